@@ -1,0 +1,1 @@
+"""The `legato` command: arguments and printing only."""

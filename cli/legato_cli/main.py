@@ -1,0 +1,65 @@
+"""Finds the command that was asked for, and imports only that one, so that `legato --help` is instant."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from legato.errors import LegatoError
+
+COMMANDS = {
+    "serve": "Run the service.",
+    "predict": "Ask a server how an answer would be rated.",
+    "recommend": "Ask a server for a pacing plan.",
+    "profile": "Read, change or erase a user's profile.",
+    "mode": "Read or switch pacing for all clients: on, shadow or off.",
+    "demo": "Watch a stalling stream, raw and paced, in the terminal.",
+    "score": "Score traces or the output of a load test.",
+    "replay": "Pace recorded streams on a virtual clock.",
+    "whatif": "Sweep the five factors through the model.",
+    "sessions": "Evaluate whole interactions from feedback or HALIE's logs.",
+    "export": "Write out the rated answers in the store.",
+    "train": "Fit a model to ratings.",
+    "model": "Publish, list or roll back models.",
+    "lift": "Compare real ratings between paced and holdout users.",
+    "study": "Run the playground and rating study in a browser.",
+}
+LAB_PACKAGES = {"fastapi", "jinja2", "matplotlib", "pandas", "sklearn", "uvicorn"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 on success, 1 where a command's own check fails, and 2 on bad input or a failed call."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(words[0] if words else "").parse_args(words)
+        status = args.run(args)
+        sys.stdout.flush()
+        return int(status or 0)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Without this the flush at exit would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (LegatoError, OSError) as error:
+        print(f"legato: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        if error.name not in LAB_PACKAGES:
+            raise
+        print(f"legato: this needs {error.name}; install Legato with its extra: pip install '.[lab]'", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="legato", description="Predicts how people rate a streamed LLM answer, and paces the stream."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = importlib.import_module(f"legato_cli.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,1 @@
+"""Legato: predicts how people rate a streamed LLM answer, and paces the stream."""

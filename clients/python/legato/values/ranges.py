@@ -1,0 +1,80 @@
+"""The one home of every limit on input, for calls and files alike."""
+
+import math
+from collections.abc import Sequence, Sized
+from enum import StrEnum
+from typing import NamedTuple
+
+from legato.errors import InvalidArgumentError
+
+
+class Range(NamedTuple):
+    """The closed interval that a number must lie in. NaN lies in none."""
+
+    low: float
+    high: float
+
+    def check(self, field: str, value: float | None) -> None:
+        if value is not None and not self.low <= value <= self.high:
+            raise InvalidArgumentError(f"{field}: {value!r} is outside {self.low:,.12g} to {self.high:,.12g}")
+
+    def check_each(self, field: str, values: Sequence[float]) -> None:
+        # min and max can step over a NaN; a sum cannot.
+        if len(values) and (min(values) < self.low or max(values) > self.high or math.isnan(sum(values))):
+            for index, value in enumerate(values):
+                self.check(f"{field}[{index}]", value)
+
+    def clamp(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
+
+
+SHARE = Range(0, 1)
+RATING = Range(1, 5)
+SECONDS = Range(0, 86_400)
+HOLD_S = Range(0, 60)
+UNIX_S = Range(0, 1e11)
+TOKENS = Range(0, 1e6)
+ANSWER_TOKENS = Range(0.25, 1e6)
+TOKENS_PER_S = Range(0.001, 1e6)
+FIXED_TOKENS_PER_S = Range(1, 1000)
+WORDS_PER_MINUTE = Range(20, 2000)
+SENSITIVITY = Range(0.1, 10)
+MEASURE = Range(-1e100, 1e100)
+
+# Three words' reading time at 238 words a minute (Brysbaert 2019). That three is the number is an assumption.
+STALL_AFTER_S = 0.75
+GAP_S = Range(0, STALL_AFTER_S)
+STALLS_PER_MINUTE = Range(0, 60 / STALL_AFTER_S)
+
+MAX_ID_BYTES = 256
+MAX_PAUSES = 10_000
+MAX_CHUNKS = 200_000
+MAX_BATCH_ROWS = 10_000
+MAX_MEASURES = 64
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+
+
+def check_id(field: str, value: str, *, required: bool = False) -> None:
+    """Ids are personal data, so the message gives the length and not the value."""
+    try:
+        size = len(value.encode())
+    except UnicodeEncodeError:
+        raise InvalidArgumentError(f"{field}: is not valid Unicode") from None
+    if size > MAX_ID_BYTES or (required and not size):
+        raise InvalidArgumentError(f"{field}: {size:,} bytes is outside {int(required)} to {MAX_ID_BYTES}")
+
+
+def check_count(field: str, items: Sized, most: int) -> None:
+    if len(items) > most:
+        raise InvalidArgumentError(f"{field}: {len(items):,} items is outside 0 to {most:,}")
+
+
+def check_column(field: str, column: Sized, rows: int, *, required: bool = False) -> None:
+    if len(column) != rows and (required or len(column)):
+        raise InvalidArgumentError(f"{field}: has {len(column):,} values, but must have {rows:,}")
+
+
+def check_choice(field: str, value: str | None, choices: type[StrEnum]) -> None:
+    # A StrEnum equals its text, so callers may pass either.
+    if value is not None and value not in choices._value2member_map_:
+        raise InvalidArgumentError(f"{field}: must be one of {', '.join(choices)}")

@@ -1,0 +1,1 @@
+"""Chooses a pacing plan by simulating candidates and scoring them with the model."""

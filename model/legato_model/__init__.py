@@ -1,0 +1,1 @@
+"""The rating model: features, curves, trees, the model folder and fitting."""

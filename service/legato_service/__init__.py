@@ -1,0 +1,1 @@
+"""The gRPC service: its use cases, transport, stores and settings."""
