@@ -1,0 +1,1 @@
+"""Carrying a plan out. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,91 @@
+"""What has arrived and is not shown yet, in order. Text leaves it in whole grapheme clusters."""
+
+import math
+from bisect import bisect_left
+from collections import deque
+from itertools import accumulate
+from typing import Any
+
+import regex
+
+from legato.pacing.events import Event, Other, Text
+from legato.tokens import LETTERS_PER_TOKEN, tokens_in
+
+_CLUSTERS = regex.compile(r"\X")
+_LONGEST_CLUSTER = 64
+# Far below a letter's size, and far above the rounding error of a position.
+_EPSILON_TOKENS = 1e-6
+
+
+class _Chunk:
+    __slots__ = ("arrived_s", "cluster_ends", "cluster_starts", "end", "origin", "reasoning", "start", "taken", "text")
+
+    def __init__(self, arrived_s: float, text: str, reasoning: bool, origin: Any, start: float) -> None:
+        self.arrived_s, self.text, self.reasoning, self.origin = arrived_s, text, reasoning, origin
+        self.start, self.end = start, start + tokens_in(text)
+        self.taken = 0
+        # Where each cluster starts, in tokens, and ends, in characters. Empty where every character is a cluster.
+        self.cluster_starts: list[float] = []
+        self.cluster_ends: list[int] = []
+
+    def segment(self, previous: str) -> str:
+        """Finds the clusters, of which the first may continue `previous`. Returns the last."""
+        clusters: list[str] = _CLUSTERS.findall(previous + self.text)
+        self.cluster_starts = list(accumulate(map(tokens_in, clusters[:-1]), initial=self.start - tokens_in(previous)))
+        self.cluster_ends = list(accumulate(map(len, clusters), initial=-len(previous)))
+        return clusters[-1][-_LONGEST_CLUSTER:]
+
+    def characters_before(self, position: float) -> int:
+        if self.cluster_ends:
+            return self.cluster_ends[bisect_left(self.cluster_starts, position)]
+        return min(math.ceil((position - self.start) * LETTERS_PER_TOKEN), len(self.text))
+
+
+class Backlog:
+    """A queue measured in tokens from the answer's start."""
+
+    def __init__(self) -> None:
+        self.received = 0.0
+        self.chunks: deque[_Chunk] = deque()
+        self._last_cluster = ""
+
+    def add(self, arrived_s: float, text: str, reasoning: bool, origin: Any) -> None:
+        """With no text, `origin` is a chunk to pass on as it is."""
+        chunk = _Chunk(arrived_s, text, reasoning, origin, self.received)
+        joined = self._last_cluster + text
+        if text:
+            plain = joined.isascii() and "\r" not in joined
+            self._last_cluster = text[-1] if plain else chunk.segment(self._last_cluster)
+        self.received = chunk.end
+        self.chunks.append(chunk)
+
+    def arrived_by(self, time_s: float) -> float:
+        """The position reached by the waiting chunks that had arrived by then, or 0."""
+        position = 0.0
+        for chunk in self.chunks:
+            if chunk.arrived_s > time_s:
+                break
+            position = chunk.end
+        return position
+
+    def take(self, position: float, events: list[Event]) -> bool:
+        """Moves out every cluster that starts before `position`, and all that it uncovers. True if any was text."""
+        shown = False
+        while self.chunks:
+            chunk = self.chunks[0]
+            if chunk.text:
+                cut = chunk.characters_before(position - _EPSILON_TOKENS)
+                if cut <= chunk.taken:
+                    break
+                last = cut == len(chunk.text)
+                events.append(Text(chunk.text[chunk.taken : cut], chunk.reasoning, chunk.origin, not chunk.taken, last))
+                chunk.taken, shown = cut, True
+                if not last:
+                    break
+            else:
+                events.append(Other(chunk.origin))
+            self.chunks.popleft()
+        return shown
+
+    def unshown_text(self) -> str:
+        return "".join(chunk.text[chunk.taken :] for chunk in self.chunks if not chunk.reasoning)

@@ -1,0 +1,128 @@
+"""Where a pause reads naturally.
+
+The rules, for any chunking of the same text:
+- Spaced scripts: after closing punctuation that white space follows. So never inside a number, a URL or `a.b()`.
+- Unspaced scripts: after their own punctuation; in Thai and Lao, at a space.
+- Every line's end, and in a fenced code block nothing else.
+- Nowhere inside inline code, emphasis or a link's text, nor after an abbreviation, an initial or a list's number.
+"""
+
+import re
+from typing import NamedTuple
+
+from legato.tokens import tokens_in
+
+_FULL_STOPS = "。！？｡।॥؟۔។။።"
+_PAUSES = "，、；：،؛၊"
+_CLOSERS = "\"'”’»)\\]*_`）」』】》"
+_MARKS = rf"[\n.,;:!?…{_FULL_STOPS}{_PAUSES}{_CLOSERS}\[~]"
+# A run of marks is judged as a whole, once the character after it is known. Its length is capped to stay linear.
+_RUN = re.compile(rf"{_MARKS}(?:(?<!\n)(?:(?!\n){_MARKS}){{1,31}})?")
+_RUN_OR_THAI_SPACE = re.compile(rf"{_RUN.pattern}|(?<=[\u0e01-\u0eff]) ")
+_ENDING = re.compile(rf"(?:([.!?…])|[,;:]|([{_FULL_STOPS}])|([{_PAUSES}]))[{_CLOSERS}]*$")
+_LAST_WORD = re.compile(r"[\w.]*$")
+_ABBREVIATIONS = frozenset("al approx ca cf dr e.g eq fig i.e jr mr mrs ms mt prof sr st u.s vs z.b".split())  # noqa: SIM905
+_CONTEXT_CHARS = 12
+# Markup left open for this long was not markup, such as the stars in `2 ** 8`.
+_LONGEST_SPAN_TOKENS = 60
+
+
+class Break(NamedTuple):
+    """A boundary, by the tokens before it."""
+
+    position: float
+    ends_sentence: bool
+    before_space: bool
+
+
+class BoundaryScanner:
+    """Finds boundaries in text as it arrives, looking at each character once."""
+
+    def __init__(self) -> None:
+        self._text = "\n"
+        self._scanned = 1
+        self._position = 0.0
+        self._fence = ""
+        self._open: set[str] = set()
+        self._opened_at = 0.0
+
+    def feed(self, text: str) -> list[Break]:
+        """The boundaries that `text` settles. One at its very end may be settled only by the next text."""
+        text = self._text + text
+        found: list[Break] = []
+        scanned, unsettled = self._scanned, len(text)
+        for run in (_RUN if text.isascii() else _RUN_OR_THAI_SPACE).finditer(text, scanned):
+            start, end = run.span()
+            if end == len(text) and text[start] != "\n":
+                unsettled = start
+                break
+            self._position += tokens_in(text[scanned:end])
+            scanned = end
+            boundary = self._judge(text[max(start - _CONTEXT_CHARS, 0) : start], run[0], text[end : end + 1])
+            if boundary:
+                found.append(boundary)
+        self._position += tokens_in(text[scanned:unsettled])
+        keep = max(unsettled - _CONTEXT_CHARS, 0)
+        self._text, self._scanned = text[keep:], unsettled - keep
+        return found
+
+    def _judge(self, before: str, run: str, after: str) -> Break | None:
+        if run == "\n":
+            self._open.clear()
+            return Break(self._position, ends_sentence=True, before_space=False)
+        if run.startswith(("```", "~~~")) and before.rstrip(" \t").endswith("\n"):
+            self._track_fence(run)
+            return None
+        if self._fence:
+            return None
+        if self._open or run not in ".,":
+            self._track_spans(before, run, after)
+        if self._open:
+            return None
+        if run == " ":
+            return Break(self._position, ends_sentence=False, before_space=False) if after >= "\u0e01" else None
+        ending = _ENDING.search(run)
+        if not ending or not (after.isspace() or ending[2] or ending[3]) or (run == "." and _is_shortened(before)):
+            return None
+        return Break(self._position, bool(ending[1] or ending[2]), after == " ")
+
+    def _track_fence(self, run: str) -> None:
+        fence = run[: len(run) - len(run.lstrip(run[0]))]
+        if not self._fence:
+            self._fence = fence
+        elif fence.startswith(self._fence):
+            self._fence = ""
+
+    def _track_spans(self, before: str, run: str, after: str) -> None:
+        if self._position - self._opened_at > _LONGEST_SPAN_TOKENS:
+            self._open.clear()
+        if not self._open:
+            self._opened_at = self._position
+        for mark in re.findall(r"`+|\*\*|[*\[\]]", run):
+            if mark[0] == "`":
+                self._open ^= {"`"}
+            elif "`" in self._open:
+                continue
+            elif mark == "]":
+                self._open.discard("[")
+            elif mark in self._open and mark != "[":
+                self._open.remove(mark)
+            elif mark == "[" or (not after.isspace() and (mark == "**" or before[-1].isspace())):
+                self._open.add(mark)
+
+
+def _is_shortened(before: str) -> bool:
+    """Whether a full stop after this text marks an abbreviation, an initial or a list's number."""
+    last_word = _LAST_WORD.search(before)
+    assert last_word is not None
+    word = last_word[0]
+    if word.isdigit():
+        return before[: last_word.start()].rstrip(" \t").endswith("\n")
+    return word.lower() in _ABBREVIATIONS or (len(word) == 1 and word.isupper())
+
+
+def boundary_positions(text: str) -> set[float]:
+    """Every position, in tokens, at which a whole text may stop and be at a boundary."""
+    breaks = BoundaryScanner().feed(text + "\n")
+    space = tokens_in(" ")
+    return {b.position for b in breaks} | {b.position + space for b in breaks if b.before_space}

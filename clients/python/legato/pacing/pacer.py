@@ -1,0 +1,168 @@
+"""The pacer's core: chunks and the time go in, events and the next wake-up come out.
+
+Times are seconds from the request. Whatever the plan and the chunking:
+- Everything that goes in comes out once, in order, and never before it arrived.
+- If `poll` is called by `wake_s`, no text is later than the plan's `max_lag_s`, nor the last than its `drain_s`.
+- No cut is added inside a grapheme cluster.
+- The indicator starts and stops in turn, and has stopped by the end.
+"""
+
+import math
+from collections import deque
+from typing import Any
+
+from legato.pacing.backlog import Backlog
+from legato.pacing.boundaries import BoundaryScanner, Break
+from legato.pacing.events import Event
+from legato.pacing.indicator import IndicatorTimer
+from legato.pacing.release import FRAME_S, release
+from legato.values import Boundary, PausePlacement, Plan
+
+_NO_PAUSES = PausePlacement()
+# Rounding must not decide whether a moment has come.
+_EPSILON_S = 1e-9
+
+
+class Pacer:
+    def __init__(self, plan: Plan) -> None:
+        self._backlog = Backlog()
+        self._scanner = BoundaryScanner()
+        self._breaks: deque[Break] = deque()
+        self._indicator = IndicatorTimer()
+        self._position = 0.0
+        self._flush_to = 0.0
+        self._first_arrival_s = math.inf
+        self._last_arrival_s = 0.0
+        self._ended_s: float | None = None
+        self._reasoning = False
+        self._frame_end_s = 0.0
+        # Whether the last frame left text that could move. If so the next starts where it ended, however late we wake.
+        self._moving = False
+        self._changed = False
+        self.set_plan(plan)
+
+    def set_plan(self, plan: Plan) -> None:
+        self.plan = plan
+        self._pauses = plan.pauses or _NO_PAUSES
+        self._indicator.settings = plan.indicator
+        self._changed = True
+
+    def receive(self, now_s: float, text: str, *, reasoning: bool = False, origin: Any = None) -> None:
+        if not text:
+            return
+        if reasoning != self._reasoning:
+            # An answer is not held behind its reasoning.
+            self._reasoning = reasoning
+            self.flush()
+        self._backlog.add(now_s, text, reasoning, origin)
+        self._breaks.extend(self._scanner.feed(text))
+        self._first_arrival_s = min(self._first_arrival_s, now_s)
+        self._last_arrival_s = now_s
+        self._changed = True
+
+    def receive_other(self, now_s: float, chunk: Any) -> None:
+        """A chunk that keeps its place behind the text. Call `flush` too if it must not wait, as for a tool call."""
+        self._backlog.add(now_s, "", False, chunk)
+
+    def flush(self) -> None:
+        """Lets out at once all that has arrived."""
+        self._flush_to = self._backlog.received
+
+    def end(self, now_s: float) -> None:
+        self._ended_s = now_s
+        self._changed = True
+
+    @property
+    def done(self) -> bool:
+        """Whether the source has ended and nothing is waiting."""
+        return self._ended_s is not None and not self._backlog.chunks
+
+    @property
+    def waiting_tokens(self) -> float:
+        return self._backlog.received - self._position
+
+    @property
+    def waiting_chunks(self) -> int:
+        return len(self._backlog.chunks)
+
+    def unshown_text(self) -> str:
+        return self._backlog.unshown_text()
+
+    def poll(self, now_s: float) -> list[Event]:
+        """The events that are due. Call it after any other method, and again at `wake_s`."""
+        if self.plan.passthrough:
+            self.flush()
+        self._position = max(self._position, self._flush_to)
+        if not self.waiting_tokens:
+            self._moving = False
+        elif now_s + _EPSILON_S >= self._frame_due_s():
+            self._run_frame(now_s)
+        while self._breaks and self._breaks[0].position < self._position:
+            self._breaks.popleft()
+
+        events: list[Event] = []
+        if self._backlog.take(self._position, events):
+            self._indicator.saw_text(now_s, self._position)
+        if self.done:
+            self._indicator.settings = None
+        switch = self._indicator.poll(now_s + _EPSILON_S)
+        return [switch, *events] if switch else events
+
+    @property
+    def wake_s(self) -> float:
+        """When to poll next if nothing arrives. Infinite if only an arrival can change anything."""
+        return min(self._frame_due_s() if self._backlog.chunks else math.inf, self._indicator.due_s())
+
+    def _frame_due_s(self) -> float:
+        if not self._backlog.chunks:
+            return self._frame_end_s
+        limit_s = self._backlog.chunks[0].arrived_s + self.plan.max_lag_s
+        if self._ended_s is not None:
+            limit_s = min(limit_s, self._ended_s + self.plan.drain_s)
+        # A frame shows its text as it starts, which leaves a frame's time for a timer that fires late.
+        if self._moving or self._changed:
+            return min(max(self._frame_end_s, min(self._held_until_s(), limit_s - FRAME_S)), limit_s)
+        return limit_s - FRAME_S
+
+    def _held_until_s(self) -> float:
+        if self._position or self._ended_s is not None:
+            return 0.0
+        filled = self.plan.speed is not None and self._backlog.received >= self.plan.speed.reserve_tokens
+        return max(self._pauses.earliest_text_s, 0.0 if filled else self._first_arrival_s + self._pauses.first_hold_s)
+
+    def _run_frame(self, now_s: float) -> None:
+        speed, received = self.plan.speed, self._backlog.received
+        assert speed is not None
+        start_s = min(self._frame_end_s, now_s) if self._moving else now_s
+        if self._ended_s is None:
+            settled_s, stop = self._last_arrival_s + speed.spread_s, self._stop()
+            ceiling, reserve = speed.ceiling_tokens_per_s, speed.reserve_tokens
+        else:
+            settled_s, stop, ceiling, reserve = self._ended_s + self.plan.drain_s, received, math.inf, 0.0
+        allowed = stop - self._position
+        moved, took_s = release(
+            now_s + FRAME_S - start_s,
+            settled_s - start_s,
+            received - self._position,
+            allowed,
+            speed.floor_tokens_per_s,
+            ceiling,
+            reserve,
+        )
+        reached = stop if moved >= allowed - _EPSILON_S else self._position + moved
+        overdue = self._backlog.arrived_by(now_s + FRAME_S - self.plan.max_lag_s + 2 * _EPSILON_S)
+        self._position = max(reached, overdue)
+        self._moving = self._position != stop and self._position < received
+        self._frame_end_s = max(start_s + took_s, now_s)
+        self._changed = False
+
+    def _stop(self) -> float:
+        """The first boundary with too little text beyond it to be worth passing, or else the text's end."""
+        stop = received = self._backlog.received
+        if self._pauses.stop_at is not None:
+            for position, ends_sentence, _ in reversed(self._breaks):
+                if position < self._position or received - position >= self._pauses.guard_tokens:
+                    break
+                if ends_sentence or self._pauses.stop_at == Boundary.CLAUSE:
+                    stop = position
+        return stop

@@ -1,0 +1,43 @@
+"""Turns timed text into a Timeline, which holds sizes and no words."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from legato.pacing.boundaries import boundary_positions
+from legato.tokens import LETTERS_PER_TOKEN, tokens_in
+from legato.values import Timeline
+
+Span = tuple[float, float]
+
+
+def timeline_of(
+    times_s: Sequence[float],
+    chunks: Sequence[str],
+    *,
+    thinking_s: Iterable[Span] = (),
+    busy_s: Iterable[Span] = (),
+) -> Timeline:
+    """`thinking_s` are the spans in which an indicator showed, and `busy_s` those of tools and hidden reasoning."""
+    text = "".join(chunks)
+    tokens = [len(chunk) / LETTERS_PER_TOKEN for chunk in chunks] if text.isascii() else list(map(tokens_in, chunks))
+    return Timeline(
+        times_s=times_s,
+        tokens=tokens,
+        at_boundary=list(map(boundary_positions(text).__contains__, accumulate(tokens))),
+        indicator_s=_covered(times_s, thinking_s),
+        busy_s=_covered(times_s, busy_s),
+    )
+
+
+def _covered(times_s: Sequence[float], spans: Iterable[Span]) -> list[float]:
+    """How much of the silence before each chunk the spans cover. They must not overlap one another."""
+    covered: list[float] = []
+    for start, end in spans:
+        covered = covered or [0.0] * len(times_s)
+        for index in range(bisect_right(times_s, start), len(times_s)):
+            covered[index] += max(min(end, times_s[index]) - start, 0.0)
+            start = times_s[index]
+            if start >= end:
+                break
+    return covered

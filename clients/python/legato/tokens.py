@@ -1,0 +1,13 @@
+"""The size of a text, without a tokenizer. Sizes are multiples of a quarter, so their sums are exact."""
+
+import regex
+
+LETTERS_PER_TOKEN = 4
+_EXTRA_LETTERS_IF_WIDE = 2
+_WIDE = regex.compile(r"[\p{East_Asian_Width=Wide}\p{East_Asian_Width=Fullwidth}]")
+
+
+def tokens_in(text: str) -> float:
+    """Four letters make a token, and a Chinese or Japanese character counts as three letters."""
+    wide = 0 if text.isascii() else len(_WIDE.findall(text))
+    return (len(text) + _EXTRA_LETTERS_IF_WIDE * wide) / LETTERS_PER_TOKEN
