@@ -1,0 +1,116 @@
+"""The smooth part of the model: overall is content, scaled by delivery down to a floor.
+
+Traits act on weights through exp(), so no profile can turn a loss into a gain.
+"""
+
+import math
+
+import numpy as np
+
+from legato_model.columns import Column, Floats
+from legato_model.features import READING_TOKENS_PER_S
+from legato_model.jit import compiler
+from legato_model.parameters import Parameter
+
+kernel = compiler(__name__, "legato_model.features", "legato_model.parameters")
+
+# The shapes below are assumptions; the sizes that multiply them are parameters.
+# The length at which half of the loss for brevity is gone.
+_BRIEF_TOKENS = 100.0
+# The wait's cost grows in proportion up to about here, and slowly after: above 4 s experience degrades (Maslych).
+_WAIT_KNEE_S = 4.0
+# Stalls are set against the time that the answer takes to read, but never less than this.
+_SHORTEST_READ_S = 10.0
+# In answers that take longer than this to read, it is the stalls per minute that count.
+_MEMORY_S = 60.0
+# The share of reading time spent in short freezes at which half of their cost is reached.
+_HALF_CHOPPY_SHARE = 0.05
+# A trait moves the speed that satisfies by this power of what it does to other weights.
+_SPEED_TRAIT_POWER = 0.4
+
+
+@kernel
+def _trait(row: Floats, column: int) -> float:
+    return 0.0 if math.isnan(row[column]) else float(row[column])
+
+
+@kernel
+def _steadiness(row: Floats) -> float:
+    return (_trait(row, Column.JUDGING) - _trait(row, Column.EXTRAVERSION)) / 2
+
+
+@kernel
+def hurry(row: Floats, p: Floats) -> float:
+    """How much this reader, on this task, minds text coming late. The population's is 1."""
+    leaning = p[Parameter.CREATIVE_HURRY] * row[Column.CREATIVE] - p[Parameter.IMPATIENCE] * _trait(
+        row, Column.PATIENCE
+    )
+    return float(math.exp(leaning) * row[Column.SPEED_SENSITIVITY])
+
+
+@kernel
+def content_quality(row: Floats, p: Floats) -> float:
+    """0 to 1."""
+    right = 1 - (1 - row[Column.ACCURACY]) ** p[Parameter.ACCURACY_BEND]
+    wrong = min(p[Parameter.WRONG_QUALITY], p[Parameter.BEST_QUALITY])
+    filler = (
+        p[Parameter.FILLER_LOSS] * math.exp(p[Parameter.DENSE_TYPES] * _steadiness(row)) * (1 - row[Column.DENSITY])
+    )
+    brevity = p[Parameter.BREVITY_LOSS] * _BRIEF_TOKENS / (_BRIEF_TOKENS + row[Column.TOKENS])
+    return float((wrong + (p[Parameter.BEST_QUALITY] - wrong) * right) * math.exp(-filler - brevity))
+
+
+@kernel
+def reader_weights(row: Floats, p: Floats) -> tuple[float, float, float, float]:
+    """What the reader and the task make of speed, the wait, long stalls and unevenness. Delivery plays no part."""
+    hurried = hurry(row, p)
+    pauses = p[Parameter.EXTRAVERT_PAUSES] * _trait(row, Column.EXTRAVERSION)
+    impatience = -p[Parameter.IMPATIENCE] * _trait(row, Column.PATIENCE)
+    return (
+        p[Parameter.HALF_TOKENS_PER_S] * row[Column.READING_SPEED] * hurried**_SPEED_TRAIT_POWER,
+        p[Parameter.WAIT_WEIGHT] * hurried * math.exp(pauses - p[Parameter.KNOWLEDGE_GRACE] * row[Column.KNOWLEDGE]),
+        row[Column.STALL_SENSITIVITY] * math.exp(pauses + impatience),
+        row[Column.STALL_SENSITIVITY] * math.exp(p[Parameter.STEADY_TYPES] * _steadiness(row)),
+    )
+
+
+@kernel
+def delivery_quality(row: Floats, p: Floats, weights: tuple[float, float, float, float]) -> float:
+    """0 to 1."""
+    half_tokens_per_s, wait_weight, long_stalls, unevenness = weights
+    slowness = (row[Column.PACE_S_PER_TOKEN] * half_tokens_per_s) ** p[Parameter.SPEED_STEEPNESS]
+    waited_s = row[Column.WAIT_S] + p[Parameter.NO_INDICATOR_EXTRA] * row[Column.UNINDICATED_WAIT_S]
+
+    stalled_s = p[Parameter.MID_CLAUSE_EXTRA] * row[Column.MID_CLAUSE_S]
+    stalled_s += p[Parameter.NO_INDICATOR_EXTRA] * row[Column.UNINDICATED_STALL_S]
+    late = p[Parameter.LATE_STALL_RATIO]
+    for quarter in range(4):
+        stalled_s += row[Column.STALLED_Q1_S + quarter] * (1 + (late - 1) * quarter / 3) * 2 / (1 + late)
+
+    read_s = max(row[Column.TOKENS] / READING_TOKENS_PER_S, _SHORTEST_READ_S)
+    stalls = p[Parameter.STALL_COUNT_WEIGHT] * row[Column.STALL_COUNT] * min(_MEMORY_S / read_s, 1.0)
+    choppy = p[Parameter.CHOPPY_WEIGHT] * row[Column.CHOPPY_S] / (row[Column.CHOPPY_S] + _HALF_CHOPPY_SHARE * read_s)
+    loss = (
+        wait_weight * math.log1p(waited_s / _WAIT_KNEE_S)
+        + long_stalls * p[Parameter.STALL_TIME_WEIGHT] * stalled_s / read_s
+        + unevenness * (stalls + choppy)
+    )
+    return float(math.exp(-loss) / (1 + slowness))
+
+
+@kernel
+def ratings(content: float, delivery: float, p: Floats) -> tuple[float, float, float]:
+    """Overall, content and responsiveness, 1 to 5, from the two qualities."""
+    floor = p[Parameter.DELIVERY_FLOOR]
+    return 1 + 4 * content * (floor + (1 - floor) * delivery), 1 + 4 * content, 1 + 4 * delivery
+
+
+@kernel
+def curves(rows: Floats, p: Floats) -> Floats:
+    """The three ratings of each row."""
+    out = np.empty((len(rows), 3))
+    for i in range(len(rows)):
+        row = rows[i]
+        delivery = delivery_quality(row, p, reader_weights(row, p))
+        out[i, 0], out[i, 1], out[i, 2] = ratings(content_quality(row, p), delivery, p)
+    return out

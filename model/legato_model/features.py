@@ -1,0 +1,150 @@
+"""The one feature extractor: for summaries, raw timelines, simulations and training alike.
+
+It reads a table of segments. Each is a stretch of text shown evenly from its start to its end; a chunk is a segment
+that takes no time. Every feature is a sum that cannot fall when a silence grows, and none depends on how text at one
+moment was cut into chunks. The model's promises rest on those two facts.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from legato.pacing.plans import SKIM_TOKENS_PER_S
+from legato.values.ranges import STALL_AFTER_S
+from legato_model.columns import FIRST_DELIVERY, Column, Floats
+from legato_model.jit import compiler
+
+kernel = compiler(__name__, "legato.pacing.plans", "legato.values.ranges", "legato_model.columns")
+
+# 238 words a minute (Brysbaert 2019) at 5.7 letters a word, with its space.
+READING_TOKENS_PER_S = 5.65
+# Under half of reading speed, text is a dribble and counts as stalled. An assumption.
+DRIBBLE_TOKENS_PER_S = READING_TOKENS_PER_S / 2
+# A silence longer than one word's reading time is visible, though not yet a stall. An assumption.
+CHOPPY_AFTER_S = 0.25
+# A stall counts as one once it has lasted this long, and the next as another after this much text. Both assumptions.
+STALL_FELT_S = 0.5
+STALL_FORGOTTEN_TOKENS = 8.0
+# Added to an answer's length in the pace, so that a short wait for "Yes." is not a slow stream. An assumption.
+PACE_ALLOWANCE_TOKENS = 50.0
+# What stays after a pause at position 1, so that the pause is seen.
+_LAST_SLIVER = 1e-9
+
+
+class Segment(IntEnum):
+    START_S = 0
+    END_S = 1
+    TOKENS = 2
+    AT_BOUNDARY = 3
+    # Of the silence before it.
+    INDICATOR_S = 4
+
+
+SEGMENT_WIDTH = len(Segment)
+
+
+@kernel
+def extract(segments: Floats, row: Floats) -> None:
+    """Fills in the length and the delivery columns of `row`."""
+    total = 0.0
+    for i in range(len(segments)):
+        total += segments[i, Segment.TOKENS]
+    row[FIRST_DELIVERY:] = 0.0
+    row[Column.TOKENS] = total
+
+    # Text earns the reader's good will, in seconds, and time spends it. Time with none left is stalled.
+    credit_s = STALL_AFTER_S
+    # How much of a new stall the reader would count as such. Stalls spend it, and text restores it.
+    freshness = 1.0
+    shown = previous_end_s = skimmed_s = indicated_s = 0.0
+    at_boundary = False
+    for i in range(len(segments)):
+        start_s, end_s, tokens = segments[i, Segment.START_S], segments[i, Segment.END_S], segments[i, Segment.TOKENS]
+        indicated_s += segments[i, Segment.INDICATOR_S]
+        if tokens <= 0:
+            continue
+        silence_s = start_s - previous_end_s
+        if shown == 0:
+            row[Column.WAIT_S] = silence_s
+            row[Column.UNINDICATED_WAIT_S] = max(silence_s - indicated_s, 0.0)
+        else:
+            if silence_s > CHOPPY_AFTER_S:
+                row[Column.CHOPPY_S] += min(silence_s, STALL_AFTER_S) - CHOPPY_AFTER_S
+            credit_s -= silence_s
+            if credit_s < 0:
+                freshness = _count_stall(row, -credit_s, freshness, indicated_s, at_boundary)
+                row[Column.STALLED_Q1_S + min(int(4 * shown / total + 1e-9), 3)] -= credit_s
+                credit_s = 0.0
+
+        shortfall_s = end_s - start_s - tokens * (1 / DRIBBLE_TOKENS_PER_S)
+        dribbled_s = shortfall_s - credit_s
+        dribbled = tokens * dribbled_s / shortfall_s if dribbled_s > 0 else 0.0
+        credit_s = min(max(-dribbled_s, 0.0), STALL_AFTER_S)
+        freshness = min(freshness + (tokens - dribbled) / STALL_FORGOTTEN_TOKENS, 1.0)
+        shown += tokens
+        if dribbled > 0:
+            freshness = _count_stall(row, dribbled_s, freshness + dribbled / STALL_FORGOTTEN_TOKENS, 0.0, False)
+            for quarter in range(4):
+                inside = min(shown, total * (quarter + 1) / 4) - max(shown - dribbled, total * quarter / 4)
+                row[Column.STALLED_Q1_S + quarter] += dribbled_s * max(inside, 0.0) / dribbled
+
+        skimmed_s = max(max(skimmed_s, start_s) + tokens * (1 / SKIM_TOKENS_PER_S), end_s)
+        previous_end_s, indicated_s, at_boundary = end_s, 0.0, segments[i, Segment.AT_BOUNDARY] > 0
+    # Timed from the request, so that holding text back and then rushing it can never look faster.
+    row[Column.PACE_S_PER_TOKEN] = skimmed_s / (total + PACE_ALLOWANCE_TOKENS)
+
+
+@kernel
+def _count_stall(row: Floats, stalled_s: float, freshness: float, indicated_s: float, at_boundary: bool) -> float:
+    counted = min(freshness, stalled_s / STALL_FELT_S)
+    row[Column.STALL_COUNT] += counted
+    row[Column.UNINDICATED_STALL_S] += max(stalled_s - indicated_s, 0.0)
+    if not at_boundary:
+        row[Column.MID_CLAUSE_S] += stalled_s
+    return min(freshness - counted, 1.0)
+
+
+@kernel
+def extract_summaries(summaries: Floats, pauses: Floats, rows: Floats) -> None:
+    """`extract` for even flows with pauses in them.
+
+    A summary is first_token_s, tokens_per_s, tokens, indicator and its number of pauses. A pause is position,
+    duration_s and at_boundary; those of all summaries lie end to end, and are sorted here in place.
+    """
+    segments = np.empty((len(pauses) + 1, SEGMENT_WIDTH))
+    first = 0
+    for i in range(len(summaries)):
+        silence_s, tokens_per_s, tokens, indicator = summaries[i, 0], summaries[i, 1], summaries[i, 2], summaries[i, 3]
+        count = int(summaries[i, 4])
+        _sort_by_position(pauses[first : first + count])
+        now_s = position = 0.0
+        used = 0
+        for j in range(first, first + count + 1):
+            last = j == first + count
+            until = 1.0 if last else min(pauses[j, 0], 1 - _LAST_SLIVER)
+            if until > position:
+                segments[used, Segment.START_S] = now_s + silence_s
+                now_s += silence_s + (until - position) * tokens / tokens_per_s
+                segments[used, Segment.END_S] = now_s
+                segments[used, Segment.TOKENS] = (until - position) * tokens
+                segments[used, Segment.AT_BOUNDARY] = 1.0
+                segments[used, Segment.INDICATOR_S] = silence_s * indicator
+                used, position, silence_s = used + 1, until, 0.0
+            if not last:
+                silence_s += pauses[j, 1]
+                # Pauses at one place are one pause, and one that claims a boundary must not excuse another.
+                if used and not pauses[j, 2]:
+                    segments[used - 1, Segment.AT_BOUNDARY] = 0.0
+        extract(segments[:used], rows[i])
+        first += count
+
+
+@kernel
+def _sort_by_position(pauses: Floats) -> None:
+    for i in range(1, len(pauses)):
+        if pauses[i, 0] < pauses[i - 1, 0]:
+            order, unsorted = np.argsort(pauses[:, 0]), pauses.copy()
+            for j in range(len(pauses)):
+                for k in range(3):
+                    pauses[j, k] = unsorted[order[j], k]
+            return

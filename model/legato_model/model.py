@@ -1,0 +1,125 @@
+"""A loaded model, and the folder of text files that it is kept as."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+from lightgbm import Booster
+from lightgbm.basic import LightGBMError
+from numpy.typing import NDArray
+
+from legato.errors import InvalidArgumentError
+from legato_model.columns import NAMES, TARGETS, WIDTH, Floats
+from legato_model.manifest import FORMAT_VERSION, Manifest
+from legato_model.parameters import PRIORS
+from legato_model.scoring import Tables, score_rows
+from legato_model.trees import build_forest, check_forest
+
+MANIFEST_FILE = "model.json"
+SHIPPED = Path(__file__).parent / "shipped"
+
+
+class Model:
+    """Immutable, so threads share one and a swap is one assignment."""
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        """From each file's name and text. Raises InvalidArgumentError if they are damaged."""
+        self.manifest = manifest = _read_manifest(files)
+        self.files = {name: files.get(name, "") for name in (MANIFEST_FILE, *map(_tree_file, manifest.trees))}
+        # The manifest holds the digests of the other files.
+        self.version = _digest(files[MANIFEST_FILE])[:12]
+        boosters = [_read_trees(target, manifest, self.files) for target in TARGETS]
+        self.tables = Tables(
+            parameters=np.array([manifest.parameters[name] for name in PRIORS], float),
+            alpha=np.array([manifest.alpha[target] for target in TARGETS], float),
+            forest=build_forest(boosters),
+        )
+        check_forest(self.tables.forest, boosters)
+        self._known = np.array([manifest.known_ranges.get(name, (-np.inf, np.inf)) for name in NAMES]).T.copy()
+
+    @classmethod
+    def build(cls, manifest: Manifest, boosters: Mapping[str, Booster] | None = None) -> Self:
+        """From a fit: its manifest, and the trees of each target that has any."""
+        texts = {target: booster.model_to_string() for target, booster in (boosters or {}).items()}
+        manifest = msgspec.structs.replace(manifest, trees={target: _digest(text) for target, text in texts.items()})
+        files = {_tree_file(target): text for target, text in texts.items()}
+        return cls({MANIFEST_FILE: msgspec.json.format(msgspec.json.encode(manifest)).decode() + "\n", **files})
+
+    @classmethod
+    def load(cls, folder: Path | None = None) -> Self:
+        """From a folder, by default the shipped model's."""
+        folder = folder or SHIPPED
+        paths = [folder / name for name in (MANIFEST_FILE, *map(_tree_file, TARGETS))]
+        try:
+            return cls({path.name: path.read_text(encoding="utf-8-sig") for path in paths if path.is_file()})
+        except (InvalidArgumentError, UnicodeDecodeError) as error:
+            raise InvalidArgumentError(f"{folder}: not a usable model folder: {error}") from None
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for target in set(TARGETS) - self.manifest.trees.keys():
+            (folder / _tree_file(target)).unlink(missing_ok=True)
+        for name, text in self.files.items():
+            (folder / name).write_text(text, encoding="utf-8", newline="\n")
+
+    @property
+    def tree_count(self) -> int:
+        return len(self.tables.forest.leaves)
+
+    def score(self, rows: Floats) -> Floats:
+        """Overall, content and responsiveness for each feature row."""
+        return score_rows(self.tables, rows)
+
+    def out_of_range(self, rows: Floats) -> NDArray[np.bool_]:
+        outside: NDArray[np.bool_] = ((rows < self._known[0]) | (rows > self._known[1])).any(axis=1)
+        return outside
+
+    def like_probability(self, overall: float) -> float:
+        return 1 / (1 + math.exp(-self.manifest.like_slope * (overall - self.manifest.like_midpoint)))
+
+    def spread(self, overall: float) -> float:
+        return math.sqrt(self.manifest.rater_noise * (overall - 1) * (5 - overall))
+
+
+class _Header(msgspec.Struct):
+    format_version: int
+
+
+def _read_manifest(files: Mapping[str, str]) -> Manifest:
+    if MANIFEST_FILE not in files:
+        raise InvalidArgumentError(f"{MANIFEST_FILE}: is missing; `legato train` writes one")
+    try:
+        found = msgspec.json.decode(files[MANIFEST_FILE], type=_Header).format_version
+        if found != FORMAT_VERSION:
+            raise InvalidArgumentError(f"{MANIFEST_FILE}: has format {found}, and this Legato reads {FORMAT_VERSION}")
+        return msgspec.json.decode(files[MANIFEST_FILE], type=Manifest)
+    except msgspec.DecodeError as error:
+        raise InvalidArgumentError(f"{MANIFEST_FILE}: {error}") from None
+
+
+def _read_trees(target: str, manifest: Manifest, files: Mapping[str, str]) -> Booster | None:
+    if target not in manifest.trees:
+        return None
+    name = _tree_file(target)
+    # LightGBM's parser can abort the process on a cut-off file, so it must never see one.
+    if _digest(files[name]) != manifest.trees[target]:
+        raise InvalidArgumentError(f"{name}: is missing or damaged: it does not match its digest in {MANIFEST_FILE}")
+    try:
+        booster = Booster(model_str=files[name])
+    except LightGBMError as error:
+        raise InvalidArgumentError(f"{name}: {error}") from None
+    if booster.num_feature() != WIDTH:
+        raise InvalidArgumentError(f"{name}: has {booster.num_feature()} features, but must have {WIDTH}")
+    return booster
+
+
+def _tree_file(target: str) -> str:
+    return f"{target}.txt"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,123 @@
+"""Builds feature rows from Legato's values."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from legato.values import (
+    BatchPredictRequest,
+    Content,
+    Delivery,
+    Patience,
+    Profile,
+    Sensitivity,
+    Task,
+    Timeline,
+    normalise_mbti,
+)
+from legato_model.columns import WIDTH, Column, Floats
+from legato_model.features import SEGMENT_WIDTH, Segment, extract, extract_summaries
+
+# About the means of the answers that ExpertQA's experts found useful.
+TYPICAL_ACCURACY = 0.9
+TYPICAL_DENSITY = 0.85
+TYPICAL_WORDS_PER_MINUTE = 238.0  # Brysbaert 2019
+# Tokens a minute relative to English, read aloud (Trauzettel-Klosinski and Dietz 2012, second-hand).
+# Languages within a tenth of English are left out.
+_READING_SPEED = {"ar": 0.62, "he": 0.84, "zh": 0.78}
+
+NOBODY = Profile()
+AVERAGE = Sensitivity()
+_PATIENCE = {None: math.nan, Patience.LOW: -1.0, Patience.MEDIUM: 0.0, Patience.HIGH: 1.0}
+_TASKS = {
+    task: tuple(float(task == flag) for flag in (Task.KNOWLEDGE, Task.CREATIVE, Task.CODE)) for task in (None, *Task)
+}
+_UNDELIVERED = (0.0,) * (WIDTH - Column.TOKENS)
+_NO_PAUSES = np.empty((0, 3))
+
+
+def context_row(content: Content, profile: Profile = NOBODY, sensitivity: Sensitivity = AVERAGE) -> Floats:
+    """A row that says what the answer is and who reads it, with the delivery still to be filled in."""
+    return np.array(
+        (
+            TYPICAL_ACCURACY if content.accuracy is None else content.accuracy,
+            TYPICAL_DENSITY if content.density is None else content.density,
+            *_TASKS[content.task],
+            *_letters(profile.mbti or ""),
+            _PATIENCE[profile.patience],
+            _reading_speed(profile),
+            sensitivity.stall,
+            sensitivity.speed,
+            *_UNDELIVERED,
+        )
+    )
+
+
+def answer_row(
+    shown: Delivery | Timeline, content: Content, profile: Profile = NOBODY, sensitivity: Sensitivity = AVERAGE
+) -> Floats:
+    row = context_row(content, profile, sensitivity)
+    if isinstance(shown, Timeline):
+        extract(segments_of(shown), row)
+    else:
+        summary = (shown.first_token_s, shown.tokens_per_s, shown.tokens, shown.indicator, len(shown.pauses))
+        pauses = [(pause.position, pause.duration_s, pause.at_boundary) for pause in shown.pauses]
+        extract_summaries(np.array((summary,), float), np.array(pauses, float) if pauses else _NO_PAUSES, row[None])
+    return row
+
+
+def segments_of(timeline: Timeline) -> Floats:
+    segments = np.zeros((len(timeline.times_s), SEGMENT_WIDTH))
+    segments[:, Segment.START_S] = timeline.times_s
+    segments[:, Segment.END_S] = segments[:, Segment.START_S]
+    segments[:, Segment.TOKENS] = timeline.tokens
+    if len(timeline.at_boundary):
+        segments[:, Segment.AT_BOUNDARY] = timeline.at_boundary
+    if len(timeline.indicator_s):
+        segments[:, Segment.INDICATOR_S] = timeline.indicator_s
+    return segments
+
+
+def batch_rows(batch: BatchPredictRequest, profile: Profile = NOBODY, sensitivity: Sensitivity = AVERAGE) -> Floats:
+    count = len(batch.tokens)
+    rows = np.tile(context_row(Content(), profile, sensitivity), (count, 1))
+    if len(batch.accuracy):
+        rows[:, Column.ACCURACY] = batch.accuracy
+    if len(batch.density):
+        rows[:, Column.DENSITY] = batch.density
+    if batch.task:
+        rows[:, Column.KNOWLEDGE : Column.CODE + 1] = [_TASKS[task] for task in batch.task]
+    if batch.mbti:
+        rows[:, Column.EXTRAVERSION : Column.JUDGING + 1] = [_letters(m or profile.mbti or "") for m in batch.mbti]
+    if batch.patience:
+        rows[:, Column.PATIENCE] = [_PATIENCE[patience or profile.patience] for patience in batch.patience]
+
+    pause_count = batch.pause_count if len(batch.pause_count) else [len(batch.pause_duration_s) > 0]
+    summaries = _table(count, batch.first_token_s, batch.tokens_per_s, batch.tokens, batch.indicator, pause_count)
+    pauses = _table(len(batch.pause_position), batch.pause_position, batch.pause_duration_s, batch.pause_at_boundary)
+    extract_summaries(summaries, pauses, rows)
+    return rows
+
+
+def _table(count: int, *columns: Sequence[float]) -> Floats:
+    """The columns side by side. An absent one is zeros."""
+    table = np.zeros((count, len(columns)))
+    for index, column in enumerate(columns):
+        if len(column):
+            table[:, index] = column
+    return table
+
+
+@lru_cache(maxsize=1024)
+def _letters(mbti: str) -> tuple[float, ...]:
+    return tuple(math.nan if letter == "x" else 1.0 if letter in "ENTJ" else -1.0 for letter in normalise_mbti(mbti))
+
+
+def _reading_speed(profile: Profile) -> float:
+    if profile.words_per_minute is not None:
+        return profile.words_per_minute / TYPICAL_WORDS_PER_MINUTE
+    if profile.language is None:
+        return 1.0
+    return _READING_SPEED.get(profile.language.lower().replace("_", "-").partition("-")[0], 1.0)
