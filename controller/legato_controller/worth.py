@@ -1,0 +1,108 @@
+"""What a plan is worth: the overall score that the model predicts over the scenarios, less two stated costs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from legato_controller.knobs import Knob
+from legato_controller.scenarios import BREAKS, MAX_SEGMENTS
+from legato_controller.simulate import scratch, simulate
+from legato_model.columns import FIRST_DELIVERY, WIDTH, Column, Floats
+from legato_model.curves import content_quality, delivery_quality, hurry, ratings, reader_weights
+from legato_model.features import PACE_ALLOWANCE_TOKENS, Segment, extract
+from legato_model.jit import compiler
+from legato_model.scoring import Tables, blend
+from legato_model.trees import ALL_LEAVES, Indexes, Masks, rule_out, sum_leaves
+
+kernel = compiler(__name__, "legato_controller.scenarios", "legato_controller.simulate", "legato_model.scoring")
+
+# Points for each second by which text is late on average, for a reader in no special hurry. An assumption.
+LAG_COST_PER_S = 0.06
+# Points for an indicator that comes up in mid-answer only to go again. An assumption.
+FLASH_COST = 0.003
+
+
+class Trial(NamedTuple):
+    """All that stays the same from one candidate to the next, and room to work in."""
+
+    tables: Tables
+    sources: Floats
+    lengths: Indexes
+    # One feature row per scenario. `try_plan` leaves its delivery in them.
+    rows: Floats
+    shown: Floats
+    # The overall score's leaves that the reader and the content leave possible.
+    possible: Masks
+    alive: Masks
+    tokens: float
+    content: float
+    weights: tuple[float, float, float, float]
+    lag_cost_per_s: float
+
+
+@kernel
+def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, urgency: float) -> Trial:
+    rows = np.empty((len(sources), WIDTH))
+    for scenario in range(len(sources)):
+        for column in range(WIDTH):
+            rows[scenario, column] = context[column]
+    possible = np.full(tables.forest.first_trees[1], ALL_LEAVES, np.uint16)
+    rule_out(tables.forest, context, 0, FIRST_DELIVERY, possible)
+    p = tables.parameters
+    return Trial(
+        tables,
+        sources,
+        lengths,
+        rows,
+        scratch(MAX_SEGMENTS, BREAKS.shape[1]),
+        possible,
+        possible.copy(),
+        context[Column.TOKENS],
+        content_quality(context, p),
+        reader_weights(context, p),
+        LAG_COST_PER_S * urgency * hurry(context, p),
+    )
+
+
+@kernel
+def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
+    """The mean overall score less the cost of flashes, and the mean lag."""
+    tables, alive, possible = trial.tables, trial.alive, trial.possible
+    score = lag_s = 0.0
+    for scenario in range(len(trial.sources)):
+        source, row = trial.sources[scenario, : trial.lengths[scenario]], trial.rows[scenario]
+        shown = trial.shown[: simulate(source, BREAKS[scenario], knobs, trial.shown)]
+        extract(shown, row)
+        lag_s += (_token_seconds(shown) - _token_seconds(source)) / row[Column.TOKENS]
+        _stretch(row, trial.tokens)
+
+        curve = ratings(trial.content, delivery_quality(row, tables.parameters, trial.weights), tables.parameters)[0]
+        trees = 0.0
+        if len(alive):
+            for tree in range(len(alive)):
+                alive[tree] = possible[tree]
+            rule_out(tables.forest, row, FIRST_DELIVERY, WIDTH, alive)
+            trees = sum_leaves(tables.forest, alive, 0)
+        score += blend(tables.alpha[0], curve, trees)
+        for i in range(1, len(shown)):
+            score -= FLASH_COST * (0 < shown[i, Segment.INDICATOR_S] < knobs[Knob.MIN_S])
+    return score / len(trial.sources), max(lag_s / len(trial.sources), 0.0)
+
+
+@kernel
+def _token_seconds(segments: Floats) -> float:
+    total = 0.0
+    for i in range(len(segments)):
+        total += segments[i, Segment.TOKENS] * (segments[i, Segment.START_S] + segments[i, Segment.END_S])
+    return total / 2
+
+
+@kernel
+def _stretch(row: Floats, tokens: float) -> None:
+    """Carries a row on from the simulated part of an answer to the whole."""
+    factor = tokens / row[Column.TOKENS]
+    streaming_s = row[Column.PACE_S_PER_TOKEN] * (row[Column.TOKENS] + PACE_ALLOWANCE_TOKENS) - row[Column.WAIT_S]
+    row[Column.PACE_S_PER_TOKEN] = (row[Column.WAIT_S] + streaming_s * factor) / (tokens + PACE_ALLOWANCE_TOKENS)
+    row[Column.TOKENS] = tokens
+    for column in range(Column.STALL_COUNT.value, WIDTH):
+        row[column] *= factor
