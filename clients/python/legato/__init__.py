@@ -1,1 +1,140 @@
-"""Legato: predicts how people rate a streamed LLM answer, and paces the stream."""
+"""Legato: predicts how people rate a streamed LLM answer, and paces the stream.
+
+Names load on first use, so that importing the values or the model does not load gRPC.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from legato.channel import Tls
+    from legato.clients import AsyncClient, Client
+    from legato.errors import (
+        DeadlineExceededError,
+        InvalidArgumentError,
+        LegatoError,
+        NotFoundError,
+        PermissionDeniedError,
+        ResourceExhaustedError,
+        UnauthenticatedError,
+        UnavailableError,
+    )
+    from legato.pacing.events import Event, Other, Text, ThinkingStarted, ThinkingStopped
+    from legato.values import (
+        PASSTHROUGH,
+        Advice,
+        AnswerScores,
+        Basis,
+        BatchPrediction,
+        BatchPredictRequest,
+        Boundary,
+        Content,
+        Delivery,
+        Feedback,
+        Indicator,
+        Latency,
+        Limits,
+        Mode,
+        ModelInfo,
+        Origin,
+        Outcome,
+        Patience,
+        Pause,
+        PausePlacement,
+        Plan,
+        PointsLost,
+        Prediction,
+        PredictRequest,
+        Profile,
+        ProfileSource,
+        Reason,
+        Recommendation,
+        RecommendPacingRequest,
+        RecordAnswerRequest,
+        Recovery,
+        Scores,
+        Sensitivity,
+        Speed,
+        StoredProfile,
+        StyleHint,
+        SubmitFeedbackRequest,
+        Task,
+        Timeline,
+        UpdateProfileRequest,
+        Verdict,
+    )
+
+__all__ = [
+    "PASSTHROUGH",
+    "Advice",
+    "AnswerScores",
+    "AsyncClient",
+    "Basis",
+    "BatchPredictRequest",
+    "BatchPrediction",
+    "Boundary",
+    "Client",
+    "Content",
+    "DeadlineExceededError",
+    "Delivery",
+    "Event",
+    "Feedback",
+    "Indicator",
+    "InvalidArgumentError",
+    "Latency",
+    "LegatoError",
+    "Limits",
+    "Mode",
+    "ModelInfo",
+    "NotFoundError",
+    "Origin",
+    "Other",
+    "Outcome",
+    "Patience",
+    "Pause",
+    "PausePlacement",
+    "PermissionDeniedError",
+    "Plan",
+    "PointsLost",
+    "PredictRequest",
+    "Prediction",
+    "Profile",
+    "ProfileSource",
+    "Reason",
+    "RecommendPacingRequest",
+    "Recommendation",
+    "RecordAnswerRequest",
+    "Recovery",
+    "ResourceExhaustedError",
+    "Scores",
+    "Sensitivity",
+    "Speed",
+    "StoredProfile",
+    "StyleHint",
+    "SubmitFeedbackRequest",
+    "Task",
+    "Text",
+    "ThinkingStarted",
+    "ThinkingStopped",
+    "Timeline",
+    "Tls",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "UpdateProfileRequest",
+    "Verdict",
+]
+
+# Lightest first: a name is taken from the first of these that has it.
+_HOMES = (".values", ".errors", ".pacing.events", ".channel", ".clients")
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'legato' has no attribute {name!r}")
+        homes = (import_module(home, __name__) for home in _HOMES)
+        globals()[name] = next(getattr(home, name) for home in homes if hasattr(home, name))
+        return globals()[name]
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,35 @@
+"""A real headless Chromium. Import the fixtures into a test module: `from tests.support.browser import browser, page`."""
+
+import os
+import shutil
+
+import pytest
+
+# Without these Chromium calls home at every start.
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+# Not session-wide: Playwright keeps an event loop running in this thread, which would break later `asyncio.run` calls.
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if path is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("no Chromium on PATH, so pages are NOT tested: install it, with `apt-get install chromium` on Debian")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A fresh page. An uncaught error in its scripts fails the test."""
+    errors = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert not errors
