@@ -1,0 +1,98 @@
+"""What every format is read into."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from legato.errors import InvalidArgumentError
+from legato.timeline import Span, timeline_of
+from legato.tokens import LETTERS_PER_TOKEN
+from legato.values import Content, Profile, Timeline, ranges
+from legato_lab.tables.json_lines import decode
+
+T = TypeVar("T")
+NO_OUTPUT = "no output"
+# A clause every dozen tokens, so that a pacer finds about as many boundaries as in prose.
+_STAND_IN = "stand-in text takes the place of what was said, and it has the same size as the answer that came. "
+
+
+class Stream(msgspec.Struct, frozen=True, kw_only=True):
+    """One request. Every chunk counts as shown text, whatever its kind."""
+
+    id: str
+    # The file and line, for messages.
+    where: str
+    # Seconds from the request.
+    arrivals_s: Sequence[float] = ()
+    chunks: Sequence[str] = ()
+    # Runs of chunks, such as [("reasoning", 30), ("text", 12)]. Empty means all text.
+    kinds: Sequence[tuple[str, int]] = ()
+    # When an indicator showed.
+    thinking_s: Sequence[Span] = ()
+    content: Content = Content()
+    profile: Profile = Profile()
+    # Why the request failed, if it did. A failed request must never be scored.
+    error: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error)
+
+    def timeline(self) -> Timeline:
+        """This is where the times are checked, so that they are checked once."""
+        try:
+            return timeline_of(self.arrivals_s, self.chunks, thinking_s=self.thinking_s)
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(f"{self.where}: {str(error).replace('times_s', 'arrivals_s')}") from None
+
+
+@dataclass
+class Run:
+    """One load test or trace file. `streams` reads the file as it goes: use it once, and before the next run."""
+
+    name: str
+    format: str
+    streams: Iterator[Stream]
+    # The format keeps only mean gaps, so any score is an upper bound.
+    hides_stalls: bool = False
+    # What a reader of the scores should know. Complete once `streams` is used up.
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Source:
+    """A file's JSON records, each with its line number."""
+
+    path: Path
+    texts: Iterable[tuple[int, bytes]]
+
+    def records(self, kind: type[T]) -> Iterator[tuple[str, T]]:
+        """Each record, and where it is."""
+        decoder, name = msgspec.json.Decoder(kind, strict=False), str(self.path)
+        for line, text in self.texts:
+            yield f"{name}: line {line}", decode(self.path, line, text, decoder)
+
+
+def timed_stream(id: str, where: str, first_s: float, gaps_s: Sequence[float], text: str) -> Stream:
+    """From a first wait and the gaps after it. The tools do not keep each chunk's text, so it is cut evenly."""
+    count, letters = len(gaps_s) + 1, len(text)
+    cuts = [index * letters // count for index in range(count + 1)]
+    chunks = [text[start:end] for start, end in pairwise(cuts)]
+    return Stream(id=id, where=where, arrivals_s=list(accumulate(gaps_s, initial=first_s)), chunks=chunks)
+
+
+def stand_in(where: str, tokens: float) -> str:
+    """Text of this many tokens, for a tool that kept none."""
+    ranges.TOKENS.check(f"{where}: output tokens", tokens)
+    letters = int(tokens * LETTERS_PER_TOKEN)
+    return (_STAND_IN * (letters // len(_STAND_IN) + 1))[:letters]
+
+
+def failed_stream(id: str, where: str, error: object) -> Stream:
+    """Of a traceback, only the last line is kept: it names the cause."""
+    lines = str(error).strip().splitlines()
+    return Stream(id=id, where=where, error=lines[-1].strip()[:200] if lines else "failed")

@@ -1,0 +1,96 @@
+"""Reads JSON records from a file, whether it holds one a line, or is laid out over many lines."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+
+from legato.errors import InvalidArgumentError
+
+T = TypeVar("T")
+_SPACE = re.compile(r"\s*")
+
+
+def open_bytes(path: Path) -> BinaryIO:
+    if path.is_dir():
+        raise InvalidArgumentError(f"{path}: is a folder; name the files in it")
+    if not path.exists():
+        raise InvalidArgumentError(f"{path}: there is no such file")
+    return path.open("rb", buffering=1 << 20)
+
+
+def not_utf8(path: Path) -> InvalidArgumentError:
+    return InvalidArgumentError(f"{path}: is not UTF-8 text; unpack it, or save it again as UTF-8")
+
+
+def json_texts(path: Path, on_bytes: Callable[[int], object] | None = None) -> Iterator[tuple[int, bytes]]:
+    """Each record's line number and text, in one pass, so a pipe will do. One record a line takes constant memory."""
+    with open_bytes(path) as file:
+        started = False
+        for number, line in enumerate(file, 1):
+            if on_bytes:
+                on_bytes(len(line))
+            line = line.removeprefix(codecs.BOM_UTF8).strip()
+            if not line:
+                continue
+            if not started and (line.startswith(b"[") or (line.startswith(b"{") and not line.endswith(b"}"))):
+                yield from _laid_out(path, number, line + b"\n" + file.read())
+                return
+            started = True
+            yield number, line
+
+
+def decode(path: Path, line: int, text: bytes, decoder: msgspec.json.Decoder[T]) -> T:
+    """One record, as the decoder's type, or an error that names the line."""
+    try:
+        try:
+            return decoder.decode(text)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            # Python's own json module, which most of these tools use, writes NaN and Infinity.
+            record: T = msgspec.convert(json.loads(text.decode()), decoder.type, strict=False)
+            return record
+    except UnicodeError:
+        raise not_utf8(path) from None
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise InvalidArgumentError(f"{path}: line {line}: {error}") from None
+    except json.JSONDecodeError as error:
+        raise _not_json(path, line, error) from None
+
+
+ANY_OBJECT = msgspec.json.Decoder(dict[str, Any])
+
+
+def _laid_out(path: Path, line: int, data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Records that span lines, as jq writes them, or the items of one array."""
+    try:
+        text = data.decode().rstrip()
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+    first_line, start, decoder = line, 0, json.JSONDecoder()
+    while start < len(text):
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _not_json(path, first_line, error) from None
+        except RecursionError:
+            raise InvalidArgumentError(f"{path}: line {line}: is nested too deeply") from None
+        if isinstance(value, list):
+            yield from ((line, json.dumps(item).encode()) for item in value)
+        else:
+            yield line, text[start:end].encode()
+        space = _SPACE.match(text, end)
+        assert space is not None
+        line, start = line + text.count("\n", start, space.end()), space.end()
+
+
+def _not_json(path: Path, first_line: int, error: json.JSONDecodeError) -> InvalidArgumentError:
+    where = f"{path}: line {first_line + error.lineno - 1}"
+    if error.doc.startswith(("{", "[")) and (error.pos >= len(error.doc) - 5 or "Unterminated" in error.msg):
+        return InvalidArgumentError(f"{where}: the JSON is cut off; copy the file again, or delete the partial record")
+    return InvalidArgumentError(f"{where}: is not JSON ({error.msg}, column {error.colno}); fix or delete the line")

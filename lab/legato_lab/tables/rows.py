@@ -1,0 +1,101 @@
+"""A table in memory, and rows that know where they came from, so that any error can name its line."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from legato.errors import InvalidArgumentError
+from legato.values.ranges import Range
+from legato_lab.tables.numbers import decimal_mark, is_ambiguous, parse_number
+
+# How spreadsheets, R, pandas and databases write a missing value.
+_MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
+_FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+
+
+@lru_cache(maxsize=4096)
+def column_name(heading: str) -> str:
+    """`First Token-s ` and `first_token_s` are one column."""
+    return re.sub(r"[\s_-]+", "_", heading.strip().casefold())
+
+
+class Table:
+    """Iterates over its rows. Columns go by their `column_name`."""
+
+    def __init__(self, path: Path, columns: Sequence[str], usual_mark: str | None) -> None:
+        self.path = path
+        self.columns = list(columns)
+        self.rows: list[Row] = []
+        self._usual_mark = usual_mark
+        self._marks: dict[str | None, str | None] = {}
+
+    def __iter__(self) -> Iterator["Row"]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def require(self, *columns: str) -> None:
+        if missing := [name for name in columns if name not in self.columns]:
+            found = ", ".join(self.columns)[:300]
+            raise InvalidArgumentError(f"{self.path}: has no column {', '.join(missing)}; its columns are {found}")
+
+    def mark_for(self, column: str, text: str) -> str | None:
+        """The decimal mark by which to read 1,234 or 1.234: the column's, else the file's."""
+        if column not in self._marks:
+            self._marks[column] = decimal_mark(row.cells.get(column) for row in self.rows)
+        if not self._marks[column] and None not in self._marks:
+            self._marks[None] = decimal_mark(cell for row in self.rows for cell in row.cells.values())
+        return self._marks[column] or self._marks[None] or (self._usual_mark if "." in text else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`cells` are text in a CSV file, and any JSON value in JSON lines. An absent column reads as a blank."""
+
+    table: Table
+    line: int
+    cells: Mapping[str, object]
+
+    def error(self, message: object) -> InvalidArgumentError:
+        return InvalidArgumentError(f"{self.table.path}: line {self.line}: {message}")
+
+    def text(self, column: str) -> str:
+        cell = self.cells.get(column)
+        return "" if cell is None else str(cell).strip()
+
+    def is_blank(self, column: str) -> bool:
+        return self.text(column).casefold() in _MISSING
+
+    def number(self, column: str, within: Range | None = None) -> float | None:
+        """None for a blank. True and false are 1 and 0."""
+        cell, text = self.cells.get(column), self.text(column)
+        try:
+            if isinstance(cell, int | float):
+                value = float(cell)
+            elif text.casefold() in _MISSING:
+                return None
+            elif text.casefold() in _FLAGS:
+                value = float(_FLAGS[text.casefold()])
+            else:
+                value = parse_number(text, self.table.mark_for(column, text) if is_ambiguous(text) else None)
+            if not math.isfinite(value):
+                raise ValueError("is not a finite number")
+        except (ValueError, OverflowError) as error:
+            raise self.error(f"{column}: {text[:40]!r} {error}") from None
+        if within:
+            try:
+                within.check(column, value)
+            except InvalidArgumentError as error:
+                raise self.error(error) from None
+        return value
+
+    def flag(self, column: str) -> bool | None:
+        """True, yes or 1; false, no or 0; None for a blank."""
+        value = self.number(column)
+        if value not in (None, 0, 1):
+            raise self.error(f"{column}: {self.text(column)!r} must be true or false")
+        return None if value is None else bool(value)
