@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 from legato.latency import flow_share
+from legato.pacing.release import EARLY_TOKENS
 from legato.values import Latency, ranges
 from legato_model.columns import Floats
 from legato_model.features import CHOPPY_AFTER_S, SEGMENT_WIDTH, Segment
 from legato_model.jit import compiler
 from legato_model.trees import Indexes
 
-kernel = compiler(__name__, "legato_model.features")
+kernel = compiler(__name__, "legato.pacing.release", "legato_model.features")
 
-SCENARIOS = 6
+SCENARIOS = 8
 # About a minute of reading. Longer answers are taken to go on as they began.
 HORIZON_TOKENS = 340.0
 MAX_SEGMENTS = 48
@@ -34,6 +35,8 @@ def _exponential_draws(random: np.random.Generator) -> Floats:
 
 _random = np.random.default_rng(0)
 _RUNS, _STALLS = _exponential_draws(_random), _exponential_draws(_random)
+# The scenarios that stall soonest anyway are the ones that a backend's early stalls are given to.
+_RUNS[:, 0].sort()
 BREAKS = np.cumsum(_random.gamma(4, _CLAUSE_TOKENS / 4, (SCENARIOS, 2 * int(HORIZON_TOKENS / _CLAUSE_TOKENS))), axis=1)
 
 
@@ -59,20 +62,23 @@ def scenarios(state: Latency) -> tuple[Floats, Indexes]:
         60 * flow_share(per_minute, stall_s) / per_minute if per_minute else math.inf,
         float(stall_s),
         float(state.gap_s or 0.0) if is_batched(state) else 0.0,
+        round((state.early_stall_share or 0.0) * SCENARIOS),
     )
 
 
 @kernel
 def _draw(
-    first_token_s: float, tokens_per_s: float, tokens: float, run_s: float, stall_s: float, batch_s: float
+    first_token_s: float, tokens_per_s: float, tokens: float, run_s: float, stall_s: float, batch_s: float, early: int
 ) -> tuple[Floats, Indexes]:
-    """Stalls come at random, and each outlasts the shortest possible one by a random time."""
+    """Stalls come at random and outlast the shortest possible by a random time. `early` scenarios start with one."""
     count = SCENARIOS if math.isfinite(run_s) else 1
     sources, lengths = np.zeros((count, MAX_SEGMENTS, SEGMENT_WIDTH)), np.zeros(count, np.int64)
     shortest_s = min(stall_s, _STALL_AFTER_S)
     for scenario in range(count):
         now_s, left, run = first_token_s, tokens, 0
         left_in_run = run_s * _RUNS[scenario, 0] * tokens_per_s
+        if scenario < early:
+            left_in_run = min(left_in_run, EARLY_TOKENS * (scenario + 0.5) / early)
         while left > 0 and lengths[scenario] < MAX_SEGMENTS:
             size = min(left, left_in_run, batch_s * tokens_per_s if batch_s else left)
             segment = sources[scenario, lengths[scenario]]

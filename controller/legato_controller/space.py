@@ -69,13 +69,13 @@ def _space(
         base[Knob.FLOOR] = base[Knob.CEILING] = fixed
     elif any_stalls or batched:
         # Words from a source that neither stalls nor batches are left alone, however slowly they come.
-        axes[Knob.RESERVE] = (_RESERVES, 4) if any_stalls else ((0,), 0)
-        axes[Knob.GUARD] = (_GUARDS, 2) if any_stalls else ((0,), 0)
-        axes[Knob.SPREAD_S] = (0.15, 0.3, 0.6, 0.9, 1.5), 2 if batched else 1
+        axes[Knob.RESERVE] = (_RESERVES, 6) if any_stalls else ((0,), 0)
+        axes[Knob.GUARD] = (_GUARDS, 3) if any_stalls else ((0,), 0)
+        axes[Knob.SPREAD_S] = (0.15, 0.3, 0.6, 0.9, 1.5), 2 if batched else 0
         axes[Knob.FLOOR] = (_CRAWL_TOKENS_PER_S, READING_TOKENS_PER_S), 0
         if stalls_expected:
             longest_s = math.floor(min(limits.max_first_hold_s, limits.max_lag_s) * 1000) / 1000
-            axes[Knob.FIRST_HOLD_S] = (0, longest_s / 4, longest_s / 2, longest_s), 2
+            axes[Knob.FIRST_HOLD_S] = (0, longest_s / 4, longest_s / 2, longest_s), 3
     if any_stalls:
         axes[Knob.AFTER_S] = _INDICATOR_AFTER_S, 1
 

@@ -17,7 +17,7 @@ from legato_model.trees import ALL_LEAVES, Indexes, Masks, rule_out, sum_leaves
 kernel = compiler(__name__, "legato_controller.scenarios", "legato_controller.simulate", "legato_model.scoring")
 
 # Points for each second by which text is late on average, for a reader in no special hurry. An assumption.
-LAG_COST_PER_S = 0.06
+LAG_COST_PER_S = 0.025
 # Points for an indicator that comes up in mid-answer only to go again. An assumption.
 FLASH_COST = 0.003
 

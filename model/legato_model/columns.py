@@ -39,6 +39,7 @@ class Column(IntEnum):
     MID_CLAUSE_S = 22
     UNINDICATED_STALL_S = 23
     CHOPPY_S = 24
+    MID_CLAUSE_COUNT = 25
 
 
 NAMES = tuple(column.name.lower() for column in Column)

@@ -81,14 +81,16 @@ def delivery_quality(row: Floats, p: Floats, weights: tuple[float, float, float,
     slowness = (row[Column.PACE_S_PER_TOKEN] * half_tokens_per_s) ** p[Parameter.SPEED_STEEPNESS]
     waited_s = row[Column.WAIT_S] + p[Parameter.NO_INDICATOR_EXTRA] * row[Column.UNINDICATED_WAIT_S]
 
-    stalled_s = p[Parameter.MID_CLAUSE_EXTRA] * row[Column.MID_CLAUSE_S]
-    stalled_s += p[Parameter.NO_INDICATOR_EXTRA] * row[Column.UNINDICATED_STALL_S]
-    late = p[Parameter.LATE_STALL_RATIO]
+    # A stall at a boundary is relieved of part of its cost. One inside a clause is charged that part again.
+    relief, late = p[Parameter.BOUNDARY_RELIEF], p[Parameter.LATE_STALL_RATIO]
+    count = (1 - relief) * row[Column.STALL_COUNT] + relief * row[Column.MID_CLAUSE_COUNT]
+    stalled_s = relief * row[Column.MID_CLAUSE_S] + p[Parameter.NO_INDICATOR_EXTRA] * row[Column.UNINDICATED_STALL_S]
     for quarter in range(4):
-        stalled_s += row[Column.STALLED_Q1_S + quarter] * (1 + (late - 1) * quarter / 3) * 2 / (1 + late)
+        lateness = (1 + (late - 1) * quarter / 3) * 2 / (1 + late)
+        stalled_s += (1 - relief) * lateness * row[Column.STALLED_Q1_S + quarter]
 
     read_s = max(row[Column.TOKENS] / READING_TOKENS_PER_S, _SHORTEST_READ_S)
-    stalls = p[Parameter.STALL_COUNT_WEIGHT] * row[Column.STALL_COUNT] * min(_MEMORY_S / read_s, 1.0)
+    stalls = p[Parameter.STALL_COUNT_WEIGHT] * count * min(_MEMORY_S / read_s, 1.0)
     choppy = p[Parameter.CHOPPY_WEIGHT] * row[Column.CHOPPY_S] / (row[Column.CHOPPY_S] + _HALF_CHOPPY_SHARE * read_s)
     loss = (
         wait_weight * math.log1p(waited_s / _WAIT_KNEE_S)

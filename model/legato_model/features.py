@@ -55,7 +55,7 @@ def extract(segments: Floats, row: Floats) -> None:
     # Text earns the reader's good will, in seconds, and time spends it. Time with none left is stalled.
     credit_s = STALL_AFTER_S
     # How much of a new stall the reader would count as such. Stalls spend it, and text restores it.
-    freshness = 1.0
+    fresh = fresh_mid_clause = 1.0
     shown = previous_end_s = skimmed_s = indicated_s = 0.0
     at_boundary = False
     for i in range(len(segments)):
@@ -72,18 +72,27 @@ def extract(segments: Floats, row: Floats) -> None:
                 row[Column.CHOPPY_S] += min(silence_s, STALL_AFTER_S) - CHOPPY_AFTER_S
             credit_s -= silence_s
             if credit_s < 0:
-                freshness = _count_stall(row, -credit_s, freshness, indicated_s, at_boundary)
-                row[Column.STALLED_Q1_S + min(int(4 * shown / total + 1e-9), 3)] -= credit_s
-                credit_s = 0.0
+                stalled_s, credit_s = -credit_s, 0.0
+                row[Column.STALLED_Q1_S + min(int(4 * shown / total + 1e-9), 3)] += stalled_s
+                row[Column.UNINDICATED_STALL_S] += max(stalled_s - indicated_s, 0.0)
+                fresh = _count(row, Column.STALL_COUNT, stalled_s, fresh)
+                if not at_boundary:
+                    row[Column.MID_CLAUSE_S] += stalled_s
+                    fresh_mid_clause = _count(row, Column.MID_CLAUSE_COUNT, stalled_s, fresh_mid_clause)
 
         shortfall_s = end_s - start_s - tokens * (1 / DRIBBLE_TOKENS_PER_S)
         dribbled_s = shortfall_s - credit_s
         dribbled = tokens * dribbled_s / shortfall_s if dribbled_s > 0 else 0.0
         credit_s = min(max(-dribbled_s, 0.0), STALL_AFTER_S)
-        freshness = min(freshness + (tokens - dribbled) / STALL_FORGOTTEN_TOKENS, 1.0)
+        restored = (tokens - dribbled) / STALL_FORGOTTEN_TOKENS
+        fresh, fresh_mid_clause = min(fresh + restored, 1.0), min(fresh_mid_clause + restored, 1.0)
         shown += tokens
         if dribbled > 0:
-            freshness = _count_stall(row, dribbled_s, freshness + dribbled / STALL_FORGOTTEN_TOKENS, 0.0, False)
+            restored = dribbled / STALL_FORGOTTEN_TOKENS
+            fresh = _count(row, Column.STALL_COUNT, dribbled_s, fresh + restored)
+            fresh_mid_clause = _count(row, Column.MID_CLAUSE_COUNT, dribbled_s, fresh_mid_clause + restored)
+            row[Column.MID_CLAUSE_S] += dribbled_s
+            row[Column.UNINDICATED_STALL_S] += dribbled_s
             for quarter in range(4):
                 inside = min(shown, total * (quarter + 1) / 4) - max(shown - dribbled, total * quarter / 4)
                 row[Column.STALLED_Q1_S + quarter] += dribbled_s * max(inside, 0.0) / dribbled
@@ -95,13 +104,11 @@ def extract(segments: Floats, row: Floats) -> None:
 
 
 @kernel
-def _count_stall(row: Floats, stalled_s: float, freshness: float, indicated_s: float, at_boundary: bool) -> float:
-    counted = min(freshness, stalled_s / STALL_FELT_S)
-    row[Column.STALL_COUNT] += counted
-    row[Column.UNINDICATED_STALL_S] += max(stalled_s - indicated_s, 0.0)
-    if not at_boundary:
-        row[Column.MID_CLAUSE_S] += stalled_s
-    return min(freshness - counted, 1.0)
+def _count(row: Floats, column: int, stalled_s: float, fresh: float) -> float:
+    """Adds to a soft count of stalls, and returns the freshness left."""
+    counted = min(fresh, stalled_s / STALL_FELT_S)
+    row[column] += counted
+    return min(fresh - counted, 1.0)
 
 
 @kernel

@@ -31,7 +31,7 @@ PRIORS = {
     "stall_count_weight": Prior(1 / 9.35, 0.08, 0, 2, "exp(-N / 9.35), for video: ITU-T P.1203.3 (P)"),
     "stall_time_weight": Prior(1 / 0.92, 1.0, 0, 30, "exp(-L / 0.92 T), for video: ITU-T P.1203.3 (P)"),
     "late_stall_ratio": Prior(1.5, 0.6, 0.1, 8, "Late stalls weigh up to twice early ones: ITU-T P.1203.3 (P)"),
-    "mid_clause_extra": Prior(1.0, 0.6, 0, 5, "Pauses inside a clause hurt most, in speech: Kahng (P); the size (A)"),
+    "boundary_relief": Prior(0.6, 0.25, 0, 1, "Pauses inside a clause hurt most, in speech: Kahng (P); the size (A)"),
     "no_indicator_extra": Prior(0.25, 0.25, 0, 4, "An indicator softens a wait: Kim (P); the size (A)"),
     "choppy_weight": Prior(0.12, 0.1, 0, 2, "Large jumps read worse than an even flow: users' reports (A)"),
     "extravert_pauses": Prior(0.2, 0.2, -2, 2, "Extraverts mind long pauses more: QoNext (S); the size (A)"),
@@ -59,7 +59,7 @@ class Parameter(IntEnum):
     STALL_COUNT_WEIGHT = 9
     STALL_TIME_WEIGHT = 10
     LATE_STALL_RATIO = 11
-    MID_CLAUSE_EXTRA = 12
+    BOUNDARY_RELIEF = 12
     NO_INDICATOR_EXTRA = 13
     CHOPPY_WEIGHT = 14
     EXTRAVERT_PAUSES = 15

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import repeat
-from statistics import fmean, median
+from statistics import median
 from typing import Self
 
 import msgspec
 
+from legato.pacing.release import EARLY_TOKENS
 from legato.values import Latency, Timeline, ranges
 
-HEALTHY = Latency(first_token_s=0.5, tokens_per_s=40, stalls_per_minute=0, stall_s=1.5, gap_s=0, tokens=250)
+HEALTHY = Latency(
+    first_token_s=0.5, tokens_per_s=40, stalls_per_minute=0, stall_s=1.5, gap_s=0, tokens=250, early_stall_share=0
+)
 POOLED_STREAMS = 20
 # A source that sends only batches, with stalls between, has no time between stalls. It is granted this share.
 MIN_FLOW_SHARE = 0.05
@@ -29,6 +32,7 @@ class Observation(msgspec.Struct):
     squared_gaps: float = 0.0
     stalls: float = 0.0
     stalled_s: float = 0.0
+    stalled_early: bool = False
 
     @classmethod
     def of(cls, timeline: Timeline) -> Self:
@@ -53,6 +57,7 @@ class Observation(msgspec.Struct):
         elif gap_s > ranges.STALL_AFTER_S:
             self.stalls += 1
             self.stalled_s += gap_s
+            self.stalled_early |= self.tokens < EARLY_TOKENS
         else:
             self.flow_s += gap_s
             self.squared_gaps += gap_s * gap_s
@@ -66,7 +71,8 @@ def pool(streams: Sequence[Observation]) -> Latency:
     if not streams:
         return Latency()
     sums = Observation(*map(sum, zip(*map(msgspec.structs.astuple, streams), strict=True)))
-    return _state(sums, median(s.first_token_s for s in streams), fmean(s.tokens for s in streams))
+    first_token_s = median(stream.first_token_s for stream in streams)
+    return _state(sums, first_token_s, sums.tokens / len(streams), sums.stalled_early / len(streams))
 
 
 def forecast(stated: Latency, pooled: Latency, so_far: Observation | None = None) -> Latency:
@@ -78,7 +84,8 @@ def forecast(stated: Latency, pooled: Latency, so_far: Observation | None = None
     prior = _expected(known, KNOWN_STATE_WEIGHT_S if informed else UNKNOWN_STATE_WEIGHT_S)
     sums = Observation(*map(sum, zip(msgspec.structs.astuple(prior), msgspec.structs.astuple(so_far), strict=True)))
     # An answer that has outrun its expected length is likelier to be halfway than done.
-    return _filled(_state(sums, so_far.first_token_s, max(known.tokens or 0.0, 2 * so_far.tokens)), known)
+    tokens = max(known.tokens or 0.0, 2 * so_far.tokens)
+    return _filled(_state(sums, so_far.first_token_s, tokens, None if so_far.tokens < EARLY_TOKENS else 0.0), known)
 
 
 def departs(expected: Latency, seen: Observation) -> bool:
@@ -112,7 +119,7 @@ def _expected(state: Latency, streaming_s: float) -> Observation:
     )
 
 
-def _state(sums: Observation, first_token_s: float, tokens: float) -> Latency:
+def _state(sums: Observation, first_token_s: float, tokens: float, early_stall_share: float | None) -> Latency:
     timed = sums.streaming_s > 0
     flow_s = max(sums.flow_s, MIN_FLOW_SHARE * sums.streaming_s)
     return Latency(
@@ -123,6 +130,7 @@ def _state(sums: Observation, first_token_s: float, tokens: float) -> Latency:
         # Weighted by time: a few long gaps among many tiny ones are what the reader sees.
         gap_s=ranges.GAP_S.clamp(sums.squared_gaps / sums.flow_s) if sums.flow_s else None,
         tokens=ranges.ANSWER_TOKENS.clamp(tokens),
+        early_stall_share=early_stall_share,
     )
 
 

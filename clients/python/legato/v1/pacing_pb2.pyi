@@ -152,6 +152,7 @@ class Latency(google.protobuf.message.Message):
     STALL_S_FIELD_NUMBER: builtins.int
     GAP_S_FIELD_NUMBER: builtins.int
     TOKENS_FIELD_NUMBER: builtins.int
+    EARLY_STALL_SHARE_FIELD_NUMBER: builtins.int
     first_token_s: builtins.float
     """Seconds from the request to the first text, 0 to 86,400. Healthy: 0.5."""
     tokens_per_s: builtins.float
@@ -164,6 +165,10 @@ class Latency(google.protobuf.message.Message):
     """The typical silence between chunks outside stalls in seconds, 0 to 0.75; long behind a batching proxy. Healthy: 0."""
     tokens: builtins.float
     """The answer's expected length in tokens, 0.25 to 1,000,000. Healthy: 250."""
+    early_stall_share: builtins.float
+    """The share of streams that stall within their first 8 tokens, 0 to 1, as they do on a server that sends one token
+    and then turns to other requests. Healthy: no more than stalls_per_minute implies.
+    """
     def __init__(
         self,
         *,
@@ -173,9 +178,12 @@ class Latency(google.protobuf.message.Message):
         stall_s: builtins.float | None = ...,
         gap_s: builtins.float | None = ...,
         tokens: builtins.float | None = ...,
+        early_stall_share: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_early_stall_share", b"_early_stall_share", "_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "early_stall_share", b"early_stall_share", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_early_stall_share", b"_early_stall_share", "_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "early_stall_share", b"early_stall_share", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_early_stall_share", b"_early_stall_share"]) -> typing.Literal["early_stall_share"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_first_token_s", b"_first_token_s"]) -> typing.Literal["first_token_s"] | None: ...
     @typing.overload

@@ -42,6 +42,7 @@ class Latency(Value, frozen=True, kw_only=True):
     stall_s: float | None = None
     gap_s: float | None = None
     tokens: float | None = None
+    early_stall_share: float | None = None
 
     def __post_init__(self) -> None:
         ranges.SECONDS.check("first_token_s", self.first_token_s)
@@ -50,6 +51,7 @@ class Latency(Value, frozen=True, kw_only=True):
         ranges.SECONDS.check("stall_s", self.stall_s)
         ranges.GAP_S.check("gap_s", self.gap_s)
         ranges.ANSWER_TOKENS.check("tokens", self.tokens)
+        ranges.SHARE.check("early_stall_share", self.early_stall_share)
 
 
 class Limits(Value, frozen=True, kw_only=True):
