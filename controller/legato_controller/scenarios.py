@@ -22,6 +22,8 @@ MAX_SEGMENTS = 48
 BATCH_TOKENS = 3.0
 # Clauses of about nine words, varying by half. An assumption.
 _CLAUSE_TOKENS = 13.0
+# Load drifts, so the next stream's stalls may be longer or shorter than the state says, by about this much. An assumption.
+_SEVERITY_SPREAD = 0.35
 _STALL_AFTER_S = ranges.STALL_AFTER_S
 
 
@@ -37,6 +39,8 @@ _random = np.random.default_rng(0)
 _RUNS, _STALLS = _exponential_draws(_random), _exponential_draws(_random)
 # The scenarios that stall soonest anyway are the ones that a backend's early stalls are given to.
 _RUNS[:, 0].sort()
+_SEVERITY = np.exp(_SEVERITY_SPREAD * _random.permutation(np.linspace(-1.5, 1.5, SCENARIOS)))
+_SEVERITY /= _SEVERITY.mean()
 BREAKS = np.cumsum(_random.gamma(4, _CLAUSE_TOKENS / 4, (SCENARIOS, 2 * int(HORIZON_TOKENS / _CLAUSE_TOKENS))), axis=1)
 
 
@@ -89,7 +93,7 @@ def _draw(
             if batch_s == 0 or left_in_run > 0:
                 now_s += size / tokens_per_s
             if left_in_run <= 0 and run + 1 < MAX_SEGMENTS:
-                now_s += shortest_s + (stall_s - shortest_s) * _STALLS[scenario, run]
+                now_s += (shortest_s + (stall_s - shortest_s) * _STALLS[scenario, run]) * _SEVERITY[scenario]
                 run += 1
                 left_in_run = run_s * _RUNS[scenario, run] * tokens_per_s
     return sources, lengths

@@ -16,6 +16,8 @@ kernel = compiler(__name__, "legato_controller.space", "legato_controller.worth"
 
 # A gain smaller than this is within the forecast's noise, and the plainer plan is kept. An assumption.
 WORTHWHILE = 0.01
+# The least gain for which the climb takes a step. Below it the scenarios' luck decides.
+_STEP = 0.002
 _TIE = 1e-4
 
 
@@ -58,7 +60,7 @@ def _climb(trial: Trial, space: Space, free_lag_s: float) -> tuple[Floats, float
             while 0 <= at[axis] + direction < space.sizes[axis]:
                 knobs[knob] = space.values[axis, at[axis] + direction]
                 tried = worth(trial, knobs, free_lag_s)
-                if tried <= best + _TIE:
+                if tried <= best + _STEP:
                     break
                 best, at[axis] = tried, at[axis] + direction
             if at[axis] != before:

@@ -69,7 +69,7 @@ def _space(
         base[Knob.FLOOR] = base[Knob.CEILING] = fixed
     elif any_stalls or batched:
         # Words from a source that neither stalls nor batches are left alone, however slowly they come.
-        axes[Knob.RESERVE] = (_RESERVES, 6) if any_stalls else ((0,), 0)
+        axes[Knob.RESERVE] = (_RESERVES, 7) if any_stalls else ((0,), 0)
         axes[Knob.GUARD] = (_GUARDS, 3) if any_stalls else ((0,), 0)
         axes[Knob.SPREAD_S] = (0.15, 0.3, 0.6, 0.9, 1.5), 2 if batched else 0
         axes[Knob.FLOOR] = (_CRAWL_TOKENS_PER_S, READING_TOKENS_PER_S), 0

@@ -17,7 +17,7 @@ kernel = compiler(__name__, "legato_model.features", "legato_model.parameters")
 # The shapes below are assumptions; the sizes that multiply them are parameters.
 # The length at which half of the loss for brevity is gone.
 _BRIEF_TOKENS = 100.0
-# The wait's cost grows in proportion up to about here, and slowly after: above 4 s experience degrades (Maslych).
+# A wait's cost sets in about here, then grows ever more slowly: HALIE shows none for 1-5 s, Maslych some above 4 s.
 _WAIT_KNEE_S = 4.0
 # Stalls are set against the time that the answer takes to read, but never less than this.
 _SHORTEST_READ_S = 10.0
@@ -93,7 +93,7 @@ def delivery_quality(row: Floats, p: Floats, weights: tuple[float, float, float,
     stalls = p[Parameter.STALL_COUNT_WEIGHT] * count * min(_MEMORY_S / read_s, 1.0)
     choppy = p[Parameter.CHOPPY_WEIGHT] * row[Column.CHOPPY_S] / (row[Column.CHOPPY_S] + _HALF_CHOPPY_SHARE * read_s)
     loss = (
-        wait_weight * math.log1p(waited_s / _WAIT_KNEE_S)
+        wait_weight * math.log1p((waited_s / _WAIT_KNEE_S) ** 2) / 2
         + long_stalls * p[Parameter.STALL_TIME_WEIGHT] * stalled_s / read_s
         + unevenness * (stalls + choppy)
     )
