@@ -1,4 +1,4 @@
-"""A real headless Chromium. Import the fixtures into a test module: `from tests.support.browser import browser, page`."""
+"""A real headless Chromium. In a test module: `from tests.support.browser import browser, page`."""
 
 import os
 import shutil

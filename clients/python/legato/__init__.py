@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from legato.adapters.base import Adapter, Busy, Reading
     from legato.channel import Tls
     from legato.clients import AsyncClient, Client
     from legato.errors import (
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
         UnavailableError,
     )
     from legato.pacing.events import Event, Other, Text, ThinkingStarted, ThinkingStopped
+    from legato.streaming.awaited import AsyncPacedStream
+    from legato.streaming.result import PacedResult
+    from legato.streaming.threaded import PacedStream
     from legato.values import (
         PASSTHROUGH,
         Advice,
@@ -66,13 +70,16 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PASSTHROUGH",
+    "Adapter",
     "Advice",
     "AnswerScores",
     "AsyncClient",
+    "AsyncPacedStream",
     "Basis",
     "BatchPredictRequest",
     "BatchPrediction",
     "Boundary",
+    "Busy",
     "Client",
     "Content",
     "DeadlineExceededError",
@@ -90,6 +97,8 @@ __all__ = [
     "Origin",
     "Other",
     "Outcome",
+    "PacedResult",
+    "PacedStream",
     "Patience",
     "Pause",
     "PausePlacement",
@@ -100,6 +109,7 @@ __all__ = [
     "Prediction",
     "Profile",
     "ProfileSource",
+    "Reading",
     "Reason",
     "RecommendPacingRequest",
     "Recommendation",
@@ -125,7 +135,17 @@ __all__ = [
 ]
 
 # Lightest first: a name is taken from the first of these that has it.
-_HOMES = (".values", ".errors", ".pacing.events", ".channel", ".clients")
+_HOMES = (
+    ".values",
+    ".errors",
+    ".pacing.events",
+    ".adapters.base",
+    ".channel",
+    ".streaming.result",
+    ".streaming.threaded",
+    ".streaming.awaited",
+    ".clients",
+)
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
 

@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from legato import calls
 from legato.calls import Call
 from legato.channel import Tls
 from legato.connection import Connection, Token
+from legato.streaming.awaited import AsyncPacedStream, AsyncSource
+from legato.streaming.state import PaceOptions
+from legato.streaming.threaded import PacedStream, Source
 
+C = TypeVar("C")
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -62,6 +66,13 @@ class Client(_BaseClient):
     get_mode = _blocking(calls.get_mode)
     set_mode = _blocking(calls.set_mode)
 
+    def pace(self, source: Source[C], **options: Unpack[PaceOptions]) -> PacedStream[C]:
+        """Paces one answer. The clock starts on entering the result or iterating over it.
+
+        Pass a function that opens the stream, so that the wait for its headers is timed and gets an indicator.
+        """
+        return PacedStream(self._connection, source, options)
+
     def close(self) -> None:
         """Waits for the records that are on their way, then closes the channel."""
         self._connection.close()
@@ -87,6 +98,13 @@ class AsyncClient(_BaseClient):
     get_model = _awaited(calls.get_model)
     get_mode = _awaited(calls.get_mode)
     set_mode = _awaited(calls.set_mode)
+
+    def pace(self, source: AsyncSource[C], **options: Unpack[PaceOptions]) -> AsyncPacedStream[C]:
+        """Paces one answer. The clock starts on entering the result or iterating over it.
+
+        Pass a function or an awaitable that opens the stream, so that the wait for its headers gets an indicator.
+        """
+        return AsyncPacedStream(self._connection, source, options)
 
     async def close(self) -> None:
         """Waits for the records that are on their way, then closes the channel."""

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import grpc
 from opentelemetry import propagate
+from opentelemetry.context import Context
 
 from legato import wire
 from legato.calls import Call
@@ -46,8 +47,8 @@ class Connection:
         metadata = self._metadata()
         return self._finish(call, lambda: rpc(message, timeout=self._timeout_s, metadata=metadata))
 
-    def submit(self, call: Call[R]) -> futures.Future[R]:
-        """Starts a call and returns at once. Every failure, even to start, is the future's. It ends in gRPC's thread."""
+    def submit(self, call: Call[R], trace: Context | None = None) -> futures.Future[R]:
+        """Starts a call and returns at once. Any failure is the future's, whose callbacks run in gRPC's thread."""
         future: futures.Future[R] = futures.Future()
         future.set_running_or_notify_cancel()
 
@@ -59,7 +60,7 @@ class Connection:
 
         try:
             rpc, message = self._prepare(call)
-            rpc.future(message, timeout=self._timeout_s, metadata=self._metadata()).add_done_callback(settle)
+            rpc.future(message, timeout=self._timeout_s, metadata=self._metadata(trace)).add_done_callback(settle)
         except Exception as error:
             future.set_exception(error)
         return future
@@ -80,7 +81,7 @@ class Connection:
             self._channel.close()
 
     def _start_afresh(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._channel: grpc.Channel | None = None
         self._unflushed: set[futures.Future[Any]] = set()
 
@@ -95,9 +96,9 @@ class Connection:
         message = wire.encode(call.request, getattr(qoe_service_pb2, f"{call.method}Request"))
         return getattr(self._stub, call.method), message
 
-    def _metadata(self) -> list[tuple[str, str]]:
+    def _metadata(self, trace: Context | None = None) -> list[tuple[str, str]]:
         headers: dict[str, str] = {}
-        propagate.inject(headers)
+        propagate.inject(headers, trace)
         token = self._token() if callable(self._token) else self._token
         if token:
             # A token read from a file ends in a newline. gRPC's own complaint about a bad one would quote it.

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from typing import Any
 
 from legato.calls import Call
 from legato.values import (
@@ -29,7 +30,7 @@ class Exemptions:
         own_choice = _inline_choice(request)
         return self.mode != Mode.ON or (request.user_id in self._users if own_choice is None else own_choice)
 
-    def learn(self, call: Call[object], result: object) -> None:
+    def learn(self, call: Call[Any], result: object) -> None:
         """Takes note of a call that succeeded."""
         match call.request, result:
             case RecommendPacingRequest() as request, Recommendation() as reply:

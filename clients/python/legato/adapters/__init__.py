@@ -1,0 +1,1 @@
+"""What the pacer must know about each provider's chunks. No provider's package is imported."""

@@ -1,0 +1,62 @@
+"""OpenAI's chat-completion chunks, as OpenAI and the servers that copy it send them. Only choice 0 is paced."""
+
+from typing import Any
+
+from legato.adapters.base import Reading
+from legato.adapters.fields import blanks, changed, fields_of, text_in
+from legato.pacing.events import Text
+
+# DeepSeek's name, and that of vLLM, Ollama and OpenRouter. Some servers send both, with the same text.
+_REASONING = ("reasoning_content", "reasoning")
+_TEXT = frozenset({"content", *_REASONING})
+_TEXT_AND_ROLE = _TEXT | {"role"}
+# These are on every chunk, and so on every part of one. Any other field, known or not, goes with the last part.
+_ENVELOPE = frozenset({"id", "object", "created", "model", "system_fingerprint", "service_tier", "choices"})
+_CHOICE = frozenset({"index", "delta"})
+
+
+class ChatChunks:
+    def read(self, chunk: Any) -> Reading | None:
+        fields = fields_of(chunk)
+        choices = fields.get("choices")
+        at = _paced_choice(choices) if isinstance(choices, list) else None
+        if at is None:
+            return None
+        choice = fields_of(fields["choices"][at])
+        delta = fields_of(choice.get("delta"))
+        final = bool(choice.get("finish_reason"))
+        beside_text = final or fields.get("usage") or choice.get("logprobs") or len(fields["choices"]) > 1
+        return Reading(
+            text=text_in(delta, "content"),
+            reasoning=text_in(delta, _REASONING[0]) or text_in(delta, _REASONING[1]),
+            metadata=bool(beside_text) or any(value and name not in _TEXT_AND_ROLE for name, value in delta.items()),
+            tool_call=bool(delta.get("tool_calls") or delta.get("function_call")),
+            final=final,
+        )
+
+    def rebuild(self, chunk: Any, part: Text) -> Any:
+        choices = list(fields_of(chunk)["choices"])
+        at = _paced_choice(choices) or 0
+        delta = fields_of(choices[at])["delta"]
+        before = fields_of(delta)
+
+        changes = {} if part.last else blanks(delta, _TEXT_AND_ROLE)
+        if not part.first and before.get("role"):
+            changes["role"] = None
+        for name in _TEXT:
+            if text_in(before, name):
+                changes[name] = part.text if part.reasoning == (name in _REASONING) else None
+        delta = changed(delta, changes)
+
+        if part.last:
+            choices[at] = changed(choices[at], {"delta": delta})
+            return changed(chunk, {"choices": choices})
+        choice = changed(choices[at], blanks(choices[at], _CHOICE) | {"delta": delta})
+        return changed(chunk, blanks(chunk, _ENVELOPE) | {"choices": [choice]})
+
+
+def _paced_choice(choices: list[Any]) -> int | None:
+    for at, choice in enumerate(choices):
+        if not fields_of(choice).get("index"):
+            return at
+    return None

@@ -1,0 +1,101 @@
+"""Takes the source's chunks apart for the pacer, keeping what is needed to put them together again."""
+
+from typing import Any
+
+import msgspec
+
+from legato.adapters.anthropic import MessageEvents
+from legato.adapters.base import Adapter, Busy, Reading, Strings
+from legato.adapters.chat import ChatChunks
+from legato.adapters.responses import ResponseEvents
+from legato.adapters.think_tags import Kind, ThinkTags
+from legato.pacing.answer import PacedAnswer
+
+_BUILT_IN: tuple[Adapter, ...] = (Strings(), ChatChunks(), MessageEvents(), ResponseEvents())
+
+
+class Part(msgspec.Struct):
+    """A run of one kind of text from one chunk. It goes through the pacer as a Text's origin, or alone if unseen."""
+
+    chunk: Any
+    adapter: Adapter
+    text: str = ""
+    kind: Kind = Kind.MARKUP
+    # It came from the chunk's field for reasoning, and not from between tags.
+    from_reasoning: bool = False
+    first: bool = False
+    last: bool = False
+    # It is all of the chunk, unchanged.
+    whole: bool = False
+    metadata: bool = False
+
+
+class Intake:
+    def __init__(self, answer: PacedAnswer, adapter: Adapter | None, show_reasoning: bool) -> None:
+        self._answer = answer
+        self._adapters = (adapter, *_BUILT_IN) if adapter else _BUILT_IN
+        self._show_reasoning = show_reasoning
+        self._tags = ThinkTags()
+        self._latest_text: tuple[Any, Adapter] = ("", _BUILT_IN[0])
+
+    def feed(self, now_s: float, chunk: Any) -> None:
+        if type(chunk) is str and self._tags.past and self._adapters is _BUILT_IN:
+            self._answer.receive(now_s, chunk)
+        elif type(chunk) is Busy:
+            self.finish_text(now_s)
+            self._await_tool(now_s)
+        else:
+            for adapter in self._adapters:
+                if reading := adapter.read(chunk):
+                    self._feed_known(now_s, chunk, adapter, reading)
+                    return
+            self._answer.receive_other(now_s, chunk)
+
+    def finish_text(self, now_s: float) -> None:
+        """Lets go of what looked like the start of a tag."""
+        for text, kind in self._tags.finish():
+            if self._keeps(kind):
+                self._pass_on(now_s, Part(*self._latest_text, text, kind))
+
+    def _feed_known(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading) -> None:
+        final = reading.final or reading.tool_call
+        if final and not reading.text:
+            self.finish_text(now_s)
+        if reading.text or reading.reasoning:
+            self._feed_text(now_s, chunk, adapter, reading, final)
+        elif not isinstance(chunk, str):
+            self._answer.receive_other(now_s, chunk)
+        if reading.tool_call:
+            self._await_tool(now_s)
+        elif reading.busy:
+            self._answer.busy(now_s)
+
+    def _feed_text(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading, final: bool) -> None:
+        found = [Part(chunk, adapter, reading.reasoning, Kind.REASONING, True)] if reading.reasoning else []
+        if reading.text:
+            self._latest_text = chunk, adapter
+            pieces = [(reading.text, Kind.ANSWER)] if self._tags.past else self._tags.feed(reading.text)
+            found += [Part(chunk, adapter, *piece) for piece in pieces + (self._tags.finish() if final else [])]
+        parts = found if self._show_reasoning else [part for part in found if part.kind is Kind.ANSWER]
+        if len(parts) < len(found):
+            self._answer.busy(now_s)
+        # A chunk whose text is all hidden or held still comes out, emptied, for the sake of its other fields.
+        parts = parts or [Part(chunk, adapter, from_reasoning=not reading.text)]
+        first, last = parts[0], parts[-1]
+        first.first, last.last, last.metadata = True, True, reading.metadata or reading.tool_call
+        first.whole = first is last and first.text == reading.reasoning + reading.text
+        for part in parts:
+            self._pass_on(now_s, part)
+
+    def _keeps(self, kind: Kind) -> bool:
+        return self._show_reasoning or kind is Kind.ANSWER
+
+    def _pass_on(self, now_s: float, part: Part) -> None:
+        if part.kind is Kind.MARKUP:
+            self._answer.receive_other(now_s, part)
+        else:
+            self._answer.receive(now_s, part.text, reasoning=part.kind is Kind.REASONING, origin=part)
+
+    def _await_tool(self, now_s: float) -> None:
+        self._answer.flush()
+        self._answer.busy(now_s)

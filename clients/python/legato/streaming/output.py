@@ -1,0 +1,75 @@
+"""The three forms in which an answer comes out: events, the source's own chunks, and server-sent events."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from legato.pacing.events import Event, Other, Text, ThinkingStarted, ThinkingStopped
+from legato.streaming.intake import Part
+from legato.values import Outcome
+
+
+class End(msgspec.Struct, frozen=True):
+    """Follows an answer's last event."""
+
+    answer_id: str
+    outcome: Outcome
+
+
+Step = Event | End
+
+
+def as_events(step: Step) -> Sequence[Event]:
+    """A chunk that held both text and metadata becomes its text, then an Other with the rest."""
+    if isinstance(step, Text):
+        part: Part | None = step.origin
+        if part is None:
+            return (step,)
+        text = Text(step.text, step.reasoning, part.chunk, part.first and step.first, part.last and step.last)
+        return (text, _metadata_of(part)) if part.metadata and step.last else (text,)
+    if isinstance(step, Other) and isinstance(step.chunk, Part):
+        return (_metadata_of(step.chunk),) if step.chunk.metadata else ()
+    return () if isinstance(step, End) else (step,)
+
+
+def as_chunks(step: Step) -> Sequence[Any]:
+    """A chunk that the pacer did not cut is the very object that went in."""
+    match step:
+        case Text(origin=Part() as part):
+            return (_chunk_of(part, step.text, step.first, step.last),)
+        case Text():
+            return (step.text,)
+        case Other(chunk=Part() as part):
+            return (_chunk_of(part, part.text),) if part.text or not isinstance(part.chunk, str) else ()
+        case Other():
+            return (step.chunk,)
+    return ()
+
+
+def as_sse(step: Step) -> Sequence[str]:
+    match step:
+        case Text():
+            return _frame("reasoning" if step.reasoning else "text", text=step.text)
+        case ThinkingStarted() | ThinkingStopped():
+            return _frame("thinking", on=isinstance(step, ThinkingStarted))
+        case End():
+            return _frame("done", answer_id=step.answer_id, outcome=step.outcome)
+    return ()
+
+
+def _frame(event: str, **data: object) -> tuple[str]:
+    # As JSON in ASCII, no text can end a line or a frame.
+    return (f"event: {event}\ndata: {json.dumps(data)}\n\n",)
+
+
+def _chunk_of(part: Part, text: str, first: bool = True, last: bool = True) -> Any:
+    if part.whole and first and last:
+        return part.chunk
+    piece = Text(text, part.from_reasoning, first=part.first and first, last=part.last and last)
+    return part.adapter.rebuild(part.chunk, piece)
+
+
+def _metadata_of(part: Part) -> Other:
+    return Other(part.adapter.rebuild(part.chunk, Text("", part.from_reasoning)))

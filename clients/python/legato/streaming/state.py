@@ -1,0 +1,192 @@
+"""All that is known about one live answer. It does no I/O and reads no clock; times are seconds from the request."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+from msgspec import structs
+
+from legato.adapters.base import Adapter
+from legato.errors import InvalidArgumentError
+from legato.pacing.answer import PacedAnswer
+from legato.pacing.events import Text, ThinkingStarted, ThinkingStopped
+from legato.pacing.plans import light_plan
+from legato.streaming.intake import Intake
+from legato.streaming.output import End, Step
+from legato.values import (
+    PASSTHROUGH,
+    Content,
+    Latency,
+    Limits,
+    Outcome,
+    Profile,
+    Recommendation,
+    RecommendPacingRequest,
+    RecordAnswerRequest,
+    ranges,
+)
+
+# The source is not read while this much waits. Both are above what 5 s, the default lag limit, bring at 800 chunks a
+# second, so it takes a stuck reader to reach them.
+MAX_WAITING_CHUNKS = 4096
+MAX_WAITING_TOKENS = 250_000
+# Comparing a stream with its forecast costs as much as pacing a chunk. This is well under a stall, so none is missed.
+_COMPARE_EVERY_S = 0.25
+
+
+class PaceOptions(TypedDict, total=False):
+    """The keyword arguments of `pace`. All but the last three are fields of RecommendPacingRequest."""
+
+    user_id: str
+    profile: Profile | None
+    content: Content
+    latency: Latency
+    backend: str
+    limits: Limits
+    conversation_id: str
+    revise_below: float
+    answer_id: str
+    reasoning: Literal["show", "hide"]
+    adapter: Adapter | None
+
+
+class AnswerState:
+    def __init__(
+        self, *, answer_id: str, reasoning: str = "show", adapter: Adapter | None = None, **request: Any
+    ) -> None:
+        ranges.check_id("answer_id", answer_id, required=True)
+        if reasoning not in ("show", "hide"):
+            raise InvalidArgumentError(f"reasoning: {reasoning!r} must be one of show, hide")
+        self.answer_id = answer_id
+        self.request = RecommendPacingRequest(**request)
+        self.recommendation: Recommendation | None = None
+        self.error: BaseException | None = None
+        # Set once nothing more will be taken in or shown.
+        self.outcome: Outcome | None = None
+        # When to call `poll` again if nothing else happens.
+        self.wake_s = 0.0
+        self._answer = PacedAnswer(light_plan(self.request.limits))
+        self._intake = Intake(self._answer, adapter, reasoning == "show")
+        self._ready: deque[Step] = deque()
+        self._taken: list[str] = []
+        self._unshown_at_stop = ""
+        self._thinking = False
+        self._compare_s = math.inf
+
+    def feed(self, now_s: float, chunk: Any) -> None:
+        if self.outcome is None:
+            self._intake.feed(now_s, chunk)
+            self.wake_s = 0.0
+            if self.full:
+                # The pacer must not be what holds the source up, and the wait that follows is not the backend's.
+                self._answer.flush()
+                self._answer.busy(now_s)
+
+    def end(self, now_s: float, error: BaseException | None = None) -> None:
+        """The source has ended, or has raised `error`."""
+        if self.outcome is None:
+            self._intake.finish_text(now_s)
+            self._answer.end(now_s)
+            self.error, self.wake_s, self._compare_s = error, 0.0, math.inf
+
+    def skip(self) -> None:
+        if self.outcome is None:
+            self._answer.skip()
+            self.wake_s = 0.0
+
+    def stop(self, now_s: float) -> None:
+        """Ends the answer where the reader has got to. One whose text was all shown keeps its own outcome."""
+        if self.outcome is None:
+            self._intake.finish_text(now_s)
+        self._unshown_at_stop += _answer_text(self._ready)
+        if self.outcome is None or self._unshown_at_stop:
+            self.outcome = Outcome.FAILED if self.error else Outcome.STOPPED
+        self._ready.clear()
+        self._ready += [ThinkingStopped()] * self._thinking
+        self._ready.append(End(self.answer_id, self.outcome))
+
+    @property
+    def full(self) -> bool:
+        """Whether to stop reading the source until some of what waits has been taken."""
+        waiting_chunks = self._answer.waiting_chunks + len(self._ready)
+        too_much = waiting_chunks >= MAX_WAITING_CHUNKS or self._answer.waiting_tokens >= MAX_WAITING_TOKENS
+        return too_much and self.outcome is None
+
+    def poll(self, now_s: float) -> bool:
+        """Whether there is a step to take."""
+        if not self._ready and now_s >= self.wake_s and self.outcome is None:
+            self._ready += self._answer.poll(now_s)
+            self.wake_s = self._answer.wake_s
+            if self._answer.done:
+                self.outcome = Outcome.FAILED if self.error else Outcome.COMPLETE
+                self._ready.append(End(self.answer_id, self.outcome))
+        return bool(self._ready)
+
+    def take(self) -> Step:
+        """The next step. The End stays, for whoever asks again."""
+        step = self._ready[0]
+        if isinstance(step, Text):
+            if not step.reasoning:
+                self._taken.append(step.text)
+        elif isinstance(step, ThinkingStarted | ThinkingStopped):
+            self._thinking = isinstance(step, ThinkingStarted)
+        elif isinstance(step, End):
+            return step
+        return self._ready.popleft()
+
+    @property
+    def text(self) -> str:
+        return "".join(self._taken)
+
+    @property
+    def unshown_text(self) -> str:
+        return self._unshown_at_stop + _answer_text(self._ready) + self._answer.unshown_text()
+
+    def follow(self, recommendation: Recommendation) -> None:
+        if self.outcome is None:
+            self.recommendation = recommendation
+            self._answer.follow(recommendation.plan, recommendation.forecast)
+            self.wake_s = self._compare_s = 0.0
+
+    def exempt(self, recommendation: Recommendation | None = None) -> None:
+        """Shows text as it arrives, with no indicator, and asks for no other plan."""
+        if self.outcome is None:
+            self.recommendation = recommendation
+            self._answer.set_plan(PASSTHROUGH)
+            self.wake_s, self._compare_s = 0.0, math.inf
+
+    def replan(self, now_s: float) -> RecommendPacingRequest | None:
+        """The request to send, if the stream has left its forecast. There is no other until `follow` or `keep_plan`."""
+        if now_s < self._compare_s or self.outcome is not None:
+            return None
+        self._compare_s = now_s + _COMPARE_EVERY_S
+        if not self._answer.wants_plan(now_s):
+            return None
+        self._compare_s = math.inf
+        return structs.replace(self.request, so_far=self._answer.arrived_timeline())
+
+    def keep_plan(self) -> None:
+        """The service gave no plan."""
+        self._compare_s = 0.0
+
+    def record(self, started_unix_s: float) -> RecordAnswerRequest:
+        assert self.outcome is not None
+        return RecordAnswerRequest(
+            user_id=self.request.user_id,
+            answer_id=self.answer_id,
+            conversation_id=self.request.conversation_id,
+            backend=self.request.backend,
+            profile=self.request.profile,
+            content=self.request.content,
+            arrived=self._answer.arrived_timeline(),
+            shown=self._answer.shown_timeline(),
+            plan=self._answer.plan,
+            outcome=self.outcome,
+            skipped=self._answer.skipped,
+            started_unix_s=started_unix_s,
+        )
+
+
+def _answer_text(steps: Sequence[Step]) -> str:
+    return "".join(step.text for step in steps if isinstance(step, Text) and not step.reasoning)

@@ -1,0 +1,164 @@
+"""The sync client's paced stream. One thread reads the source, and the caller's own waits for each step."""
+
+import contextvars
+import inspect
+import math
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from typing import Generic, Self, TypeVar
+
+from legato import telemetry
+from legato.connection import Connection
+from legato.errors import InvalidArgumentError
+from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
+from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
+from legato.streaming.result import PacedResult
+from legato.streaming.state import PaceOptions
+from legato.streaming.stream import BaseStream
+
+C = TypeVar("C")
+T = TypeVar("T")
+Stream = Iterable[C] | AbstractContextManager[Iterable[C]]
+Source = Stream[C] | Callable[[], Stream[C]]
+
+# A thread cannot be interrupted. If the source stays silent for longer than this after Stop, the caller goes on, and
+# the thread ends when the source next speaks.
+_JOIN_S = 0.25
+
+
+class PacedStream(BaseStream, Generic[C]):
+    """An answer being paced. Iterate over it for events, or over `chunks()` or `sse()`."""
+
+    def __init__(self, connection: Connection, source: Source[C], options: PaceOptions) -> None:
+        super().__init__(connection, source, options)
+        self._changed = threading.Condition()
+        self._reader = threading.Thread(
+            target=contextvars.copy_context().run, args=(self._read,), name="legato-source", daemon=True
+        )
+        # The stream's closing, while it is there for a thread other than the reader to take.
+        self._closing: ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        self._change(self._start)
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Generator[Event, None, None]:
+        return self._render(as_events)
+
+    def chunks(self, on_thinking: Callable[[bool], object] | None = None) -> Generator[C, None, None]:
+        """The source's own chunks, paced. `on_thinking` gets True and False for the indicator."""
+        return self._render(as_chunks, on_thinking)
+
+    def sse(self) -> Generator[str, None, None]:
+        """Server-sent events: `text`, `reasoning`, `thinking`, and last `done` with the answer's id."""
+        return self._render(as_sse)
+
+    def result(self) -> PacedResult:
+        """The ended answer. Waits for its scores, up to the client's timeout."""
+        return self._promised_result().result()
+
+    def stop(self) -> None:
+        super().stop()
+        self._close_source()
+
+    def close(self) -> None:
+        """Stops the answer if it has not ended, and waits for the source to be closed."""
+        # An abandoned iterator is collected as the interpreter ends, when no other thread can run or start.
+        if sys.is_finalizing():
+            return
+        self.stop()
+        self._change(self._start)
+        if self._reader is not threading.current_thread():
+            self._reader.join(_JOIN_S)
+
+    def _render(
+        self, form: Callable[[Step], Sequence[T]], on_thinking: Callable[[bool], object] | None = None
+    ) -> Generator[T, None, None]:
+        # Inside a `with`, leaving a loop early does not end the answer.
+        must_close = not self._started
+        self._change(self._start)
+        try:
+            while not isinstance(step := self._next_step(), End):
+                if on_thinking and isinstance(step, ThinkingStarted | ThinkingStopped):
+                    on_thinking(isinstance(step, ThinkingStarted))
+                yield from form(step)
+            must_close = True
+            self._change(self._stop)
+            yield from form(step)
+        finally:
+            if must_close:
+                self.close()
+        if self._state.error is not None:
+            raise self._state.error
+
+    def _next_step(self) -> Step:
+        state = self._state
+        with self._changed:
+            while not state.poll(now_s := self._now_s()):
+                self._changed.wait(state.wake_s - now_s if state.wake_s < math.inf else None)
+            # The reader may be waiting for room.
+            self._changed.notify_all()
+            return state.take()
+
+    def _change(self, change: Callable[[], None]) -> None:
+        with self._changed:
+            change()
+            self._changed.notify_all()
+
+    def _start_reading(self) -> None:
+        self._reader.start()
+
+    def _read(self) -> None:
+        state, error = self._state, None
+        own = ExitStack()
+        try:
+            for chunk in self._open(own):
+                with self._changed:
+                    self._feed(chunk)
+                    self._changed.notify_all()
+                    self._changed.wait_for(lambda: not state.full)
+                if state.outcome is not None:
+                    break
+        except BaseException as raised:
+            error = raised
+        self._change(lambda: state.end(self._now_s(), error))
+        self._close_source()
+        _close(own)
+
+    def _open(self, own: ExitStack) -> Iterable[C]:
+        stream = self._source
+        if callable(stream) and not isinstance(stream, Iterable | AbstractContextManager):
+            if self._state.outcome is not None:
+                return ()
+            stream = stream()
+        if isinstance(stream, AbstractContextManager) and not isinstance(stream, Iterable):
+            stream = own.enter_context(stream)
+        elif inspect.isgenerator(stream):
+            # Only the thread that runs a generator can close it.
+            own.callback(stream.close)
+        elif hasattr(stream, "close"):
+            # Closing it from the thread that stops the answer is what wakes a blocked read, where anything can.
+            closing = ExitStack()
+            closing.callback(stream.close)
+            self._closing = closing
+        if not isinstance(stream, Iterable):
+            raise InvalidArgumentError(f"source: {type(stream).__name__} is not iterable; if async, use AsyncClient")
+        return stream if self._state.outcome is None else ()
+
+    def _close_source(self) -> None:
+        with self._changed:
+            closing, self._closing = self._closing, None
+        if closing is not None:
+            _close(closing)
+
+
+def _close(resources: ExitStack) -> None:
+    try:
+        resources.close()
+    except Exception as error:
+        telemetry.report_failed_close(error)
