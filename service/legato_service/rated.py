@@ -6,6 +6,8 @@ import msgspec
 
 from legato.values import Outcome, Patience, Plan, Reason, Task, Verdict
 
+FORMAT_VERSION = 1
+
 
 class RatedAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Its flat fields are named as the columns of a ratings table."""

@@ -1,0 +1,78 @@
+"""One answer as it is stored: its record and its feedback, which come in any order and any number of times."""
+
+from typing import Any, Self
+
+import msgspec
+from msgspec import structs
+
+from legato.values import Feedback, Outcome, Reason, Verdict
+from legato_service.rated import FORMAT_VERSION, RatedAnswer
+
+_WITHDRAWN: dict[str, Any] = {"overall": None, "content": None, "responsiveness": None, "verdict": None, "reasons": ()}
+_MEASURE = "measures."
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    user_id: str = ""
+    answer_id: str = ""
+    # Without what the user said.
+    record: RatedAnswer | None = None
+    # Its start as the caller gave it, else when its record came: what orders it among a conversation's dislikes.
+    asked_unix_s: float = 0.0
+    feedback: Feedback = Feedback()
+    # When each field of the feedback was last set or withdrawn.
+    given_unix_s: dict[str, float] = {}
+
+    @property
+    def is_rated(self) -> bool:
+        return self.feedback != Feedback() or bool(self.record and self.record.skipped)
+
+    @property
+    def disliked_for(self) -> tuple[Reason, ...] | None:
+        """None if it is not disliked. Reasons with no thumb are a complaint too."""
+        verdict, reasons = self.feedback.verdict, tuple(self.feedback.reasons)
+        return reasons if verdict == Verdict.DISLIKE or (reasons and verdict is None) else None
+
+    def with_feedback(self, feedback: Feedback | None, withdraw: bool, given_unix_s: float) -> Self:
+        """The latest word on each field wins, so neither order nor repetition matters."""
+        said = dict(_WITHDRAWN) if withdraw else {}
+        if feedback is not None:
+            said |= {name: value for name, value in _flat(feedback).items() if value not in (None, ())}
+            if feedback.verdict is not None:
+                said.setdefault("reasons", ())
+        said = {name: value for name, value in said.items() if given_unix_s >= self.given_unix_s.get(name, 0.0)}
+        fields = _flat(self.feedback) | said
+        measures = {name.removeprefix(_MEASURE): fields.pop(name) for name in list(fields) if name.startswith(_MEASURE)}
+        return structs.replace(
+            self,
+            feedback=Feedback(**fields, measures=measures),
+            given_unix_s=self.given_unix_s | dict.fromkeys(said, given_unix_s),
+        )
+
+    def joined(self) -> RatedAnswer:
+        said = self.feedback
+        record = self.record or RatedAnswer(
+            format_version=FORMAT_VERSION,
+            user_id=self.user_id,
+            answer_id=self.answer_id,
+            started_unix_s=min(self.given_unix_s.values()),
+        )
+        return structs.replace(
+            record,
+            accuracy=record.accuracy if said.accuracy is None else said.accuracy,
+            overall_rating=said.overall,
+            content_rating=said.content,
+            responsiveness_rating=said.responsiveness,
+            verdict=said.verdict,
+            reasons=tuple(said.reasons),
+            skipped=record.skipped if said.skipped is None else said.skipped,
+            stopped=record.outcome == Outcome.STOPPED if said.stopped is None else said.stopped,
+            regenerated=bool(said.regenerated),
+            measures=dict(said.measures),
+        )
+
+
+def _flat(feedback: Feedback) -> dict[str, Any]:
+    fields = structs.asdict(feedback) | {"reasons": tuple(dict.fromkeys(feedback.reasons))}
+    measures = {_MEASURE + name: value for name, value in sorted(fields.pop("measures").items())}
+    return fields | measures

@@ -1,0 +1,1 @@
+"""The use cases, over Legato's values. Nothing here knows protobuf or gRPC."""

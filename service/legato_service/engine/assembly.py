@@ -1,0 +1,89 @@
+"""Puts the engine together, and runs its background work."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from legato.errors import UnavailableError
+from legato.values import (
+    BatchPredictRequest,
+    Delivery,
+    Latency,
+    Pause,
+    PredictRequest,
+    Profile,
+    RecommendPacingRequest,
+    Timeline,
+)
+from legato_service.engine.managing import Managing
+from legato_service.engine.models import ServedModel
+from legato_service.engine.recording import Recording
+from legato_service.engine.scoring import Scoring
+from legato_service.engine.view import SYNC_EVERY_S, View
+from legato_service.settings import Settings
+from legato_service.store import open_store
+
+log = logging.getLogger(__name__)
+
+_FOLLOW_MODEL_EVERY_S = 0.5
+_SWEEP_EVERY_S = 60.0
+
+
+class Engine(NamedTuple):
+    scoring: Scoring
+    recording: Recording
+    managing: Managing
+    view: View
+
+
+@contextmanager
+def open_engine(settings: Settings) -> Iterator[Engine]:
+    """An engine with its kernels compiled. It opens whether or not Redis answers."""
+    with ExitStack() as stack:
+        store = stack.enter_context(open_store(settings))
+        view = View(store, settings)
+        served = ServedModel(view, settings)
+        scoring = Scoring(view, served, settings)
+        _warm(scoring)
+        view.sync()
+        served.follow()
+        # A thread each, so that loading a model cannot delay news of a profile.
+        stack.enter_context(_every(SYNC_EVERY_S, view.sync))
+        stack.enter_context(_every(_FOLLOW_MODEL_EVERY_S, served.follow))
+        stack.enter_context(_every(_SWEEP_EVERY_S, store.database.sweep))
+        yield Engine(scoring, Recording(view, served, settings), Managing(view), view)
+
+
+def _warm(scoring: Scoring) -> None:
+    """Runs every kernel once, so that no caller waits for the compiler."""
+    timeline = Timeline(times_s=[0.5, 3.0], tokens=[10.0, 10.0])
+    delivery = Delivery(tokens_per_s=20, tokens=100, pauses=[Pause(position=0.5, duration_s=2)])
+    scoring.predict(PredictRequest(delivery=delivery, explain=True))
+    scoring.predict(PredictRequest(timeline=timeline))
+    scoring.batch_predict(BatchPredictRequest(tokens_per_s=[20, 30], tokens=[100, 200]))
+    for profile in (Profile(), Profile(pacing_off=True), Profile(fixed_tokens_per_s=10)):
+        scoring.recommend_pacing(RecommendPacingRequest(profile=profile, latency=Latency(stalls_per_minute=10)))
+
+
+@contextmanager
+def _every(period_s: float, job: Callable[[], None]) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def repeat() -> None:
+        while not stopping.wait(period_s):
+            try:
+                job()
+            except UnavailableError as error:
+                log.warning("%s: %s", job.__name__, error)
+            except Exception:
+                log.exception("%s failed, and will be tried again.", job.__name__)
+
+    thread = threading.Thread(target=repeat, name=f"legato-{job.__name__}", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

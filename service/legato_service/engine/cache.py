@@ -1,0 +1,46 @@
+"""A bounded cache that a slow read cannot fill with a value from before a change."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar, cast
+
+T = TypeVar("T")
+
+
+class Cache(Generic[T]):
+    """A hit takes no lock and reorders nothing; the entry loaded longest ago makes room."""
+
+    def __init__(self, size: int, ttl_s: float) -> None:
+        self._size, self._ttl_s = size, ttl_s
+        self._entries: OrderedDict[str, tuple[float, object]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def get(self, key: str, load: Callable[[], T]) -> T:
+        entry, now = self._entries.get(key), time.monotonic()
+        if entry is not None and now < entry[0]:
+            return cast(T, entry[1])
+        # Forgetting the key during the load removes this claim, and the loaded value is then not kept.
+        claim = (0.0, object())
+        with self._lock:
+            self._entries[key] = claim
+            self._entries.move_to_end(key)
+            if len(self._entries) > self._size:
+                self._entries.popitem(last=False)
+        value = load()
+        with self._lock:
+            if self._entries.get(key) is claim:
+                self._entries[key] = (now + self._ttl_s, value)
+        return value
+
+    def forget(self, keys: Iterable[str] | None) -> None:
+        """None forgets everything."""
+        with self._lock:
+            if keys is None:
+                self._entries.clear()
+            for key in keys or ():
+                self._entries.pop(key, None)

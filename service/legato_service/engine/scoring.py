@@ -1,0 +1,108 @@
+"""The calls on the path of every answer. They never fail for want of the store."""
+
+from legato.latency import Observation, forecast
+from legato.values import (
+    BatchPrediction,
+    BatchPredictRequest,
+    Mode,
+    ModelInfo,
+    PointsLost,
+    Prediction,
+    PredictRequest,
+    Recommendation,
+    RecommendPacingRequest,
+    Scores,
+)
+from legato_controller.advice import advise, needs_revising
+from legato_controller.recommend import recommend
+from legato_model.explain import points_lost
+from legato_model.rows import answer_row, batch_rows
+from legato_service.engine.models import ServedModel, describe
+from legato_service.engine.readers import arm_of, reader_of
+from legato_service.engine.view import Lookups, View
+from legato_service.settings import Settings
+
+
+class Scoring:
+    def __init__(self, view: View, served: ServedModel, settings: Settings) -> None:
+        self._view, self._served, self._settings = view, served, settings
+
+    def predict(self, request: PredictRequest) -> Prediction:
+        model, lookups = self._served.current, Lookups(self._view)
+        profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
+        shown = request.delivery or request.timeline
+        assert shown is not None
+        rows = answer_row(shown, request.content, profile, sensitivity)[None]
+        scores = Scores(*model.score(rows).tolist()[0])
+        return Prediction(
+            scores=scores,
+            spread=model.spread(scores.overall),
+            like_probability=model.like_probability(scores.overall),
+            out_of_range=bool(model.out_of_range(rows)[0]),
+            revise=needs_revising(request.content, request.revise_below),
+            points_lost=PointsLost(*points_lost(model, rows).tolist()[0]) if request.explain else None,
+            model_version=model.version,
+            basis=model.manifest.basis,
+            profile_source=source,
+            store_unavailable=lookups.unavailable,
+        )
+
+    def batch_predict(self, request: BatchPredictRequest) -> BatchPrediction:
+        model, lookups = self._served.current, Lookups(self._view)
+        profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
+        rows = batch_rows(request, profile, sensitivity)
+        overall, content, responsiveness = model.score(rows).T.tolist()
+        return BatchPrediction(
+            overall=overall,
+            content=content,
+            responsiveness=responsiveness,
+            out_of_range_rows=model.out_of_range(rows).nonzero()[0].tolist(),
+            model_version=model.version,
+            basis=model.manifest.basis,
+            profile_source=source,
+            store_unavailable=lookups.unavailable,
+        )
+
+    def recommend_pacing(self, request: RecommendPacingRequest) -> Recommendation:
+        model, lookups, mode = self._served.current, Lookups(self._view), self._view.switches.mode
+        profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
+        so_far = None if request.so_far is None else Observation.of(request.so_far)
+        expected = forecast(request.latency, lookups.backend(request.backend), so_far)
+        disliked_for = lookups.disliked_for(request.user_id, request.conversation_id)
+        advice = advise(request.content, profile, request.revise_below, disliked_for)
+        held_out = arm_of(request.user_id, self._settings) == "holdout"
+        decision = recommend(
+            model,
+            content=request.content,
+            profile=profile,
+            sensitivity=sensitivity,
+            forecast=expected,
+            limits=request.limits,
+            recovery=advice.recovery,
+            passthrough=held_out or mode != Mode.ON,
+        )
+        reasons = list(decision.reasons)
+        if mode != Mode.ON:
+            reasons.insert(0, f"The operator has set the mode to {mode}.")
+        elif held_out:
+            reasons.insert(0, "This user is in the holdout group.")
+        if lookups.unavailable:
+            reasons.append("The store did not answer, so defaults stood in for what it holds.")
+        return Recommendation(
+            plan=decision.plan,
+            paced=decision.paced,
+            unpaced=decision.unpaced,
+            mean_lag_s=decision.mean_lag_s,
+            reasons=reasons,
+            advice=advice,
+            forecast=expected,
+            mode=mode,
+            exempt=held_out or bool(profile.pacing_off),
+            model_version=model.version,
+            basis=model.manifest.basis,
+            profile_source=source,
+            store_unavailable=lookups.unavailable,
+        )
+
+    def get_model(self) -> ModelInfo:
+        return describe(self._served.current, store_unavailable=self._view.breaker.opened_at is not None)

@@ -1,0 +1,120 @@
+"""This replica's view of the store: at most a second old, and mostly free to consult."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from legato.errors import UnavailableError
+from legato.latency import pool
+from legato.values import Latency, Mode, Reason, StoredProfile
+from legato_service.engine.breaker import Breaker
+from legato_service.engine.cache import Cache
+from legato_service.settings import Settings
+from legato_service.store import Store
+from legato_service.store.control import Switches
+from legato_service.store.users import user_space
+
+T = TypeVar("T")
+
+SYNC_EVERY_S = 0.2
+# Cached profiles are used only while the log of changes was read this recently. The promise is 1 s.
+_TRUSTED_FOR_S = 0.9
+# Bounds the life of a change whose writer died before announcing it, and so never confirmed it.
+_PROFILE_TTL_S = 60.0
+_BACKEND_TTL_S = 0.5
+_CACHED_BACKENDS = 1000
+
+
+class View:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store = store
+        self.breaker = Breaker(settings, lambda: store.control.switches(quick=True))
+        # Through an outage these stay as last seen: an operator's "off" must not turn itself on.
+        self.switches = Switches()
+        self.users: Cache[StoredProfile | None] = Cache(settings.cached_users, _PROFILE_TTL_S)
+        self.backends: Cache[Latency] = Cache(_CACHED_BACKENDS, _BACKEND_TTL_S)
+        self.trusted_until = 0.0
+        # With one more lookup that times out, this still leaves a fifth of twice the timeout for the call's own work.
+        self.lookup_budget_s = 0.6 * settings.lookup_timeout_s
+        self._since: str | None = None
+        self._switching = threading.Lock()
+
+    def sync(self) -> None:
+        self.breaker.probe(self._sync)
+
+    def set_mode(self, mode: Mode) -> None:
+        self.store.control.set_mode(mode)
+        # Waits out a sync that may have read the old mode.
+        with self._switching:
+            self.switches = self.switches._replace(mode=mode)
+
+    @contextmanager
+    def changing(self, user_id: str) -> Iterator[None]:
+        """Around a write that this replica must see at once. One that fails may still have happened."""
+        try:
+            with self.breaker.required():
+                yield
+        finally:
+            self.forget_user(user_id)
+
+    def forget_user(self, user_id: str) -> None:
+        self.users.forget([user_space(user_id)])
+
+    def _sync(self) -> None:
+        started = time.monotonic()
+        self._since, changed = self.store.users.changes(self._since)
+        # A store that was away may have come back with other contents.
+        self.users.forget(changed if self.breaker.opened_at is None else None)
+        self.trusted_until = started + _TRUSTED_FOR_S
+        with self._switching:
+            self.switches = self.store.control.switches(quick=True)
+
+
+class Lookups:
+    """One call's reads. They share one time budget, and defaults stand in for any that fail."""
+
+    __slots__ = ("_spent_s", "_view", "unavailable")
+
+    def __init__(self, view: View) -> None:
+        self._view, self._spent_s = view, 0.0
+        self.unavailable = view.breaker.opened_at is not None
+
+    def user(self, user_id: str) -> StoredProfile | None:
+        if not user_id or self.unavailable:
+            return None
+        view = self._view
+        if time.monotonic() > view.trusted_until:
+            view.forget_user(user_id)
+        try:
+            return view.users.get(user_space(user_id), lambda: self._read(view.store.users.get, user_id))
+        except UnavailableError:
+            self.unavailable = True
+            return None
+
+    def backend(self, backend: str) -> Latency:
+        view = self._view
+        try:
+            if backend and not self.unavailable:
+                return view.backends.get(backend, lambda: pool(self._read(view.store.backends.recent, backend)))
+        except UnavailableError:
+            self.unavailable = True
+        return Latency()
+
+    def disliked_for(self, user_id: str, conversation_id: str) -> tuple[Reason, ...] | None:
+        """Never cached: the next request can follow a dislike by milliseconds, on any replica."""
+        try:
+            if conversation_id and not self.unavailable:
+                return self._read(self._view.store.conversations.disliked_for, user_id, conversation_id)
+        except UnavailableError:
+            self.unavailable = True
+        return None
+
+    def _read(self, read: Callable[..., T], *names: str) -> T:
+        if self._spent_s > self._view.lookup_budget_s:
+            raise UnavailableError("store: too slow")
+        started = time.monotonic()
+        value = self._view.breaker.lookup(lambda: read(*names, quick=True))
+        self._spent_s += time.monotonic() - started
+        return value

@@ -1,0 +1,1 @@
+"""The gRPC edge: protobuf to values, a use case, and back."""

@@ -1,0 +1,60 @@
+"""What an operator can set. Each field is also a LEGATO_* variable."""
+
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from legato.errors import InvalidArgumentError
+
+DAY_S = 86_400.0
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LEGATO_", env_ignore_empty=True, frozen=True, allow_inf_nan=False)
+
+    host: str = Field(default="127.0.0.1", min_length=1)
+    # 0 picks a free one.
+    port: int = Field(default=50051, ge=0, le=65_535)
+    threads: int = Field(default=16, ge=2, le=1024)
+    # A folder to serve whatever is published.
+    model: Path | None = None
+
+    # It may hold a password.
+    redis_url: str | None = Field(default=None, repr=False)
+    sqlite_path: Path = Field(default_factory=lambda: platformdirs.user_data_path("legato") / "legato.sqlite3")
+    # Half of the 100 ms within which the main calls answer when the store hangs.
+    lookup_timeout_s: float = Field(default=0.05, gt=0, le=60)
+    write_timeout_s: float = Field(default=1.0, gt=0, le=600)
+    cached_users: int = Field(default=50_000, ge=1)
+
+    unrated_retention_days: float = Field(default=1.0, gt=0, le=36_500)
+    rated_retention_days: float = Field(default=90.0, gt=0, le=36_500)
+    # An assumption: after this long with no stream, what was seen of a backend says little about it.
+    backend_idle_s: float = Field(default=900.0, gt=0, le=365 * DAY_S)
+
+    holdout_share: float = Field(default=0.0, ge=0, le=1)
+    # Another salt draws another holdout group.
+    holdout_salt: str = ""
+
+    # On SIGTERM: how long to serve on while reporting NOT_SERVING, then how long calls in progress may take.
+    drain_s: float = Field(default=1.0, ge=0, le=3600)
+    grace_s: float = Field(default=5.0, ge=0, le=3600)
+
+    @field_validator("model", "sqlite_path")
+    @classmethod
+    def _expand_home(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+
+def load_settings(**given: Any) -> Settings:
+    """The environment's settings, under those given that are not None."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        value = f", not {first['input']!r}" if Settings.model_fields[name].repr else ""
+        raise InvalidArgumentError(f"{name} (LEGATO_{name.upper()}): {first['msg']}{value}") from None

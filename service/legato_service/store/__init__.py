@@ -1,0 +1,47 @@
+"""Everything that outlives a call: in Redis, or with no Redis URL in a SQLite file."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from legato_service.rated import RatedAnswer
+from legato_service.settings import Settings
+from legato_service.store.answers import Answers
+from legato_service.store.backends import Backends
+from legato_service.store.base import Database
+from legato_service.store.control import Control
+from legato_service.store.conversations import Conversations
+from legato_service.store.users import Users
+
+
+class Store:
+    """The records of each kind, on one database."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.database = database
+        self.users = Users(database)
+        self.answers = Answers(database, settings, self.users)
+        self.conversations = Conversations(database, settings)
+        self.backends = Backends(database, settings)
+        self.control = Control(database)
+
+    def rated_answers(self) -> Iterator[RatedAnswer]:
+        """Every answer that has feedback, in no particular order and in constant memory."""
+        return self.answers.rated()
+
+
+@contextmanager
+def open_store(settings: Settings) -> Iterator[Store]:
+    with closing(_open_database(settings)) as database:
+        yield Store(database, settings)
+
+
+def _open_database(settings: Settings) -> Database:
+    if settings.redis_url:
+        from legato_service.store.redis import RedisDatabase
+
+        return RedisDatabase(
+            settings.redis_url, lookup_timeout_s=settings.lookup_timeout_s, write_timeout_s=settings.write_timeout_s
+        )
+    from legato_service.store.sqlite import SqliteDatabase
+
+    return SqliteDatabase(settings.sqlite_path, write_timeout_s=settings.write_timeout_s)

@@ -1,0 +1,84 @@
+"""Answers, and the history of each user's rated ones, which change together."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from legato.values import Sensitivity
+from legato_service.answer import Answer
+from legato_service.rated import RatedAnswer
+from legato_service.settings import DAY_S, Settings
+from legato_service.store.base import Database
+from legato_service.store.documents import Transaction, digest, transact, unpack
+from legato_service.store.users import ERASED, SENSITIVITY, Users, user_space
+
+_RATED, _UNRATED, _HISTORY = "rated:", "unrated:", "history"
+# An assumption: enough for a user's own feedback to outweigh their type, and few enough to follow a change.
+HISTORY_LENGTH = 40
+# For this long after an erasure, feedback with no record may be about an erased answer. It waits, unnamed and unseen,
+# for the record of a new one. Longer than any answer streams.
+_QUARANTINE_S = 3600.0
+
+Learn = Callable[[Sequence[RatedAnswer]], Sensitivity | None]
+
+
+class Changed(NamedTuple):
+    before: Answer
+    after: Answer
+
+
+class Answers:
+    def __init__(self, database: Database, settings: Settings, users: Users) -> None:
+        self._database, self._users = database, users
+        self._unrated_ttl_s = settings.unrated_retention_days * DAY_S
+        self._rated_ttl_s = settings.rated_retention_days * DAY_S
+
+    def change(
+        self, user_id: str, answer_id: str, as_of_unix_s: float, edit: Callable[[Answer], Answer], learn: Learn
+    ) -> Changed | None:
+        """Edits an answer and relearns its user's sensitivity, at once. None if the user was erased since `as_of`."""
+        key = digest("answer", answer_id)
+
+        def change(transaction: Transaction) -> Changed | None:
+            erased_unix_s = transaction.get(ERASED, float) or -1.0
+            before = transaction.get(_RATED + key, Answer) or transaction.get(_UNRATED + key, Answer) or Answer()
+            if as_of_unix_s <= erased_unix_s or (before.record and before.record.started_unix_s <= erased_unix_s):
+                if not before.answer_id:
+                    transaction.put(_UNRATED + key, None, personal=True)
+                return None
+            after = edit(before)
+            if after.record is None and time.time() < erased_unix_s + _QUARANTINE_S:
+                transaction.put(_UNRATED + key, after, ttl_s=_QUARANTINE_S, personal=True)
+                return None
+            after = structs.replace(after, user_id=user_id, answer_id=answer_id)
+            rated, unrated = (after, None) if after.is_rated else (None, after)
+            transaction.put(_RATED + key, rated, ttl_s=self._rated_ttl_s, personal=bool(user_id))
+            transaction.put(_UNRATED + key, unrated, ttl_s=self._unrated_ttl_s, personal=bool(user_id))
+            if user_id and after != before and (before.is_rated or after.is_rated):
+                self._relearn(transaction, after, learn)
+            return Changed(before, after)
+
+        # Each anonymous answer has a space of its own, so that they spread over a cluster.
+        space = user_space(user_id) if user_id else key
+        changed = transact(self._database, space, (ERASED, _RATED + key, _UNRATED + key), change)
+        # A retry announces too, since the first attempt may have failed just here.
+        if user_id and changed and (changed.after.is_rated or changed.after.given_unix_s):
+            self._users.announce(user_id)
+        return changed
+
+    def rated(self) -> Iterator[RatedAnswer]:
+        return (unpack(data, Answer).joined() for data in self._database.scan(_RATED))
+
+    def _relearn(self, transaction: Transaction, answer: Answer, learn: Learn) -> None:
+        history = [
+            old for old in transaction.get(_HISTORY, list[RatedAnswer]) or () if old.answer_id != answer.answer_id
+        ]
+        if answer.is_rated:
+            history.append(structs.replace(answer.joined(), plan=None, measures={}, conversation_id="", backend=""))
+        oldest_unix_s = time.time() - self._rated_ttl_s
+        history = sorted((a for a in history if a.started_unix_s > oldest_unix_s), key=lambda a: a.started_unix_s)
+        history = history[-HISTORY_LENGTH:]
+        transaction.put(_HISTORY, history or None, ttl_s=self._rated_ttl_s, personal=True)
+        transaction.put(SENSITIVITY, learn(history), ttl_s=self._rated_ttl_s, personal=True)

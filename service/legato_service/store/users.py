@@ -1,0 +1,71 @@
+"""Profiles, what was learnt about each user, their erasure, and the log by which caches hear of changes."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from legato.values import Profile, Sensitivity, StoredProfile
+from legato_service.settings import DAY_S
+from legato_service.store.base import Database, Put
+from legato_service.store.documents import Transaction, digest, pack, transact, unpack
+
+PROFILE = "profile"
+SENSITIVITY = "sensitivity"
+# The time of the user's erasure. Every write for a user reads it, so an erasure aborts those in flight.
+ERASED = "erased"
+# Far longer than any queue or retry holds a write.
+_ERASURE_REMEMBERED_S = 30 * DAY_S
+
+_CHANGES = "changed-users"
+# A replica that falls further behind than this empties its cache.
+_CHANGES_KEPT = 2000
+_CHANGES_TTL_S = 600.0
+
+
+def user_space(user_id: str) -> str:
+    return digest("user", user_id)
+
+
+class Users:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, user_id: str, *, quick: bool = False) -> StoredProfile | None:
+        profile, sensitivity = self._database.read(user_space(user_id), (PROFILE, SENSITIVITY), quick=quick)
+        if profile is None and sensitivity is None:
+            return None
+        return StoredProfile(
+            profile=unpack(profile, Profile) if profile else Profile(),
+            sensitivity=unpack(sensitivity, Sensitivity) if sensitivity else Sensitivity(),
+        )
+
+    def update(self, user_id: str, fields: Profile, clear: Sequence[str] = ()) -> None:
+        erasures: set[float | None] = set()
+
+        def change(transaction: Transaction) -> None:
+            erasures.add(transaction.get(ERASED, float))
+            # An erasure that came while this was under way comes after it, and leaves nothing.
+            if len(erasures) == 1:
+                profile = (transaction.get(PROFILE, Profile) or Profile()).overlaid(fields)
+                transaction.put(PROFILE, structs.replace(profile, **dict.fromkeys(clear)), personal=True)
+
+        transact(self._database, user_space(user_id), (ERASED, PROFILE), change)
+        self.announce(user_id)
+
+    def erase(self, user_id: str) -> None:
+        space = user_space(user_id)
+        self._database.write(space, {ERASED: Put(pack(time.time()), _ERASURE_REMEMBERED_S)}, {})
+        self._database.erase(space)
+        self.announce(user_id)
+
+    def announce(self, user_id: str) -> None:
+        self._database.append(_CHANGES, user_space(user_id).encode(), keep=_CHANGES_KEPT, ttl_s=_CHANGES_TTL_S)
+
+    def changes(self, since: str | None) -> tuple[str | None, list[str] | None]:
+        """The next `since`, and the spaces of the users changed after this one; None if any may have been."""
+        entries = self._database.tail(_CHANGES, _CHANGES_KEPT if since else 1, since=since, quick=True)
+        if not entries:
+            return None, None if since else []
+        complete = entries[-1].id == since
+        return entries[0].id, [entry.item.decode() for entry in entries[:-1]] if complete else None

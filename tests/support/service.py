@@ -1,0 +1,44 @@
+"""Fixtures for a real Redis and real servers on loopback."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from legato_service.settings import Settings
+from tests.support.redis_server import RedisServer
+
+# On a loaded machine Redis can miss the default timeouts, and the service would rightly fall back to defaults.
+PATIENT = {"port": 0, "lookup_timeout_s": 10, "write_timeout_s": 10, "grace_s": 1}
+
+
+def _start(**settings):
+    from legato_service.server import start
+
+    return start(Settings(**{**PATIENT, **settings}))
+
+
+@pytest.fixture
+def redis_server(tmp_path_factory):
+    """An empty Redis of this test's own."""
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.url
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """A server that all tests share, on SQLite. Use ids of your own, and leave its mode and model alone."""
+    with _start(redis_url=None, sqlite_path=tmp_path_factory.mktemp("service") / "store.sqlite3") as server:
+        yield server
+
+
+@pytest.fixture
+def start_service(tmp_path):
+    """Starts servers of this test's own from Settings' fields. Without a redis_url they share one SQLite file."""
+    with ExitStack() as stack:
+        defaults = {"redis_url": None, "sqlite_path": tmp_path / "store.sqlite3"}
+        yield lambda **settings: stack.enter_context(_start(**{**defaults, **settings}))
