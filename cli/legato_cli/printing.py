@@ -4,13 +4,19 @@ Whatever is printed may come from a user's file, so it is never read as markup a
 control code.
 """
 
+import argparse
 import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
+
+if TYPE_CHECKING:
+    from legato_lab.reports.document import Document, Sheet
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # A job shorter than this shows no progress, and a log gets a line this often.
@@ -25,7 +31,7 @@ def printable(value: object) -> str:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str = "", labels: int = 1) -> None:
-    """The first `labels` columns are names; the rest are figures, set to the right."""
+    """The first `labels` columns are names; the rest are figures, set to the right. A lone cell is a heading."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -35,7 +41,8 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, tit
     for index, column in enumerate(columns):
         table.add_column(Text(printable(column)), justify="left" if index < labels else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+        heading = len(row) == 1 < len(columns)
+        table.add_row(*(Text(printable(cell)) for cell in row), style="italic cyan" if heading else None)
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
     if title:
         console.print(Text(printable(title), style="bold"))
@@ -83,3 +90,43 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     finally:
         if shown and on_terminal:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def add_report_options(parser: argparse.ArgumentParser, **formats: str) -> None:
+    """--html, and a flag for each format that takes the tables' place on stdout, with its help."""
+    parser.add_argument("--html", type=_page_path, metavar="PAGE.html", help="also write one self-contained page")
+    group = parser.add_mutually_exclusive_group()
+    for name, summary in {"json": "print the whole report as JSON", **formats}.items():
+        group.add_argument(f"--{name}", action="store_true", help=summary)
+
+
+def print_report(args: argparse.Namespace, report: object, document: "Document", sheet: "Sheet") -> None:
+    """As JSON, as CSV or for people, whichever the options ask for."""
+    from legato_lab.tables import write_csv
+
+    if args.json:
+        print_json(report)
+    elif args.csv:
+        write_csv(sys.stdout, sheet.columns, sheet.rows)
+    else:
+        for section in document.sections:
+            if section.sheet:
+                print_table(
+                    section.sheet.columns, section.sheet.rows, title=section.heading, labels=section.sheet.labels
+                )
+                print_lines([*section.notes, *(f"! {line}" for line in section.warnings), ""])
+        # Last, where the eye rests when the output stops.
+        print_lines([*document.findings, "", document.lead] if document.findings else [document.lead])
+
+
+def write_page(path: Path, html: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(html, encoding="utf-8", errors="replace")
+    warn(f"wrote {path}")
+
+
+def _page_path(text: str) -> Path:
+    # `--html *.json` would otherwise write the page over the first input.
+    if not text.lower().endswith((".html", ".htm")):
+        raise argparse.ArgumentTypeError(f"{text!r} must end in .html: it names the page to write")
+    return Path(text)

@@ -41,6 +41,12 @@ def new_figure(width_in: float = 9.0, height_in: float = 3.6) -> Figure:
     return Figure(figsize=(width_in, height_in), layout="constrained")
 
 
+def short_label(name: str, most: int = 36) -> str:
+    """A name from a user's file, fit for an axis. A control character would make the whole image invalid."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
 def inline(figure: Figure, description: str) -> Plot:
     """`description` is the caption, and what a screen reader says."""
     image = io.BytesIO()

@@ -93,6 +93,7 @@ def stand_in(where: str, tokens: float) -> str:
 
 
 def failed_stream(id: str, where: str, error: object) -> Stream:
-    """Of a traceback, only the last line is kept: it names the cause."""
-    lines = str(error).strip().splitlines()
-    return Stream(id=id, where=where, error=lines[-1].strip()[:200] if lines else "failed")
+    """Keeps the line of the error that names the cause: the last of a traceback, else the first."""
+    lines = str(error).strip().splitlines() or ["failed"]
+    cause = lines[-1 if lines[0].startswith("Traceback") else 0].strip()
+    return Stream(id=id, where=where, error=cause if len(cause) <= 120 else cause[:119] + "…")

@@ -1,0 +1,96 @@
+"""Scores a run's streams as they arrived, and as pacing would have shown them, a batch at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from legato.latency import POOLED_STREAMS, Observation, forecast, pool
+from legato.values import Content, Latency, Plan, Profile, Task, Timeline
+from legato_controller.recommend import recommend
+from legato_controller.simulate import paced_row
+from legato_lab.readers import Stream
+from legato_model.columns import FIRST_DELIVERY, WIDTH, Floats
+from legato_model.explain import points_lost
+from legato_model.model import Model
+from legato_model.rows import answer_row
+
+# Enough that the model's calls cost nothing beside the streams', and few enough to show output promptly.
+BATCH_STREAMS = 512
+# A plan costs as much as scoring dozens of streams. So it lasts for a tenth of the streams so far, up to this many.
+_LONGEST_PLAN_STREAMS = 1000
+
+
+class Batch(NamedTuple):
+    """Streams in the order of the file. The arrays have a row for each that did not fail."""
+
+    # Each stream's id, and why it failed, if it did.
+    outcomes: list[tuple[str, str]]
+    chunks: int
+    rows: Floats
+    scores: Floats
+    points_lost: Floats
+    # The score of the same answer, shown at once.
+    instant_overall: Floats
+    paced_overall: Floats
+    extrapolated: list[bool]
+
+
+class Planner:
+    """The plan that each stream would have been given, knowing only the streams before it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._recent: deque[Observation] = deque(maxlen=POOLED_STREAMS)
+        self._state = forecast(Latency(), Latency())
+        self._plans: dict[tuple[Task | None, Profile], Plan] = {}
+        self._seen, self._renew_at = 0, 1
+
+    def plan_for(self, stream: Stream) -> Plan:
+        # Accuracy and density are left out: a caller seldom knows them before the answer.
+        key = (stream.content.task, stream.profile)
+        if key not in self._plans:
+            decision = recommend(self._model, forecast=self._state, content=Content(task=key[0]), profile=key[1])
+            self._plans[key] = decision.plan
+        return self._plans[key]
+
+    def observe(self, timeline: Timeline) -> None:
+        self._seen += 1
+        if self._renew_at - self._seen < POOLED_STREAMS:
+            self._recent.append(Observation.of(timeline))
+        if self._seen == self._renew_at:
+            self._state = forecast(Latency(), pool(self._recent))
+            self._plans.clear()
+            self._renew_at += min(1 + self._seen // 10, _LONGEST_PLAN_STREAMS)
+
+
+def score_streams(model: Model, streams: Iterable[Stream]) -> Iterator[Batch]:
+    planner = Planner(model)
+    outcomes: list[tuple[str, str]] = []
+    rows: list[Floats] = []
+    chunks = 0
+    for stream in streams:
+        outcomes.append((stream.id, stream.error))
+        if not stream.failed:
+            timeline = stream.timeline()
+            row = answer_row(timeline, stream.content, stream.profile)
+            rows += row, paced_row(row, timeline, planner.plan_for(stream))
+            planner.observe(timeline)
+            chunks += len(stream.chunks)
+        if len(outcomes) == BATCH_STREAMS:
+            yield _batch(model, outcomes, chunks, rows)
+            outcomes, rows, chunks = [], [], 0
+    if outcomes:
+        yield _batch(model, outcomes, chunks, rows)
+
+
+def _batch(model: Model, outcomes: list[tuple[str, str]], chunks: int, pairs: list[Floats]) -> Batch:
+    rows, paced = np.array(pairs[0::2]).reshape(-1, WIDTH), np.array(pairs[1::2]).reshape(-1, WIDTH)
+    if not pairs:
+        return Batch(outcomes, 0, rows, np.empty((0, 3)), np.empty((0, 5)), np.empty(0), np.empty(0), [])
+    lost, outside = points_lost(model, rows), model.out_of_range(rows).tolist()
+    instant = rows.copy()
+    instant[:, FIRST_DELIVERY:] = 0
+    instant_overall, paced_overall = model.score(instant)[:, 0], model.score(paced)[:, 0]
+    return Batch(outcomes, chunks, rows, model.score(rows), lost, instant_overall, paced_overall, outside)

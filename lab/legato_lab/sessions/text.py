@@ -1,0 +1,136 @@
+"""An evaluation in words and tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec import structs
+
+from legato_lab.reports.document import Document, Section, Sheet, figure
+from legato_lab.sessions.engine import Divergence, Estimate, Series
+from legato_lab.sessions.evaluate import Evaluation
+from legato_lab.sessions.statistics import FEWEST_USERS, SIGNIFICANCE
+from legato_lab.sessions.verdicts import JudgeAudit, SystemVerdicts
+
+_LEAD = (
+    "Every figure is measured from the log; none is predicted. Cells hold a mean ± its standard error, and the letters "
+    f"of the systems that it differs from significantly (p < {SIGNIFICANCE:g}, clustered by user, with Holm's "
+    f"correction; {FEWEST_USERS} users or more). ↑ marks a measure where higher is better, ↓ lower."
+)
+_ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+
+
+def heading(task: str) -> str:
+    return "Measures" if task == "all" else f"Task: {task}"
+
+
+def sessions_document(evaluation: Evaluation, series: Sequence[Series]) -> Document:
+    sections = [_task(task, list(group)) for task, group in groupby(series, lambda one: one.task)]
+    if any(system.like_rate is not None for system in evaluation.verdicts):
+        sections += _likes(evaluation.verdicts), _recovery(evaluation.verdicts)
+    if evaluation.judges:
+        sections.append(_judges(evaluation.judges))
+    findings = [*_disagreements(evaluation.divergences, series), *evaluation.notes]
+    return Document("How the systems served their users", _LEAD, findings, sections)
+
+
+def sessions_sheet(evaluation: Evaluation) -> Sheet:
+    rows = [(*structs.astuple(row)[:-1], ", ".join(row.differs_from)) for row in evaluation.measures]
+    return Sheet(Estimate.__struct_fields__, rows)
+
+
+def _task(task: str, series: list[Series]) -> Section:
+    systems = sorted({system for one in series for system in one.samples})
+    letters = {system: chr(ord("a") + i % 26) + str(i // 26 or "") for i, system in enumerate(systems)}
+    rows = []
+    for about, group in groupby(series, lambda one: one.measure.about):
+        rows.append([", ".join(about).replace("_", " ").capitalize()])
+        for one in group:
+            name = one.label + (" %" if one.measure.scale == 100 else "") + _ARROWS[one.measure.better]
+            rows.append([name, *(_cell(one, system, letters) for system in systems)])
+    columns = ["Measure", *(f"{system} ({letter})" for system, letter in letters.items())]
+    # Left-aligned, so that the means line up whatever letters follow them.
+    return Section(heading(task), Sheet(columns, rows, labels=len(columns)))
+
+
+def _cell(series: Series, system: str, letters: dict[str, str]) -> str:
+    if system not in series.samples:
+        return "-"
+    sem = series.samples[system].sem
+    differs = "".join(letter for other, letter in letters.items() if series.differ(system, other))
+    return f"{_mean(series, system)}{'' if sem is None else ' ± ' + format(sem, _form(series))} {differs}".rstrip()
+
+
+def _form(series: Series) -> str:
+    largest = max(abs(sample.mean) for sample in series.samples.values())
+    return ".3g" if 0 < largest < 0.1 or largest > 1e6 else ".1f" if largest >= 10 else ".2f"
+
+
+def _mean(series: Series, system: str) -> str:
+    return format(series.samples[system].mean, _form(series))
+
+
+def _disagreements(divergences: Sequence[Divergence], series: Sequence[Series]) -> Iterator[str]:
+    named = {(one.task, one.metric): one for one in series}
+    grouped: dict[tuple[str, str, str], list[Divergence]] = defaultdict(list)
+    for found in divergences:
+        grouped[found.task, found.third_party_metric, found.system].append(found)
+    for (task, metric, system), group in grouped.items():
+        outside, rivals = named[task, metric], " and ".join(dict.fromkeys(found.users_prefer for found in group))
+        standing = "is best" if group[0].best_for_third_party else f"beats {rivals}"
+        source = "" if outside.offline else "third-party "
+        against = "; ".join(_users_side(found, named[task, found.first_person_metric]) for found in group)
+        yield (
+            f"Rankings disagree{'' if task == 'all' else ' in ' + task}: {system} {standing} on {source}"
+            f"{outside.label} ({_mean(outside, system)}), but for its users it is {against}."
+        )
+    if not grouped:
+        yield "No third-party or offline ranking was found to disagree with the users' own."
+
+
+def _users_side(found: Divergence, own: Series) -> str:
+    return (
+        f"{'worst' if found.worst_for_users else 'behind'} on {own.label} ({_mean(own, found.system)} against "
+        f"{_mean(own, found.users_prefer)} for {found.users_prefer}{'' if found.significant else ', not significant'})"
+    )
+
+
+def _likes(systems: Sequence[SystemVerdicts]) -> Section:
+    reasons = sorted({reason for system in systems for reason in system.dislike_reasons})
+    rows = [
+        [s.system, f"{s.answers:,}", f"{s.likes:,}", f"{s.dislikes:,}", figure(s.like_rate, ".0%")]
+        + [f"{s.dislike_reasons.get(reason, 0):,}" for reason in reasons]
+        for s in systems
+    ]
+    columns = ["System", "Answers", "Likes", "Dislikes", "Like rate", *map(str.capitalize, reasons)]
+    notes = ["The columns after the like rate count the reasons for dislikes. One dislike may give several."]
+    return Section("Likes and dislikes", Sheet(columns, rows), notes if reasons else [])
+
+
+def _recovery(systems: Sequence[SystemVerdicts]) -> Section:
+    rows = [
+        [
+            s.system,
+            *(f"{n:,}" for n in (s.recovered, s.disliked_again, s.no_later_verdict)),
+            figure(s.recovery_rate, ".0%"),
+        ]
+        for s in systems
+    ]
+    columns = ("System", "Then liked", "Disliked again", "No later verdict", "Recovery rate")
+    notes = ["By the next verdict in the same conversation. The rate leaves out dislikes that no verdict followed."]
+    return Section("After a dislike", Sheet(columns, rows), notes)
+
+
+def _judges(audits: Sequence[JudgeAudit]) -> Section:
+    rows = [
+        [a.judge, figure(a.pass_mark, "g"), f"{a.likes + a.dislikes:,}"]
+        + [figure(share, ".0%") for share in (a.like_recall, a.dislike_recall, a.balanced_accuracy)]
+        + [figure(a.leniency, "+z.0%"), figure(a.auc)]
+        for a in audits
+    ]
+    columns = ("Judge", "Pass mark", "Verdicts", "Like recall", "Dislike recall", "Balanced", "Leniency", "AUC")
+    notes = [
+        "Leniency is the share of answers that the judge passes, less the share that users like.",
+        "A pass mark is guessed from the scores' range unless --judge NAME=MARK gives it. AUC needs none.",
+    ]
+    return Section("Judges against real likes", Sheet(columns, rows), notes)
