@@ -1,0 +1,180 @@
+"""How late the async pacer lets text out when one core carries many streams, against a real service process.
+
+    python benchmarks/async_pacer.py [--streams 1000] [--seconds 30] [--chunks dict] [--output sse]
+
+The streams are simulated: each source is a timer that gives one token at a steady rate, and a finished answer is
+followed at once by another, so plans and records are part of the load. A release's lateness runs from when it was due
+(its chunk's scheduled arrival, or the pacer's own wake-up, whichever came first) to when the consumer holds it. So it
+counts time in the event loop's queue, and not the lag that the plan intends. `--output raw` reads the same sources
+unpaced: the floor that the machine and asyncio set.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from array import array
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import legato
+from legato.streaming.state import AnswerState
+
+TARGET_P99_MS = 20
+FIRST_TOKEN_S = 0.5
+# Four letters each, so one token.
+WORDS = ["The ", "fox ", "ran ", "to, ", "and ", "hid ", "in. "]
+
+
+class Meter:
+    """What happened between two moments."""
+
+    def __init__(self, start_s: float, seconds: float) -> None:
+        self.start_s, self.end_s = start_s, start_s + seconds
+        self.late_s = array("d")
+        self.chunks = self.answers = self.planned = self.scored = 0
+
+    def release(self, due_s: float) -> None:
+        now_s = time.monotonic()
+        if self.start_s <= now_s < self.end_s:
+            self.late_s.append(max(now_s - due_s, 0.0))
+
+
+class Source:
+    def __init__(self, tokens: int, args: argparse.Namespace, meter: Meter) -> None:
+        self.tokens, self.args, self.meter = tokens, args, meter
+        # When the latest chunk should have come.
+        self.due_s = time.monotonic() + FIRST_TOKEN_S
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        for index in range(self.tokens):
+            self.due_s += 1 / self.args.tokens_per_s
+            await asyncio.sleep(self.due_s - time.monotonic())
+            self.meter.chunks += self.meter.start_s <= self.due_s < self.meter.end_s
+            word = WORDS[index % len(WORDS)]
+            yield word if self.args.chunks == "str" else {"choices": [{"index": 0, "delta": {"content": word}}]}
+            if self.due_s > self.meter.end_s:
+                return
+
+
+class WatchedState(AnswerState):
+    """Notes when the steps now waiting fell due. It adds a little to the cost that is measured."""
+
+    source: Source
+    started_s: float
+    due_s = 0.0
+
+    def feed(self, now_s: float, chunk: Any) -> None:
+        self._changed(self.source.due_s)
+        super().feed(now_s, chunk)
+
+    def end(self, now_s: float, error: BaseException | None = None) -> None:
+        self._changed(self.source.due_s)
+        super().end(now_s, error)
+
+    def follow(self, recommendation: legato.Recommendation) -> None:
+        self._changed(time.monotonic())
+        super().follow(recommendation)
+
+    def poll(self, now_s: float) -> bool:
+        if self.wake_s and not self._ready:
+            self.due_s = self.started_s + self.wake_s
+        return super().poll(now_s)
+
+    def _changed(self, at_s: float) -> None:
+        # A wake-up of 0 means that an earlier change has not been polled yet.
+        if self.wake_s and not self._ready:
+            self.due_s = min(at_s, self.started_s + self.wake_s)
+
+
+async def answer(client: legato.AsyncClient, user_id: str, source: Source, output: str, meter: Meter) -> None:
+    if output == "raw":
+        async for _ in source:
+            meter.release(source.due_s)
+        return
+    async with client.pace(source, user_id=user_id, backend="simulated") as paced:
+        state = paced._state
+        state.__class__, state.source, state.started_s = WatchedState, source, paced._started_s
+        async for _ in {"events": paced.__aiter__, "chunks": paced.chunks, "sse": paced.sse}[output]():
+            meter.release(state.due_s)
+    result = await paced.result()
+    meter.answers += 1
+    meter.planned += result.recommendation is not None
+    meter.scored += result.scores is not None
+
+
+async def measure(address: str, args: argparse.Namespace) -> dict[str, Any]:
+    rng = random.Random(0)
+    warm_up_s = args.tokens / args.tokens_per_s
+    meter = Meter(time.monotonic() + warm_up_s, args.seconds)
+
+    async def user(user_id: str) -> None:
+        await asyncio.sleep(rng.uniform(0, warm_up_s))
+        while time.monotonic() < meter.end_s:
+            source = Source(round(args.tokens * rng.uniform(0.5, 1.5)), args, meter)
+            await answer(client, user_id, source, args.output, meter)
+
+    async with legato.AsyncClient(address, timeout_s=30) as client:
+        await client.get_model()
+        users = asyncio.gather(*(user(f"u{index}") for index in range(args.streams)))
+        await asyncio.sleep(meter.start_s - time.monotonic())
+        cpu_before_s = time.process_time()
+        await asyncio.sleep(args.seconds)
+        cpu_s = time.process_time() - cpu_before_s
+        await users
+
+    percentiles = statistics.quantiles(meter.late_s, n=100)
+    return {
+        "streams": args.streams,
+        "chunks_per_s": round(meter.chunks / args.seconds),
+        "late_p50_ms": round(1000 * percentiles[49], 2),
+        "late_p99_ms": round(1000 * percentiles[98], 2),
+        "late_max_ms": round(1000 * max(meter.late_s), 2),
+        "target_p99_ms": TARGET_P99_MS,
+        "cpu_share": round(cpu_s / args.seconds, 2),
+        "cpu_us_per_chunk": round(1e6 * cpu_s / meter.chunks, 1),
+        "answers": meter.answers,
+        "planned": meter.planned,
+        "scored": meter.scored,
+    }
+
+
+@contextmanager
+def service() -> Iterator[str]:
+    """Starts `legato serve`. Where cores can be chosen, this process keeps to one, and the service to the rest."""
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "legato_cli", "serve", "--port", "0", "--sqlite-path", f"{folder}/store"]
+        if len(cores) > 1:
+            os.sched_setaffinity(0, cores[1:])
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                if len(cores) > 1:
+                    os.sched_setaffinity(0, cores[:1])
+                yield process.stdout.readline().split()[-1]
+            finally:
+                process.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--streams", type=int, default=1000)
+    parser.add_argument("--tokens-per-s", type=float, default=20)
+    parser.add_argument("--tokens", type=int, default=250, help="an answer's mean length")
+    parser.add_argument("--seconds", type=float, default=30, help="how long to measure, after a warm-up")
+    parser.add_argument("--chunks", choices=["str", "dict"], default="str")
+    parser.add_argument("--output", choices=["events", "chunks", "sse", "raw"], default="events")
+    args = parser.parse_args()
+    with service() as address:
+        print(json.dumps(asyncio.run(measure(address, args))))
+
+
+if __name__ == "__main__":
+    main()
