@@ -28,7 +28,7 @@ def score_document(report: ScoreReport) -> Document:
     if scored := [run for run in runs if run.scored]:
         losses = Sheet(("Run", "Waiting", "Speed", "Stalls", "Together", "Pacing wins"), list(map(_losses, scored)))
         notes = [
-            "Each loss is what making that factor alone perfect would win back; together, what an instant answer would.",
+            "Each loss is what making that factor alone perfect would win back; together, all at once.",
             "Pacing is simulated over the recorded arrivals, with plans made from the streams before.",
         ]
         sections.append(Section(LOSSES, losses, notes))

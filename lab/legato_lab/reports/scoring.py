@@ -2,19 +2,19 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from legato.latency import POOLED_STREAMS, Observation, forecast, pool
-from legato.values import Content, Latency, Plan, Profile, Task, Timeline
+from legato.values import Content, Latency, Plan, Profile, Task
 from legato_controller.recommend import recommend
-from legato_controller.simulate import paced_row
 from legato_lab.readers import Stream
+from legato_lab.reports.measuring import measure
 from legato_model.columns import FIRST_DELIVERY, WIDTH, Floats
 from legato_model.explain import points_lost
 from legato_model.model import Model
-from legato_model.rows import answer_row
 
 # Enough that the model's calls cost nothing beside the streams', and few enough to show output promptly.
 BATCH_STREAMS = 512
@@ -55,10 +55,10 @@ class Planner:
             self._plans[key] = decision.plan
         return self._plans[key]
 
-    def observe(self, timeline: Timeline) -> None:
+    def observe(self, stream: Stream) -> None:
         self._seen += 1
         if self._renew_at - self._seen < POOLED_STREAMS:
-            self._recent.append(Observation.of(timeline))
+            self._recent.append(Observation.of(stream.timeline()))
         if self._seen == self._renew_at:
             self._state = forecast(Latency(), pool(self._recent))
             self._plans.clear()
@@ -66,28 +66,23 @@ class Planner:
 
 
 def score_streams(model: Model, streams: Iterable[Stream]) -> Iterator[Batch]:
-    planner = Planner(model)
-    outcomes: list[tuple[str, str]] = []
-    rows: list[Floats] = []
-    chunks = 0
-    for stream in streams:
-        outcomes.append((stream.id, stream.error))
-        if not stream.failed:
-            timeline = stream.timeline()
-            row = answer_row(timeline, stream.content, stream.profile)
-            rows += row, paced_row(row, timeline, planner.plan_for(stream))
-            planner.observe(timeline)
-            chunks += len(stream.chunks)
-        if len(outcomes) == BATCH_STREAMS:
-            yield _batch(model, outcomes, chunks, rows)
-            outcomes, rows, chunks = [], [], 0
-    if outcomes:
-        yield _batch(model, outcomes, chunks, rows)
+    planner, remaining = Planner(model), iter(streams)
+    while True:
+        outcomes, chunks, scored = [], 0, 0
+        rows, paced = np.empty((2, BATCH_STREAMS, WIDTH))
+        for stream in islice(remaining, BATCH_STREAMS):
+            outcomes.append((stream.id, stream.error))
+            if not stream.failed:
+                measure(stream, planner.plan_for(stream), rows[scored], paced[scored])
+                planner.observe(stream)
+                chunks, scored = chunks + len(stream.chunks), scored + 1
+        if not outcomes:
+            return
+        yield _batch(model, outcomes, chunks, rows[:scored], paced[:scored])
 
 
-def _batch(model: Model, outcomes: list[tuple[str, str]], chunks: int, pairs: list[Floats]) -> Batch:
-    rows, paced = np.array(pairs[0::2]).reshape(-1, WIDTH), np.array(pairs[1::2]).reshape(-1, WIDTH)
-    if not pairs:
+def _batch(model: Model, outcomes: list[tuple[str, str]], chunks: int, rows: Floats, paced: Floats) -> Batch:
+    if not len(rows):
         return Batch(outcomes, 0, rows, np.empty((0, 3)), np.empty((0, 5)), np.empty(0), np.empty(0), [])
     lost, outside = points_lost(model, rows), model.out_of_range(rows).tolist()
     instant = rows.copy()

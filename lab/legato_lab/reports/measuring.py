@@ -1,0 +1,78 @@
+"""A stream's feature rows, as it came and as paced, at a million chunks a second.
+
+The result is that of `timeline_of`, `answer_row` and `paced_row`, and a test holds the two ways equal. This way fills
+the kernels' table without Python's lists in between, and looks for the text's boundaries only where they count.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from legato.pacing.boundaries import boundary_positions
+from legato.tokens import LETTERS_PER_TOKEN, tokens_in
+from legato.values import Plan, ranges
+from legato_controller.knobs import knobs_of
+from legato_controller.simulate import scratch, simulate
+from legato_lab.readers import Stream
+from legato_model.columns import Column, Floats
+from legato_model.features import SEGMENT_WIDTH, Segment, extract
+from legato_model.jit import compiler
+from legato_model.rows import context_row, segments_of
+
+kernel = compiler(__name__, "legato.tokens", "legato.values.ranges", "legato_model.features")
+
+_NO_BREAKS = np.empty(0)
+_LATEST_S, _MOST_TOKENS = ranges.SECONDS.high, ranges.TOKENS.high
+_context_row = lru_cache(maxsize=1024)(context_row)
+_knobs_of = lru_cache(maxsize=1024)(knobs_of)
+
+
+def measure(stream: Stream, plan: Plan, row: Floats, paced: Floats) -> None:
+    """Fills in `row` and `paced`."""
+    text = "".join(stream.chunks)
+    source = _segments(stream, text)
+    row[:] = _context_row(stream.content, stream.profile)
+    extract(source, row)
+    breaks = _NO_BREAKS
+    if row[Column.STALL_COUNT] > 0 or (plan.pauses and plan.pauses.stop_at):
+        breaks = np.array(sorted(boundary_positions(text)))
+        _mark_boundaries(source, breaks)
+        extract(source, row)
+    paced[:] = row
+    shown = scratch(len(source), len(breaks))
+    extract(shown[: simulate(source, breaks, _knobs_of(plan), shown)], paced)
+
+
+def _segments(stream: Stream, text: str) -> Floats:
+    count = len(stream.chunks)
+    if not stream.thinking_s and count <= ranges.MAX_CHUNKS and tokens_in(text) * LETTERS_PER_TOKEN == len(text):
+        source = np.zeros((count, SEGMENT_WIDTH))
+        letters = np.fromiter(map(len, stream.chunks), np.int64, count)
+        if _fill(source, np.fromiter(stream.arrivals_s, float, count), letters):
+            return source
+    # Indicators, wide characters, or bad input, which the timeline then names.
+    return segments_of(stream.timeline())
+
+
+@kernel
+def _fill(source: Floats, times_s: Floats, letters: NDArray[np.int64]) -> bool:
+    """False if a timeline might refuse them."""
+    previous_s = 0.0
+    for i in range(len(source)):
+        tokens = letters[i] / LETTERS_PER_TOKEN
+        if not (previous_s <= times_s[i] <= _LATEST_S and tokens <= _MOST_TOKENS):
+            return False
+        source[i, Segment.START_S] = source[i, Segment.END_S] = previous_s = times_s[i]
+        source[i, Segment.TOKENS] = tokens
+    return True
+
+
+@kernel
+def _mark_boundaries(source: Floats, breaks: Floats) -> None:
+    position, next_break = 0.0, 0
+    for i in range(len(source)):
+        position += source[i, Segment.TOKENS]
+        while next_break < len(breaks) and breaks[next_break] < position:
+            next_break += 1
+        source[i, Segment.AT_BOUNDARY] = next_break < len(breaks) and breaks[next_break] == position
