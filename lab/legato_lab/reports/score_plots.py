@@ -40,7 +40,9 @@ def _losses(runs: list[RunSummary]) -> Plot:
 
 
 def _name_runs(axes: Axes, runs: list[RunSummary]) -> None:
-    axes.set_yticks(range(len(runs)), [short_label(run.name) for run in runs])
+    axes.set_yticks(
+        range(len(runs)), [short_label(run.name) + (" (at most)" if run.upper_bound else "") for run in runs]
+    )
     axes.set_ylim(len(runs) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")

@@ -18,9 +18,7 @@ _CSV_FIELDS = (
 
 def score_document(report: ScoreReport) -> Document:
     runs = report.runs
-    overview = Sheet(
-        ("Run", "Scored", "Failed", "Mean MOS", "P10", "Under 3", "First wait"), list(map(_overview, runs))
-    )
+    overview = Sheet(("Run", "Scored", "Failed", "Mean MOS", "P10", "Under 3", "Mean wait"), list(map(_overview, runs)))
     warnings = [f"{run.name}: {'; '.join(cautions)}." for run in runs if (cautions := list(_cautions(run)))]
     if outside := [f"{run.name} {run.share_extrapolated:.0%}" for run in runs if (run.share_extrapolated or 0) >= 0.1]:
         warnings.append(f"Streams outside the range that the model knows: {', '.join(outside)}.")
@@ -33,7 +31,7 @@ def score_document(report: ScoreReport) -> Document:
         ]
         sections.append(Section(LOSSES, losses, notes))
     lead = predicted_by(report.model_version, report.basis)
-    return Document("What users would make of it", lead, list(_findings(scored)), sections)
+    return Document("What users would make of it", lead, list(_findings(runs)), sections)
 
 
 def score_sheet(report: ScoreReport) -> Sheet:
@@ -78,9 +76,15 @@ def _cautions(run: RunSummary) -> Iterator[str]:
     yield from run.notes
 
 
-def _findings(scored: list[RunSummary]) -> Iterator[str]:
-    ranked = sorted(scored, key=lambda run: -(run.mean_mos_with_failures or 0))
-    for rank, run in zip(("Best: ", "Worst: ") if len(ranked) > 1 else ("",), ranked[:1] + ranked[-1:], strict=False):
+def _findings(runs: list[RunSummary]) -> Iterator[str]:
+    if dead := [run.name for run in runs if not run.scored]:
+        yield f"No request succeeded in {', '.join(dead)}."
+    ranked = sorted((run for run in runs if run.scored), key=lambda run: -(run.mean_mos_with_failures or 0))
+    for rank, run in zip(
+        ("Best: ", "Worst scored: " if dead else "Worst: ") if len(ranked) > 1 else ("",),
+        ranked[:1] + ranked[-1:],
+        strict=False,
+    ):
         points, factor = max((getattr(run.points_lost, name), word) for name, word in FACTORS.items())
         failures = f" ({run.mean_mos_with_failures:.2f} with each failure as a 1)" if run.failed else ""
         yield (

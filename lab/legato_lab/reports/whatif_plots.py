@@ -11,7 +11,7 @@ from legato_lab.reports.whatif_text import GRIDS
 
 def whatif_plots(report: WhatIf) -> dict[str, list[Plot]]:
     figure = new_figure(height_in=6.6)
-    panels = figure.subplots(2, 2)
+    panels = figure.subplots(2, 2, gridspec_kw={"wspace": 0.06, "hspace": 0.06})
     images = [_heat_map(axes, grid, report.target_mos) for axes, grid in zip(panels.flat, report.grids, strict=True)]
     figure.colorbar(images[0], ax=panels, shrink=0.5, label="Predicted MOS", ticks=range(1, 6))
     caption = f"Predicted MOS, with all else as in the answer above. Bold figures reach {report.target_mos:g}."

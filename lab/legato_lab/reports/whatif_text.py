@@ -17,7 +17,7 @@ def whatif_document(report: WhatIf) -> Document:
     changes = sorted(report.changes, key=lambda change: -change.gain)
     worth = Sheet(("Change", "MOS", "Gain"), [(c.change, f"{c.overall:.2f}", f"{c.gain:+z.2f}") for c in changes])
     cells = [
-        [FACTORS[s.factor].label, *(f"{at:g}: {got.overall:.2f}" for at, got in zip(s.levels, s.scores, strict=True))]
+        [FACTORS[s.factor].label, *(f"{at:g} → {got.overall:.2f}" for at, got in zip(s.levels, s.scores, strict=True))]
         for s in report.sweeps
     ]
     notes = ["A position is the share of the text shown before the pause; 0 is a first wait."]
@@ -25,7 +25,7 @@ def whatif_document(report: WhatIf) -> Document:
         notes.append(f"This answer has no pause, so positions are swept with one of {SWEPT_PAUSE_S:g} s.")
     sections = [
         Section("What a change is worth", worth),
-        Section(SWEEPS, Sheet(("Factor", "Level: MOS", *[""] * (len(cells[0]) - 2)), cells), notes),
+        Section(SWEEPS, Sheet(("Factor", "Level → MOS", *[""] * (len(cells[0]) - 2)), cells), notes),
         Section(GRIDS),
     ]
     return Document("What if", predicted_by(report.model_version, report.basis), list(_findings(report)), sections)

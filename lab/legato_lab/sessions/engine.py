@@ -1,5 +1,6 @@
 """The one engine for every log: values in, each system's figures and the disagreements between rankings out."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -84,6 +85,13 @@ class Series:
     def differ(self, a: str, b: str) -> bool:
         return self.p_values.get((a, b), 1.0) < SIGNIFICANCE
 
+    def apart(self, a: str, b: str) -> bool:
+        """By two plain standard errors: less than significance asks, but more than noise usually gives."""
+        one, other = self.samples[a], self.samples[b]
+        if one.sem is None or other.sem is None:
+            return False
+        return abs(one.mean - other.mean) > 2 * math.hypot(one.sem, other.sem)
+
     def merit(self, system: str) -> float:
         return self.samples[system].mean * (-1 if self.measure.better == "lower" else 1)
 
@@ -124,7 +132,7 @@ def divergences(series: Sequence[Series]) -> Iterator[Divergence]:
 
 
 def _reversals(outside: Series, own: Series) -> Iterator[Divergence]:
-    """A clear third-party lead that users reverse significantly, or that turns its best into their worst."""
+    """A clear third-party lead that users reverse significantly, or that makes its best their clear worst."""
     systems = sorted(outside.samples.keys() & own.samples.keys())
     if not systems:
         return
@@ -134,7 +142,9 @@ def _reversals(outside: Series, own: Series) -> Iterator[Divergence]:
         if not leads or own.merit(system) >= own.merit(other):
             continue
         best, worst = outside.merit(system) == top, own.merit(system) == min(own_merits)
-        if own.differ(system, other) or (best and worst and own.merit(other) == max(own_merits)):
+        if own.differ(system, other) or (
+            best and worst and own.merit(other) == max(own_merits) and own.apart(system, other)
+        ):
             yield Divergence(
                 task=own.task,
                 third_party_metric=outside.metric,

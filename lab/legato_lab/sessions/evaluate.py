@@ -60,7 +60,7 @@ def evaluate(
         series += read_offline(offline, list(dict.fromkeys(one.task for one in series)), systems)
     series = in_order(series)
     measures = [estimate for one in series for estimate in estimates(one)]
-    found = sorted(divergences(series), key=lambda d: not (d.best_for_third_party and d.worst_for_users))
+    found = sorted(divergences(series), key=lambda d: (not d.significant, not d.best_for_third_party))
     return Evaluation(measures=measures, divergences=found, verdicts=verdicts, judges=audits, notes=notes), series
 
 
