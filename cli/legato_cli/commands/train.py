@@ -1,0 +1,80 @@
+"""legato train"""
+
+import argparse
+from pathlib import Path
+
+from legato.errors import InvalidArgumentError
+from legato_cli.options import add_store_options, store_settings
+from legato_cli.printing import print_json, print_lines, print_table, progress
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="QoNext's folder, a ratings table (CSV or JSONL) or a file from `legato export`; none reads the store",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model, its figures and report")
+    parser.add_argument("--tokens", type=float, metavar="N", help="the length of answers that give none (default 200)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="draws the folds (default 0)")
+    parser.add_argument("--origin", default="", metavar="TEXT", help="where the ratings are from, for GetModel")
+    parser.add_argument("--simulated", action="store_true", help="no people gave these ratings; the model will say so")
+    parser.add_argument("--json", action="store_true", help="print metrics.json in place of the summary")
+    add_store_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from legato.values.ranges import Range
+    from legato_lab.training import output, summary
+    from legato_lab.training.answers import ASSUMED_TOKENS
+    from legato_lab.training.run import train
+    from legato_lab.training.sources import Sources
+    from legato_model.model import SHIPPED, Model
+
+    Range(0, 2**31 - 1).check("--seed", args.seed)
+    if args.out.exists() and not args.out.is_dir():
+        raise InvalidArgumentError(f"--out: {args.out} is a file, and must be a folder")
+    sources = Sources(ASSUMED_TOKENS if args.tokens is None else args.tokens)
+    sources.add_paths(args.paths)
+    if not args.paths or args.redis_url or args.sqlite_path:
+        sources.add_store(store_settings(args))
+
+    # The shipped model's folder holds the model alone, and that must not depend on the one that it replaces.
+    shipping = args.out.resolve() == SHIPPED.resolve()
+    trained = train(
+        sources,
+        shipped=None if shipping else Model.load(),
+        seed=args.seed,
+        simulated=args.simulated,
+        origin=args.origin,
+        progress=progress,
+    )
+    if shipping:
+        trained.model.save(args.out)
+    else:
+        output.write_run(trained, args.out)
+    results = trained.results
+    if args.json:
+        print_json(results)
+        return
+
+    print_lines([results.origin, ""])
+    for target, views in results.unseen_raters.items():
+        print_table(*summary.agreement_table(views["as_given"]), title=f"{target.capitalize()}, on unseen raters")
+        print()
+    if results.likes:
+        print_table(*summary.likes_table(results), title="Likes, on unseen raters")
+        print()
+    sections = {
+        "Found": list(summary.findings(results, trained.model.manifest)),
+        "Raters left out": [f"{rejection.rater}: {rejection.reason}." for rejection in results.rejected],
+        "Assumed": results.assumptions,
+        "Not validated": results.warnings,
+    }
+    for heading, lines in sections.items():
+        if lines:
+            print_lines([f"{heading}:", *(f"  {line}" for line in lines), ""])
+    report = "" if shipping else f" Open {args.out / output.REPORT_FILE} for the report."
+    print_lines([f"Wrote model {results.model_version} to {args.out}.{report}"])

@@ -1,0 +1,115 @@
+"""QoNext's analyses of the ratings themselves: means by level, principal components, and sensitivities by trait."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from legato_lab.training import clustered
+from legato_lab.training.panel import DENSITY, FACTOR_NAMES, Panel
+from legato_lab.training.results import Component, LevelMean, TraitEffect
+from legato_model.columns import Column, Floats
+from legato_model.fitting.ratings import CHANNELS, LIKE, RESPONSIVENESS, Codes
+
+_TRAITS = {
+    Column.EXTRAVERSION: ("E/I", "extraverts", "introverts"),
+    Column.INTUITION: ("N/S", "intuitive types", "sensing types"),
+    Column.THINKING: ("T/F", "thinking types", "feeling types"),
+    Column.JUDGING: ("J/P", "judging types", "perceiving types"),
+    Column.PATIENCE: ("Patience", "patient raters", "impatient raters"),
+}
+FEWEST_PER_SIDE = 5
+# The chance of reporting any effect of a trait in a panel that has none. Stricter than the usual 5%, as such a
+# finding is one that people repeat.
+FALSE_ALARMS = 0.01
+_FEWEST_FOR_COMPONENTS = 30
+_COMPONENTS = 4
+
+
+def level_means(panel: Panel) -> Iterator[LevelMean]:
+    ratings = panel.ratings
+    for factor, (labels, codes) in panel.levels.items():
+        for channel in panel.channels:
+            for level, label in enumerate(labels):
+                if (chosen := (codes == level) & ratings.usable[:, channel]).any():
+                    given = ratings.given[chosen, channel]
+                    estimate = clustered.mean(ratings.person[chosen], given)
+                    interval = estimate.interval if estimate else None
+                    mean = float(given.mean())
+                    yield LevelMean(FACTOR_NAMES[factor], label, CHANNELS[channel], len(given), mean, interval)
+
+
+def components(panel: Panel) -> list[Component]:
+    """Of the factors and the ratings together, each standardised, over the answers that have every common rating."""
+    usable = panel.ratings.usable
+    common = [channel for channel in panel.channels if usable[:, channel].sum() >= usable.sum(axis=0).max() / 2]
+    complete = usable[:, common].all(axis=1)
+    columns = {FACTOR_NAMES[factor]: panel.scaled_factors[complete, factor] for factor in panel.levels}
+    for channel in common:
+        name = "Like" if channel == LIKE else f"{CHANNELS[channel].capitalize()} rating"
+        columns[name] = panel.ratings.given[complete, channel]
+    if complete.sum() < _FEWEST_FOR_COMPONENTS:
+        return []
+    columns = {name: values for name, values in columns.items() if np.ptp(values) > 1e-9}
+    if len(columns) < 3:
+        return []
+    variances, vectors = np.linalg.eigh(np.corrcoef(list(columns.values())))
+    found = []
+    for variance, vector in list(zip(variances.clip(0), vectors.T, strict=True))[::-1][:_COMPONENTS]:
+        loadings = vector * np.sqrt(variance) * np.sign(vector[np.abs(vector).argmax()])
+        found.append(Component(float(variance / len(columns)), dict(zip(columns, loadings.tolist(), strict=True))))
+    return found
+
+
+def trait_effects(panel: Panel, channels: Sequence[int]) -> list[TraitEffect]:
+    """Compares the two sides of each trait in how far each factor moves their ratings. Smallest p first."""
+    effects = sorted((e for channel in channels for e in _trait_effects(panel, channel)), key=lambda e: e.p_value)
+    corrected = 0.0
+    for rank, effect in enumerate(effects):
+        corrected = min(max(corrected, effect.p_value * (len(effects) - rank)), 1.0)
+        effect.p_value, effect.found = corrected, corrected < FALSE_ALARMS
+    return effects
+
+
+def _trait_effects(panel: Panel, channel: int) -> Iterator[TraitEffect]:
+    rated = panel.ratings.usable[:, channel]
+    ratings, factors = panel.ratings[rated], list(panel.levels)
+    # Only differences within one rater, backend and task count, so no bias of theirs can pass for a slope.
+    stratum = np.unique(np.c_[ratings.rater, ratings.backend, ratings.task], axis=0, return_inverse=True)[1].ravel()
+    values = panel.scaled_factors[rated][:, factors]
+    within = _centred(stratum, np.column_stack([ratings.given[:, channel], values]))
+    given, inputs = within[:, 0], within[:, 1:]
+    for index, factor in enumerate(factors):
+        span = float(np.ptp(np.quantile(values[:, index], (0.05, 0.95))))
+        if not span or (channel == RESPONSIVENESS and factor <= DENSITY):
+            continue
+        for column, (trait, *sides) in _TRAITS.items():
+            masks = [ratings.rows[:, column] == side for side in (1, -1)]
+            slopes = [_slope(ratings.person[m], given[m], inputs[m] / span, index) for m in masks]
+            if slopes[0] and slopes[1]:
+                (first, first_people), (second, second_people) = slopes[0], slopes[1]
+                difference = first.minus(second)
+                yield TraitEffect(
+                    trait=trait,
+                    factor=FACTOR_NAMES[factor],
+                    target=CHANNELS[channel],
+                    sides=(sides[0], sides[1]),
+                    people=(first_people, second_people),
+                    change=(first.value, second.value),
+                    difference_interval=difference.interval,
+                    p_value=difference.p_value,
+                )
+
+
+def _slope(person: Codes, given: Floats, inputs: Floats, index: int) -> tuple[clustered.Estimate, int] | None:
+    """The slope on one input with the others held still, and the number of people who show it."""
+    people = len(np.unique(person[np.abs(inputs[:, index]) > 1e-9]))
+    if people < FEWEST_PER_SIDE:
+        return None
+    others, pair = np.delete(inputs, index, axis=1), np.column_stack([given, inputs[:, index]])
+    given, alone = (pair - others @ np.linalg.lstsq(others, pair)[0]).T
+    estimate = clustered.ratio(person, alone * given, alone**2) if alone.std() > 1e-6 else None
+    return (estimate, people) if estimate else None
+
+
+def _centred(group: Codes, columns: Floats) -> Floats:
+    return np.column_stack([column - clustered.group_means(group, column) for column in columns.T])

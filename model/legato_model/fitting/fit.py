@@ -1,0 +1,79 @@
+"""From ratings to a model."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from lightgbm import Booster
+from msgspec.structs import replace
+
+from legato.errors import InvalidArgumentError
+from legato.values import Basis, Origin
+from legato_model.columns import FIRST_DELIVERY, TARGETS
+from legato_model.fitting import calibration
+from legato_model.fitting.boosting import Boosting, Recipe
+from legato_model.fitting.coverage import DELIVERY_PARAMETERS
+from legato_model.fitting.posterior import fit_curves
+from legato_model.fitting.ratings import LIKE, OVERALL, Ratings
+from legato_model.manifest import Manifest
+from legato_model.model import Model
+from legato_model.parameters import PRIORS, Parameter
+
+# Far finer than ratings can tell, and coarse enough to hide the last bits in which processors differ.
+_DECIMALS = 5
+
+
+class Fit(NamedTuple):
+    model: Model
+    boosters: dict[str, Booster]
+    recipes: dict[str, Recipe]
+    # Of each parameter that was fitted. The others are the prior's.
+    parameter_sd: dict[str, float]
+
+
+def fit(
+    ratings: Ratings,
+    *,
+    origin: Origin = Origin.HUMAN_RATINGS,
+    seed: int = 0,
+    recipes: Mapping[str, Recipe] | None = None,
+) -> Fit:
+    """The same ratings and seed give the same model. `recipes` from an earlier fit spare the search for them."""
+    if not ratings.usable.any():
+        raise InvalidArgumentError("ratings: there are none to learn from")
+    posterior = fit_curves(ratings)
+    boosters, chosen = {}, {}
+    for index, target in enumerate(TARGETS):
+        if len(posterior.residuals[index].row):
+            boosting = Boosting(ratings, posterior, index, seed)
+            if recipe := boosting.choose() if recipes is None else recipes.get(target):
+                boosters[target], chosen[target] = boosting.grow(recipe), recipe
+    if not ratings.usable[:, [OVERALL, LIKE]].any() and _is_content_alone(chosen.get("content")):
+        # Overall is content scaled by delivery, so it takes what the ratings of content taught.
+        boosters["overall"] = boosters["content"]
+
+    fitted = posterior.sd.keys()
+    of_content = fitted - DELIVERY_PARAMETERS - {Parameter.BEST_QUALITY}
+    manifest = Manifest(
+        origin=f"Fitted to {len(ratings):,} rated answers.",
+        basis=Basis(origin if of_content else Origin.PRIOR, origin if fitted & DELIVERY_PARAMETERS else Origin.PRIOR),
+        parameters={
+            name: round(float(posterior.parameters[index]), _DECIMALS) if index in fitted else float(prior.value)
+            for index, (name, prior) in enumerate(PRIORS.items())
+        },
+        alpha={target: chosen[target].alpha if target in chosen else 1.0 for target in TARGETS},
+        known_ranges=calibration.known_ranges(ratings),
+    )
+    overall = Model.build(manifest, boosters).score(ratings.rows)[:, OVERALL]
+    midpoint, slope = calibration.like_curve(ratings, overall, posterior.controlled)
+    manifest = replace(
+        manifest,
+        like_midpoint=round(midpoint, _DECIMALS),
+        like_slope=round(slope, _DECIMALS),
+        rater_noise=round(calibration.rater_noise(ratings, overall), _DECIMALS),
+    )
+    parameter_sd = {parameter.name.lower(): sd for parameter, sd in posterior.sd.items()}
+    return Fit(Model.build(manifest, boosters), boosters, chosen, parameter_sd)
+
+
+def _is_content_alone(recipe: Recipe | None) -> bool:
+    return recipe is not None and recipe.alpha == 1 and all(column < FIRST_DELIVERY for column in recipe.columns)
