@@ -1,13 +1,28 @@
-"""Options that several commands share."""
+"""Options, and wording, that several commands share."""
 
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from legato.values import Basis, Content, Origin, Patience, Prediction, Profile, ProfileSource, Recommendation, Task
+
 if TYPE_CHECKING:
+    from legato import Client
     from legato_service.settings import Settings
+
+_ORIGINS = {
+    Origin.PRIOR: "a prior from published figures and assumptions",
+    Origin.HUMAN_RATINGS: "human ratings",
+    Origin.SIMULATED_RATINGS: "simulated ratings",
+}
+_SOURCES = {
+    ProfileSource.DEFAULT: "the population's defaults",
+    ProfileSource.STORED: "the user's stored one",
+    ProfileSource.INLINE: "as given here, over any stored one",
+}
 
 
 def add_store_options(parser: argparse.ArgumentParser) -> None:
@@ -28,3 +43,63 @@ def store_settings(args: argparse.Namespace, **others: Any) -> Settings:
     from legato_service.settings import load_settings
 
     return load_settings(redis_url="" if args.sqlite_path else args.redis_url, sqlite_path=args.sqlite_path, **others)
+
+
+def add_server_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--target",
+        default=os.environ.get("LEGATO_TARGET") or "localhost:50051",
+        metavar="HOST:PORT",
+        help="the server; localhost:50051 by default [LEGATO_TARGET]",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def connect(args: argparse.Namespace) -> Client:
+    from legato import Client
+
+    return Client(args.target)
+
+
+def add_profile_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the reader")
+    group.add_argument("--mbti", help="four letters, with x for an unknown one: ENFP, IxxJ")
+    group.add_argument("--patience", type=str.lower, choices=list(map(str, Patience)))
+    group.add_argument("--words-per-minute", type=float, metavar="N", help="silent reading speed")
+    group.add_argument("--language", metavar="TAG", help="such as en or zh-Hans")
+    group.add_argument("--pacing-off", action=argparse.BooleanOptionalAction, help="their own choice to see raw text")
+    group.add_argument("--fixed-tokens-per-s", type=float, metavar="N", help="their own choice of speed")
+
+
+def profile_of(args: argparse.Namespace) -> Profile | None:
+    profile = Profile(**{name: getattr(args, name) for name in Profile.__struct_fields__})
+    return None if profile == Profile() else profile
+
+
+def add_answer_options(parser: argparse.ArgumentParser) -> None:
+    """Who reads an answer, and what it says."""
+    parser.add_argument("--user-id", "--user", default="", metavar="ID", help="whose stored profile to use")
+    add_profile_options(parser)
+    group = parser.add_argument_group("the content; by default a typical good answer")
+    group.add_argument("--accuracy", type=float, metavar="SHARE", help="how much of it is correct, 0 to 1")
+    group.add_argument("--density", type=float, metavar="SHARE", help="how much of it is not filler, 0 to 1")
+    group.add_argument("--task", type=str.lower, choices=list(map(str, Task)))
+
+
+def content_of(args: argparse.Namespace) -> Content:
+    return Content(accuracy=args.accuracy, density=args.density, task=args.task)
+
+
+def describe_basis(basis: Basis) -> str:
+    return f"content rests on {_ORIGINS[basis.content]}, delivery on {_ORIGINS[basis.delivery]}"
+
+
+def provenance(result: Prediction | Recommendation) -> list[str]:
+    """What a result's scores are, and what they rest on."""
+    lines = [
+        f"Scores are predicted, not rated by people. Model {result.model_version}: {describe_basis(result.basis)}.",
+        f"Profile: {_SOURCES[result.profile_source]}.",
+    ]
+    if result.store_unavailable:
+        lines.append("The server's store did not answer, so defaults stood in for what it holds.")
+    return lines

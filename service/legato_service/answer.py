@@ -73,6 +73,6 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def _flat(feedback: Feedback) -> dict[str, Any]:
-    fields = structs.asdict(feedback) | {"reasons": tuple(dict.fromkeys(feedback.reasons))}
+    fields = structs.asdict(feedback)
     measures = {_MEASURE + name: value for name, value in sorted(fields.pop("measures").items())}
-    return fields | measures
+    return fields | measures | {"reasons": tuple(dict.fromkeys(feedback.reasons))}

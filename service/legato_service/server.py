@@ -61,7 +61,7 @@ class RunningServer:
         self.stop()
 
     def _register(self, server: grpc.Server) -> None:
-        methods = {name: grpc.unary_unary_rpc_method_handler(call) for name, call in handlers(self.engine).items()}
+        methods = handlers(self.engine)
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, methods)])
         server.add_registered_method_handlers(SERVICE.full_name, methods)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)

@@ -42,3 +42,24 @@ def start_service(tmp_path):
     with ExitStack() as stack:
         defaults = {"redis_url": None, "sqlite_path": tmp_path / "store.sqlite3"}
         yield lambda **settings: stack.enter_context(_start(**{**defaults, **settings}))
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_fields(request, tmp_path):
+    """Settings' fields for an empty store of each kind."""
+    url = request.getfixturevalue("redis_url") if request.param == "redis" else None
+    return {**PATIENT, "redis_url": url, "sqlite_path": tmp_path / "store.sqlite3"}
+
+
+@pytest.fixture
+def connect_service(start_service):
+    """Like start_service, but gives a client of the new server, and the server's store."""
+    import legato
+
+    with ExitStack() as stack:
+
+        def connect(**settings):
+            server = start_service(**settings)
+            return stack.enter_context(legato.Client(server.address, timeout_s=30)), server.engine.view.store
+
+        yield connect

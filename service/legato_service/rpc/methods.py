@@ -13,11 +13,10 @@ from legato_service.engine.assembly import Engine
 from legato_service.rpc.statuses import status_of
 
 SERVICE = qoe_service_pb2.DESCRIPTOR.services_by_name["QoeService"]
-Handler = Callable[[bytes, grpc.ServicerContext], bytes]
 UseCase = Callable[..., values.Value | None]
 
 
-def handlers(engine: Engine) -> dict[str, Handler]:
+def handlers(engine: Engine) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
     """By method name. They parse for themselves, because grpcio calls a message that it cannot parse INTERNAL."""
     scoring, recording, managing = engine.scoring, engine.recording, engine.managing
     use_cases: dict[str, tuple[type[values.Value] | None, UseCase]] = {
@@ -36,7 +35,9 @@ def handlers(engine: Engine) -> dict[str, Handler]:
     return {method.name: _handler(method, *use_cases[method.name]) for method in SERVICE.methods}
 
 
-def _handler(method: Any, argument: type[values.Value] | None, use_case: UseCase) -> Handler:
+def _handler(
+    method: Any, argument: type[values.Value] | None, use_case: UseCase
+) -> "grpc.RpcMethodHandler[bytes, bytes]":
     request_type: type[Message] = getattr(qoe_service_pb2, method.input_type.name)
     response_type: type[Message] = getattr(qoe_service_pb2, method.output_type.name)
 
@@ -51,4 +52,4 @@ def _handler(method: Any, argument: type[values.Value] | None, use_case: UseCase
         except Exception as error:
             context.abort(*status_of(method.name, error))
 
-    return handle
+    return grpc.unary_unary_rpc_method_handler(handle)

@@ -151,7 +151,7 @@ def _connect(url: str, timeout_s: float) -> redis.Redis:
         "max_connections": 2**31,
     }
     try:
-        pool = redis.ConnectionPool(**{**parse_url(url), **ours})
+        pool = redis.ConnectionPool(**{**parse_url(url), **ours})  # type: ignore[no-untyped-call]
         pool.connection_class(**pool.connection_kwargs)
     except (ValueError, TypeError, redis.RedisError):
         # The library's message can quote the password.

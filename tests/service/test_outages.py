@@ -1,0 +1,155 @@
+"""Caches, and a Redis that is down or hanging. Reads are counted, not timed."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from legato.errors import UnavailableError
+from legato.values import Feedback, Mode, Profile
+from legato_service.engine.breaker import Breaker
+from legato_service.engine.cache import Cache
+from legato_service.engine.view import Lookups, View
+from legato_service.settings import Settings
+from legato_service.store import open_store
+from legato_service.store.base import Put
+from legato_service.store.users import PROFILE, user_space
+from tests.support.redis_server import wait_for
+from tests.support.service_inputs import DELIVERY, stream
+
+INTJ, ENFP = Profile(mbti="INTJ"), Profile(mbti="ENFP")
+
+
+@pytest.fixture
+def view(store_fields, monkeypatch):
+    """Syncs only when told to, and on a clock that the test moves."""
+    clock = type("Clock", (), {"now": 1000.0, "monotonic": lambda self: self.now})()
+    for module in ("view", "cache"):
+        monkeypatch.setattr(f"legato_service.engine.{module}.time", clock)
+    settings = Settings(**store_fields, cached_users=10)
+    with open_store(settings) as store:
+        store.users.update("u", INTJ)
+        view = View(store, settings)
+        view.clock = clock
+        view.sync()
+        yield view
+
+
+def test_repeated_calls_do_not_read_the_store(view, monkeypatch):
+    def look():
+        lookups = Lookups(view)
+        return lookups.user("u"), lookups.user("has no profile"), lookups.backend("b")
+
+    first = look()
+    view.store.users.update("another", ENFP)
+    view.sync()
+    monkeypatch.setattr(view.store.database, "read", None)
+    monkeypatch.setattr(view.store.database, "tail", None)
+    assert look() == first
+
+
+@pytest.mark.parametrize("how", ["a sync", "a second with no sync", "a sync that missed the change"])
+def test_another_replicas_change_is_seen_after(view, how, monkeypatch):
+    assert Lookups(view).user("u").profile == INTJ
+    view.store.users.update("u", ENFP)
+    assert Lookups(view).user("u").profile == INTJ
+    if how == "a sync that missed the change":
+        monkeypatch.setattr("legato_service.store.users._CHANGES_KEPT", 1)
+        view.store.users.update("another", ENFP)
+    if how == "a second with no sync":
+        view.clock.now += 1
+    else:
+        view.sync()
+    assert Lookups(view).user("u").profile == ENFP
+
+
+def test_the_cache_is_bounded(view):
+    for user in range(50):
+        Lookups(view).user(str(user))
+    assert len(view.users) == 10
+
+
+def test_slow_lookups_share_one_budget(view, monkeypatch):
+    read = view.store.database.read
+
+    def slow(*arguments, **options):
+        view.clock.now += 1.01 * view.lookup_budget_s
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(view.store.database, "read", slow)
+    monkeypatch.setattr(view.store.database, "tail", None)
+    lookups = Lookups(view)
+    assert lookups.user("u").profile == INTJ
+    lookups.backend("b")
+    assert lookups.unavailable
+
+
+def test_one_damaged_record_does_not_cut_off_other_users(view):
+    view.store.database.write(user_space("damaged"), {PROFILE: Put(b"?")}, {})
+    lookups = Lookups(view)
+    assert (lookups.user("damaged"), lookups.unavailable) == (None, True)
+    assert Lookups(view).user("u").profile == INTJ
+
+
+def test_a_value_that_changed_while_it_was_read_is_not_kept():
+    cache = Cache(10, 60)
+    assert cache.get("k", lambda: cache.forget(["k"]) or "old") == "old"
+    assert cache.get("k", lambda: "new") == "new"
+
+
+def test_hanging_writes_cannot_take_every_thread():
+    def ping():
+        raise UnavailableError("store: hanging")
+
+    breaker, inside, finish = Breaker(Settings(threads=2), ping), threading.Event(), threading.Event()
+
+    def write():
+        with breaker.required():
+            inside.set()
+            finish.wait(30)
+
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(write)
+        inside.wait()
+        with pytest.raises(UnavailableError, match="hanging"):
+            write()
+        finish.set()
+
+
+def test_an_erasure_reaches_another_replica(connect_service, store_fields):
+    (here, _), (there, _) = connect_service(**store_fields), connect_service(**store_fields)
+    here.update_profile("u", INTJ)
+    assert there.predict(user_id="u", delivery=DELIVERY).profile_source == "stored"
+    here.delete_user("u")
+    assert here.predict(user_id="u", delivery=DELIVERY).profile_source == "default"
+    wait_for(lambda: there.predict(user_id="u", delivery=DELIVERY).profile_source == "default")
+
+
+@pytest.mark.parametrize(("fail", "mend"), [("kill", "start"), ("freeze", "thaw")])
+def test_the_main_calls_outlive_redis_and_writes_fail(connect_service, redis_server, fail, mend):
+    steady, _ = connect_service(redis_url=redis_server.url)
+    steady.set_mode(Mode.SHADOW)
+    client, _ = connect_service(redis_url=redis_server.url, lookup_timeout_s=0.05, write_timeout_s=0.1)
+    wait_for(lambda: client.recommend_pacing().mode == Mode.SHADOW)
+    getattr(redis_server, fail)()
+
+    plan = client.recommend_pacing(user_id="u", backend="b", conversation_id="c")
+    single = client.predict(user_id="u", delivery=DELIVERY)
+    batch = client.batch_predict(user_id="u", tokens=[9], tokens_per_s=[9])
+    assert {(each.store_unavailable, each.profile_source) for each in (plan, single, batch)} == {(True, "default")}
+    assert (plan.mode, client.get_model().store_unavailable) == (Mode.SHADOW, True)
+    calls = (
+        lambda: client.update_profile("u", INTJ),
+        lambda: client.delete_user("u"),
+        lambda: client.get_profile("u"),
+        lambda: client.set_mode(Mode.SHADOW),
+        lambda: client.record_answer(answer_id="a", arrived=stream()),
+        lambda: client.submit_feedback(answer_id="a", feedback=Feedback(overall=1)),
+    )
+    with ThreadPoolExecutor(len(calls)) as threads:
+        errors = [future.exception() for future in [threads.submit(call) for call in calls]]
+    assert all(type(error) is UnavailableError and "Redis did not answer" in str(error) for error in errors), errors
+
+    getattr(redis_server, mend)()
+    steady.update_profile("back", INTJ)
+    wait_for(lambda: client.predict(user_id="back", delivery=DELIVERY).profile_source == "stored")
