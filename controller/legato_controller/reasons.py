@@ -1,7 +1,7 @@
 """Says why a plan is what it is. The sentences name no trait: more callers may plan than read profiles."""
 
 from legato.values import Latency, Plan, Recovery
-from legato_controller.scenarios import expected_stalls, is_batched
+from legato_controller.scenarios import batch_gap_s, expected_stalls
 from legato_controller.space import EXPECTED_STALLS
 
 _AFTER_DISLIKE = {
@@ -26,7 +26,7 @@ def reasons_for(plan: Plan, state: Latency, recovery: tuple[Recovery, ...]) -> l
             f"A reserve of {speed.reserve_tokens:g} tokens, let out at {speed.floor_tokens_per_s:g} tokens/s, "
             f"covers {speed.reserve_tokens / speed.floor_tokens_per_s:.1f} s of a stall."
         )
-    elif is_batched(state):
+    elif batch_gap_s(state):
         said.append(f"Text comes in batches {state.gap_s:.2f} s apart, so each is spread over {speed.spread_s:g} s.")
     else:
         said.append("No text is kept in reserve; bursts are evened out.")

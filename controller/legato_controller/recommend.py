@@ -43,7 +43,7 @@ def recommend(
     context = context_row(content, profile, sensitivity)
     context[Column.TOKENS] = forecast.tokens
     urgency = math.prod((_URGENCY.get(step, 1.0) for step in recovery), start=1.0)
-    space = space_for(forecast, content, profile, limits)
+    space = space_for(model, context, forecast, profile, limits, urgency)
     knobs, scores, mean_lag_s = search(model.tables, context, *scenarios(forecast), space, urgency)
     paced, unpaced = (Scores(*row) for row in scores.tolist())
     if profile.pacing_off or passthrough:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from legato.latency import flow_share
+from legato.latency import CHOPPY_AFTER_S, flow_share
 from legato.pacing.release import EARLY_TOKENS
 from legato.values import Latency, ranges
 from legato_model.columns import Floats
-from legato_model.features import CHOPPY_AFTER_S, SEGMENT_WIDTH, Segment
+from legato_model.features import SEGMENT_WIDTH, Segment
 from legato_model.jit import compiler
 from legato_model.trees import Indexes
 
@@ -22,7 +22,7 @@ MAX_SEGMENTS = 48
 BATCH_TOKENS = 3.0
 # Clauses of about nine words, varying by half. An assumption.
 _CLAUSE_TOKENS = 13.0
-# Load drifts, so the next stream's stalls may be longer or shorter than the state says, by about this much. An assumption.
+# Load drifts, so the next stream's stalls may differ in length from the state's by about this share. An assumption.
 _SEVERITY_SPREAD = 0.35
 _STALL_AFTER_S = ranges.STALL_AFTER_S
 
@@ -51,9 +51,10 @@ def expected_stalls(state: Latency) -> float:
     return flow_s / flow_share(per_minute, state.stall_s or 0.0) * per_minute / 60
 
 
-def is_batched(state: Latency) -> bool:
+def batch_gap_s(state: Latency) -> float:
+    """The time between batches, or 0 if text does not come in batches."""
     gap_s = state.gap_s or 0.0
-    return gap_s > CHOPPY_AFTER_S and gap_s * (state.tokens_per_s or 0.0) > BATCH_TOKENS
+    return float(gap_s) if gap_s > CHOPPY_AFTER_S and gap_s * (state.tokens_per_s or 0.0) > BATCH_TOKENS else 0.0
 
 
 def scenarios(state: Latency) -> tuple[Floats, Indexes]:
@@ -65,7 +66,7 @@ def scenarios(state: Latency) -> tuple[Floats, Indexes]:
         min(float(state.tokens or 0.0), HORIZON_TOKENS),
         60 * flow_share(per_minute, stall_s) / per_minute if per_minute else math.inf,
         float(stall_s),
-        float(state.gap_s or 0.0) if is_batched(state) else 0.0,
+        batch_gap_s(state),
         round((state.early_stall_share or 0.0) * SCENARIOS),
     )
 

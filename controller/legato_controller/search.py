@@ -1,4 +1,4 @@
-"""Finds the best plan in a space by climbing along one knob at a time."""
+"""Finds the best plan in a space, coarse to fine: the best of a few starts, then a climb along one knob at a time."""
 
 import math
 
@@ -15,8 +15,9 @@ from legato_model.trees import Indexes
 kernel = compiler(__name__, "legato_controller.space", "legato_controller.worth")
 
 # A gain smaller than this is within the forecast's noise, and the plainer plan is kept. An assumption.
-WORTHWHILE = 0.01
-# The least gain for which the climb takes a step. Below it the scenarios' luck decides.
+WORTHWHILE = 0.006
+# The least gain for which the search leaps to another start, or takes a step. Below it the scenarios' luck decides.
+_LEAP = 0.012
 _STEP = 0.002
 _TIE = 1e-4
 
@@ -27,7 +28,7 @@ def search(
 ) -> tuple[Floats, Floats, float]:
     """The best knobs, the mean scores with them and without (`mean_scores`), and their mean lag."""
     trial = prepare(tables, context, sources, lengths, urgency)
-    # The base only smooths down to a speed that nobody can follow, so the lag that it adds is free.
+    # The base only evens out bursts and batches, which nobody could read at once, so the lag that it adds is free.
     base_worth, free_lag_s = try_plan(trial, space.base)
     best, best_worth = _climb(trial, space, free_lag_s)
     if space.open_to_plain_plans:
@@ -49,10 +50,12 @@ def worth(trial: Trial, knobs: Floats, free_lag_s: float) -> float:
 
 @kernel
 def _climb(trial: Trial, space: Space, free_lag_s: float) -> tuple[Floats, float]:
-    knobs, at = space.base.copy(), space.start.copy()
-    for axis in range(len(at)):
-        knobs[space.knobs[axis]] = space.values[axis, at[axis]]
-    best = worth(trial, knobs, free_lag_s)
+    at, best = space.starts[0].copy(), -math.inf
+    for start in space.starts:
+        tried = worth(trial, _knobs_at(space, start), free_lag_s)
+        if tried > best + _LEAP:
+            at, best = start.copy(), tried
+    knobs = _knobs_at(space, at)
     axis = settled = 0
     while settled < len(at):
         knob, before = space.knobs[axis], at[axis]
@@ -69,6 +72,14 @@ def _climb(trial: Trial, space: Space, free_lag_s: float) -> tuple[Floats, float
         settled = settled + 1 if at[axis] == before else 1
         axis = (axis + 1) % len(at)
     return knobs, best
+
+
+@kernel
+def _knobs_at(space: Space, at: Indexes) -> Floats:
+    knobs = space.base.copy()
+    for axis in range(len(at)):
+        knobs[space.knobs[axis]] = space.values[axis, at[axis]]
+    return knobs
 
 
 @kernel

@@ -16,7 +16,8 @@ from legato_model.trees import ALL_LEAVES, Indexes, Masks, rule_out, sum_leaves
 
 kernel = compiler(__name__, "legato_controller.scenarios", "legato_controller.simulate", "legato_model.scoring")
 
-# Points for each second by which text is late on average, for a reader in no special hurry. An assumption.
+# Points for each second by which text is late on average, for a reader in no special hurry. It grows with the
+# square of their hurry, since an impatient reader minds stalls more too, and should still get less lag. Assumptions.
 LAG_COST_PER_S = 0.025
 # Points for an indicator that comes up in mid-answer only to go again. An assumption.
 FLASH_COST = 0.003
@@ -60,7 +61,7 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
         context[Column.TOKENS],
         content_quality(context, p),
         reader_weights(context, p),
-        LAG_COST_PER_S * urgency * hurry(context, p),
+        LAG_COST_PER_S * urgency * hurry(context, p) ** 2,
     )
 
 

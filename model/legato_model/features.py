@@ -9,19 +9,18 @@ from enum import IntEnum
 
 import numpy as np
 
+from legato.latency import CHOPPY_AFTER_S
 from legato.pacing.plans import SKIM_TOKENS_PER_S
 from legato.values.ranges import STALL_AFTER_S
 from legato_model.columns import FIRST_DELIVERY, Column, Floats
 from legato_model.jit import compiler
 
-kernel = compiler(__name__, "legato.pacing.plans", "legato.values.ranges", "legato_model.columns")
+kernel = compiler(__name__, "legato.latency", "legato.pacing.plans", "legato.values.ranges", "legato_model.columns")
 
 # 238 words a minute (Brysbaert 2019) at 5.7 letters a word, with its space.
 READING_TOKENS_PER_S = 5.65
 # Under half of reading speed, text is a dribble and counts as stalled. An assumption.
 DRIBBLE_TOKENS_PER_S = READING_TOKENS_PER_S / 2
-# A silence longer than one word's reading time is visible, though not yet a stall. An assumption.
-CHOPPY_AFTER_S = 0.25
 # A stall counts as one once it has lasted this long, and the next as another after this much text. Both assumptions.
 STALL_FELT_S = 0.5
 STALL_FORGOTTEN_TOKENS = 8.0

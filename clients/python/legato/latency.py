@@ -14,6 +14,8 @@ HEALTHY = Latency(
     first_token_s=0.5, tokens_per_s=40, stalls_per_minute=0, stall_s=1.5, gap_s=0, tokens=250, early_stall_share=0
 )
 POOLED_STREAMS = 20
+# A silence longer than one word's reading time is visible, though not yet a stall. An assumption.
+CHOPPY_AFTER_S = 0.25
 # A source that sends only batches, with stalls between, has no time between stalls. It is granted this share.
 MIN_FLOW_SHARE = 0.05
 # How many seconds of the current stream weigh as much as what was known before it. Both are assumptions.
@@ -32,7 +34,8 @@ class Observation(msgspec.Struct):
     squared_gaps: float = 0.0
     stalls: float = 0.0
     stalled_s: float = 0.0
-    stalled_early: bool = False
+    # 1 if it stalled near its start.
+    stalled_early: float = 0.0
 
     @classmethod
     def of(cls, timeline: Timeline) -> Self:
@@ -57,7 +60,7 @@ class Observation(msgspec.Struct):
         elif gap_s > ranges.STALL_AFTER_S:
             self.stalls += 1
             self.stalled_s += gap_s
-            self.stalled_early |= self.tokens < EARLY_TOKENS
+            self.stalled_early = 1.0 if self.tokens < EARLY_TOKENS else self.stalled_early
         else:
             self.flow_s += gap_s
             self.squared_gaps += gap_s * gap_s
@@ -77,9 +80,10 @@ def pool(streams: Sequence[Observation]) -> Latency:
 
 def forecast(stated: Latency, pooled: Latency, so_far: Observation | None = None) -> Latency:
     """A state with every field set: the caller's word, else the pool's, else healthy, then moved by this stream."""
-    known = _filled(stated, pooled, HEALTHY)
     if so_far is None or not so_far.tokens:
-        return known
+        return _filled(stated, pooled, HEALTHY)
+    # Batching shows within a gap or two, so there a guess has no weight at all.
+    known = _filled(stated, pooled, Latency(gap_s=pool([so_far]).gap_s), HEALTHY)
     informed = stated.tokens_per_s is not None or pooled.tokens_per_s is not None
     prior = _expected(known, KNOWN_STATE_WEIGHT_S if informed else UNKNOWN_STATE_WEIGHT_S)
     sums = Observation(*map(sum, zip(msgspec.structs.astuple(prior), msgspec.structs.astuple(so_far), strict=True)))
@@ -97,7 +101,7 @@ def departs(expected: Latency, seen: Observation) -> bool:
         (seen.stalls > 0 and due.stalls < 0.25)
         or max(seen.stalled_s, due.stalled_s) > 2 * min(seen.stalled_s, due.stalled_s) + 2
         or max(seen.timed_tokens, due.timed_tokens) > 2 * min(seen.timed_tokens, due.timed_tokens) + 40
-        or seen.squared_gaps > 1.25 * due.squared_gaps + 0.1 * seen.flow_s + 0.1
+        or seen.squared_gaps > max(1.25 * due.squared_gaps, CHOPPY_AFTER_S * seen.flow_s) + 0.1
     )
 
 

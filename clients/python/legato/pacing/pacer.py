@@ -21,6 +21,8 @@ from legato.values import Boundary, PausePlacement, Plan
 _NO_PAUSES = PausePlacement()
 # Rounding must not decide whether a moment has come.
 _EPSILON_S = 1e-9
+# Text is due this long before its limit, so that a timer that fires a little late still keeps to it.
+_SLACK_S = 0.01
 
 
 class Pacer:
@@ -119,10 +121,10 @@ class Pacer:
         limit_s = self._backlog.chunks[0].arrived_s + self.plan.max_lag_s
         if self._ended_s is not None:
             limit_s = min(limit_s, self._ended_s + self.plan.drain_s)
-        # A frame shows its text as it starts, which leaves a frame's time for a timer that fires late.
+        due_s = limit_s - FRAME_S
         if self._moving or self._changed:
-            return min(max(self._frame_end_s, min(self._held_until_s(), limit_s - FRAME_S)), limit_s)
-        return limit_s - FRAME_S
+            due_s = min(max(self._frame_end_s, min(self._held_until_s(), due_s)), limit_s)
+        return due_s
 
     def _held_until_s(self) -> float:
         if self._position or self._ended_s is not None:
@@ -138,7 +140,8 @@ class Pacer:
             settled_s, stop = self._last_arrival_s + speed.spread_s, self._stop()
             ceiling, reserve = speed.ceiling_tokens_per_s, speed.reserve_tokens
         else:
-            settled_s, stop, ceiling, reserve = self._ended_s + self.plan.drain_s, received, math.inf, 0.0
+            settled_s, stop = self._ended_s + self.plan.drain_s - _SLACK_S, received
+            ceiling, reserve = math.inf, 0.0
         allowed = stop - self._position
         moved, took_s = release(
             now_s + FRAME_S - start_s,
@@ -149,8 +152,11 @@ class Pacer:
             ceiling,
             reserve,
         )
+        if not self._moving and moved < allowed <= 2 * moved:
+            # A word that comes on its own is not worth cutting in two.
+            moved, took_s = allowed, took_s * allowed / moved
         reached = stop if moved >= allowed - _EPSILON_S else self._position + moved
-        overdue = self._backlog.arrived_by(now_s + FRAME_S - self.plan.max_lag_s + 2 * _EPSILON_S)
+        overdue = self._backlog.arrived_by(now_s + FRAME_S + _SLACK_S - self.plan.max_lag_s + 2 * _EPSILON_S)
         self._position = max(reached, overdue)
         self._moving = self._position != stop and self._position < received
         self._frame_end_s = max(start_s + took_s, now_s)

@@ -10,7 +10,7 @@ LIGHT_SPREAD_S = 0.3
 INDICATOR = Indicator(first_after_s=0.3, early_after_s=ranges.STALL_AFTER_S, after_s=1.0, min_s=0.4)
 
 
-def light_plan(limits: Limits = Limits()) -> Plan:  # noqa: B008
+def light_plan(limits: Limits = Limits()) -> Plan:
     """Evens out bursts and lets words through as they come."""
     return Plan(
         speed=Speed(

@@ -3,7 +3,7 @@
 So it uses floats and arithmetic alone.
 """
 
-FRAME_S = 0.05
+FRAME_S = 0.025
 # Up to here a silence is still "near the start", and gets its indicator promptly.
 EARLY_TOKENS = 8.0
 

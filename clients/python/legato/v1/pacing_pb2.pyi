@@ -241,13 +241,13 @@ class Plan(google.protobuf.message.Message):
     """How to show one stream.
 
     A pacer keeps `received`, the tokens that have arrived, and `position`, the tokens that it has let out. It works in
-    frames of 0.05 s, the first when text arrives. In a frame that starts at `now`:
+    frames of 0.025 s, the first when text arrives. In a frame that starts at `now`:
 
       left    = (the latest arrival + speed.spread_s) - now
-      speed   = (received - position - speed.reserve_tokens) / max(left, 0.05), held between the floor and the ceiling
+      speed   = (received - position - speed.reserve_tokens) / max(left, 0.025), held between the floor and the ceiling
       stop    = the first boundary at or after `position` with under pauses.guard_tokens received beyond it, else received
-      overdue = the tokens that arrived max_lag_s or more before now + 0.05
-      moved   = min(speed * 0.05, stop - position)
+      overdue = the tokens that arrived max_lag_s or more before now + 0.035 (a frame, and slack for late timers)
+      moved   = min(speed * 0.025, stop - position)
       position = max(position + moved, overdue)
 
     and it at once shows every grapheme cluster that starts before `position`. The frame lasts moved / speed. The next
