@@ -1,0 +1,62 @@
+"""The controller's compiled simulation against the real pacer."""
+
+from statistics import fmean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.search import shortfall
+from legato.pacing.boundaries import BoundaryScanner
+from legato.pacing.plans import light_plan
+from legato.pacing.release import release
+from legato.values import PASSTHROUGH, Content, Latency
+from legato_controller.simulate import compiled_release, paced_row
+from legato_lab.replay import Replayer
+from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream
+from legato_model.rows import answer_row
+from tests.support.clock import Playback, plan_with
+
+positive = st.floats(0.01, 1000)
+
+
+@given(st.tuples(positive, st.floats(-5, 5), positive, positive, positive, positive, positive))
+def test_the_compiled_release_rule_is_the_pacers(arguments):
+    assert compiled_release(*arguments) == release(*arguments)
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [PASSTHROUGH, light_plan(), plan_with(first_hold_s=1), plan_with(reserve=3, guard_tokens=9), plan_with(5, 5, 0)],
+)
+def test_the_simulation_scores_a_plan_as_the_pacer_does(shipped_model, plan):
+    breaks = [found.position for found in BoundaryScanner().feed(SAMPLE_ANSWER)]
+    errors = []
+    for seed in range(10):
+        stream = simulated_stream(STALLING, seed)
+        shown = Playback(plan, zip(stream.arrivals_s, stream.chunks, strict=True)).pacer.shown_timeline()
+        real = answer_row(shown, Content())
+        simulated = paced_row(real, stream.timeline(), plan, breaks)
+        errors.append(abs(shipped_model.score(simulated[None]) - shipped_model.score(real[None]))[0, 0])
+    assert fmean(errors) < 0.03
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        STALLING,
+        Latency(first_token_s=2, tokens_per_s=45, stalls_per_minute=9, stall_s=3.5),
+        Latency(first_token_s=0.3, tokens_per_s=6, stalls_per_minute=6, stall_s=1.2),
+    ],
+)
+def test_the_promised_gain_is_the_replayed_one(shipped_model, state):
+    replayer = Replayer(shipped_model)
+    replays = [replayer.pace(simulated_stream(state, seed)) for seed in range(35)][10:]
+    promised = fmean(r.decisions[0].paced.overall - r.decisions[0].unpaced.overall for r in replays)
+    gained = fmean(paced.overall - raw.overall for raw, paced in map(replayer.scores, replays))
+    assert gained > 0.05
+    assert promised == pytest.approx(gained, abs=0.1)
+
+
+def test_the_search_is_close_to_an_exhaustive_one(shipped_model):
+    assert max(shortfall(shipped_model, seed) for seed in range(15)) <= 0.02

@@ -1,0 +1,61 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from legato.pacing.boundaries import BoundaryScanner
+from legato.timeline import timeline_of
+from legato.tokens import tokens_in
+
+
+def marked(text):
+    """The text with | at each clause end and ‖ at each sentence end."""
+    marks = {b.position: "‖" if b.ends_sentence else "|" for b in BoundaryScanner().feed(text + " ")}
+    return "".join(letter + marks.get(tokens_in(text[: i + 1]), "") for i, letter in enumerate(text))
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "One,| two;| three:| four.‖ Five?!‖ Six…‖ seven",
+        'He said "stop."‖ (Then left.)‖ So',
+        "Pi is 3.14 and 1,000 is 10:30 at a.example/x?y=1 now",
+        "Ask Dr. Lee,| e.g. about J. Smith vs. them",
+        "See **Dr. Lee** at [v1.2](https://a.example/x?y=3.14).‖",
+        "Use **bold, loud. text** and *soft, quiet* and `a, b. c` and [x, y](u),| fine",
+        "**Note:**| read it",
+        "2 ** 3,| and 4 * 5,| too",
+        "Steps:|\n‖1. Open it.‖\n‖2. It was 1990.‖ Then",
+        "```py\n‖a.b(); c?.d, e. f\n‖```\n‖Out,| now",
+        "````\n‖```\n‖in, still\n‖````\n‖out,| now",
+        "今天天气很好。‖我们走吧，|好吗？‖「好。」‖他说",
+        "วันนี้อากาศดี |มาก",
+        "هل أنت بخير؟‖ نعم،| شكرا",
+        "यह ठीक है।‖ हाँ",
+    ],
+)
+def test_finds_exactly_these_boundaries(expected):
+    assert marked(expected.replace("|", "").replace("‖", "")) == expected
+
+
+def test_markup_that_never_closes_is_forgotten():
+    assert marked("a [ " + "word " * 60 + "end, then").endswith("end,| then")
+
+
+@given(st.text("ab1 .,\n`*[]()~。好ก", max_size=60), st.sets(st.integers(0, 60)))
+def test_chunking_changes_nothing(text, cuts):
+    scanner = BoundaryScanner()
+    pieces = [text[start:end] for start, end in pairwise([0, *sorted(cuts), 60])]
+    assert [found for piece in pieces for found in scanner.feed(piece)] == BoundaryScanner().feed(text)
+
+
+def test_a_timeline_marks_boundaries_on_either_side_of_the_space():
+    timeline = timeline_of([0, 1, 2, 3, 4], ["Hi,", " ", "3.", "14 好", "。"])
+    assert timeline.at_boundary == [True, True, False, False, True]
+    assert timeline.tokens == [0.75, 0.25, 0.5, 1.5, 0.75]
+
+
+def test_a_timeline_shares_a_span_among_the_silences_that_it_covers():
+    timeline = timeline_of([2, 3, 9], ["a", "b", "c"], thinking_s=[(0.5, 2.25), (4, float("inf"))], busy_s=[(3, 8)])
+    assert (timeline.indicator_s, timeline.busy_s) == ([1.5, 0.25, 5], [0, 0, 5])
