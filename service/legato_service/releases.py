@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from legato.errors import InvalidArgumentError, NotFoundError
 from legato.values import ModelInfo, Origin
+from legato_model.columns import TARGETS
 from legato_model.model import Model
 from legato_service.engine.models import checked_model, describe
 from legato_service.store import Store
@@ -15,6 +16,9 @@ KEPT_MODELS = 20
 _JUDGED_BY = ("overall.rmse", "content.rmse", "responsiveness.rmse", "like.log_loss")
 # An assumption: about what another split of the same raters moves an error by.
 _TIE = 0.01
+# Both assumptions: a rank correlation under the first is next to none, and no change of raters explains the second.
+_LEAST_SRCC = 0.1
+_LEAST_SHARE_OF_SRCC = 0.5
 
 
 def publish(store: Store, model: Model, *, force: bool = False) -> None:
@@ -90,3 +94,12 @@ def objections(candidate: ModelInfo, current: ModelInfo, *, current_is_shipped: 
             yield f"it validates worse: {name} is {new[name]:.3f} against {bar:.3f}, {how}"
     if not compared and old:
         yield "it has no validation figure that can be set against the current model's"
+    # On ratings that are mere noise, guessing their mean beats any yardstick.
+    srcc = _best_srcc(candidate)
+    least = max(_LEAST_SRCC, 0.0 if current_is_shipped else _LEAST_SHARE_OF_SRCC * (_best_srcc(current) or 0.0))
+    if srcc is not None and srcc < least:
+        yield f"it validates worse: it ranks held-out ratings with an SRCC of {srcc:.2f} at best, under {least:.2f}"
+
+
+def _best_srcc(model: ModelInfo) -> float | None:
+    return max((model.metrics[name] for name in (f"{t}.srcc" for t in TARGETS) if name in model.metrics), default=None)

@@ -77,11 +77,15 @@ def test_a_worse_model_needs_force(store):
         ({"like.log_loss": 0.5, "shipped.like.log_loss": 0.6}, True, None),
         ({"like.log_loss": 0.7, "shipped.like.log_loss": 0.6}, True, "same held-out ratings"),
         ({"like.log_loss": 0.5, "shipped.like.log_loss": 0.6}, False, "no validation figure"),
+        ({"overall.rmse": 0.7, "shipped.overall.rmse": 1, "overall.srcc": 0.02}, True, "SRCC of 0.02"),
+        ({"overall.rmse": 0.7, "overall.srcc": 0.3}, False, "under 0.40"),
+        ({"overall.rmse": 0.7, "overall.srcc": 0.3, "content.srcc": 0.0}, True, None),
         ({}, True, "no validation figure"),
     ],
 )
 def test_models_are_compared_on_common_ground(metrics, shipped, objection):
-    found = list(objections(describe(model_with(metrics)), describe(model_scoring(0.8)), current_is_shipped=shipped))
+    current = model_with({**model_scoring(0.8).manifest.metrics, "overall.srcc": 0.8})
+    found = list(objections(describe(model_with(metrics)), describe(current), current_is_shipped=shipped))
     assert [objection in each for each in found] == ([True] if objection else [])
 
 

@@ -12,7 +12,7 @@ from legato.values import Feedback, Profile
 from legato_service.settings import Settings, load_settings
 from legato_service.store import open_store
 from legato_service.store.documents import unpack
-from tests.support.redis_server import RedisServer
+from tests.support.redis_server import RedisServer, free_port, wait_for
 from tests.support.service_inputs import stream
 
 COUNTER = """
@@ -69,6 +69,23 @@ def test_keys_hold_no_ids_and_anonymous_answers_spread(connect_service, redis_se
     assert all(re.fullmatch(r"legato:\{([0-9a-f]{32}|changed-users)\}:[a-z]+(:[0-9a-f]{32})?", key) for key in keys)
     assert len({key.split("}")[0] for key in keys if ":unrated:" in key}) == 11
     assert lasting == {"profile", "personal"}
+
+
+def test_no_command_crosses_a_cluster_slot(connect_service, tmp_path):
+    # One node that owns every slot still refuses such a command.
+    with RedisServer(tmp_path, "--cluster-enabled", "yes", "--cluster-port", str(free_port())) as server:
+        with server.client() as redis:
+            redis.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16_383)
+            wait_for(lambda: b"cluster_state:ok" in redis.execute_command("CLUSTER", "INFO"))
+        client, store = connect_service(redis_url=server.url)
+        client.update_profile("u", Profile(mbti="INTJ"))
+        for user_id in ("u", ""):
+            client.record_answer(user_id=user_id, answer_id="a", conversation_id="c", backend="b", arrived=stream())
+            client.submit_feedback(user_id=user_id, answer_id="a", feedback=Feedback(overall=1))
+        assert not client.recommend_pacing(user_id="u", conversation_id="c", backend="b").store_unavailable
+        assert len(list(store.rated_answers())) == 2
+        client.delete_user("u")
+        assert [answer.user_id for answer in store.rated_answers()] == [""]
 
 
 def test_a_password_works_and_is_never_shown(tmp_path):
