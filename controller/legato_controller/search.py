@@ -42,7 +42,7 @@ def search(
     return best, scores, lag_s
 
 
-@kernel
+@kernel.inner
 def worth(trial: Trial, knobs: Floats, free_lag_s: float) -> float:
     score, lag_s = try_plan(trial, knobs)
     return score - trial.lag_cost_per_s * max(lag_s - free_lag_s, 0.0)

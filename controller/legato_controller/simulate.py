@@ -18,7 +18,7 @@ from legato_model.jit import compiler
 from legato_model.rows import segments_of
 
 kernel = compiler(__name__, "legato.pacing.release", "legato_controller.knobs", "legato_model.features")
-compiled_release = kernel(release)
+compiled_release = kernel.inner(release)
 
 _NOTHING = 1e-9
 
@@ -45,7 +45,7 @@ def scratch(segments: int, breaks: int) -> Floats:
     return np.empty((12 * segments + 2 * breaks + 1, SEGMENT_WIDTH))
 
 
-@kernel
+@kernel.inner
 def simulate(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
     """Writes the segments that the reader would see, and returns how many there are."""
     if knobs[Knob.FLOOR] > 0:
@@ -63,7 +63,7 @@ def simulate(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> in
     return count
 
 
-@kernel
+@kernel.inner
 def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
     floor, ceiling, reserve = knobs[Knob.FLOOR], knobs[Knob.CEILING], knobs[Knob.RESERVE]
     spread_s, guard, max_lag_s = knobs[Knob.SPREAD_S], knobs[Knob.GUARD], knobs[Knob.MAX_LAG_S]
@@ -133,7 +133,7 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
     return count
 
 
-@kernel
+@kernel.inner
 def _arrived_by(source: Floats, index: int, time_s: float) -> float:
     start_s, end_s = source[index, Segment.START_S], source[index, Segment.END_S]
     if time_s <= start_s:
@@ -141,7 +141,7 @@ def _arrived_by(source: Floats, index: int, time_s: float) -> float:
     return float(source[index, Segment.TOKENS] * min((time_s - start_s) / (end_s - start_s), 1.0))
 
 
-@kernel
+@kernel.inner
 def _emit(shown: Floats, count: int, start_s: float, end_s: float, tokens: float, at_boundary: bool) -> int:
     shown[count, Segment.START_S], shown[count, Segment.END_S] = start_s, end_s
     shown[count, Segment.TOKENS], shown[count, Segment.AT_BOUNDARY] = tokens, at_boundary

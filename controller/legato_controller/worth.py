@@ -65,7 +65,7 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
     )
 
 
-@kernel
+@kernel.inner
 def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
     """The mean overall score less the cost of flashes, and the mean lag."""
     tables, alive, possible = trial.tables, trial.alive, trial.possible
@@ -90,7 +90,7 @@ def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
     return score / len(trial.sources), max(lag_s / len(trial.sources), 0.0)
 
 
-@kernel
+@kernel.inner
 def _token_seconds(segments: Floats) -> float:
     total = 0.0
     for i in range(len(segments)):
@@ -98,7 +98,7 @@ def _token_seconds(segments: Floats) -> float:
     return total / 2
 
 
-@kernel
+@kernel.inner
 def _stretch(row: Floats, tokens: float) -> None:
     """Carries a row on from the simulated part of an answer to the whole."""
     factor = tokens / row[Column.TOKENS]

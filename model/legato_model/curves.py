@@ -29,17 +29,17 @@ _HALF_CHOPPY_SHARE = 0.05
 _SPEED_TRAIT_POWER = 0.4
 
 
-@kernel
+@kernel.inner
 def _trait(row: Floats, column: int) -> float:
     return 0.0 if math.isnan(row[column]) else float(row[column])
 
 
-@kernel
+@kernel.inner
 def _steadiness(row: Floats) -> float:
     return (_trait(row, Column.JUDGING) - _trait(row, Column.EXTRAVERSION)) / 2
 
 
-@kernel
+@kernel.inner
 def hurry(row: Floats, p: Floats) -> float:
     """How much this reader, on this task, minds text coming late. The population's is 1."""
     leaning = p[Parameter.CREATIVE_HURRY] * row[Column.CREATIVE] - p[Parameter.IMPATIENCE] * _trait(
@@ -48,7 +48,7 @@ def hurry(row: Floats, p: Floats) -> float:
     return float(math.exp(leaning) * row[Column.SPEED_SENSITIVITY])
 
 
-@kernel
+@kernel.inner
 def content_quality(row: Floats, p: Floats) -> float:
     """0 to 1."""
     right = 1 - (1 - row[Column.ACCURACY]) ** p[Parameter.ACCURACY_BEND]
@@ -60,7 +60,7 @@ def content_quality(row: Floats, p: Floats) -> float:
     return float((wrong + (p[Parameter.BEST_QUALITY] - wrong) * right) * math.exp(-filler - brevity))
 
 
-@kernel
+@kernel.inner
 def reader_weights(row: Floats, p: Floats) -> tuple[float, float, float, float]:
     """What the reader and the task make of speed, the wait, long stalls and unevenness. Delivery plays no part."""
     hurried = hurry(row, p)
@@ -74,7 +74,7 @@ def reader_weights(row: Floats, p: Floats) -> tuple[float, float, float, float]:
     )
 
 
-@kernel
+@kernel.inner
 def delivery_quality(row: Floats, p: Floats, weights: tuple[float, float, float, float]) -> float:
     """0 to 1."""
     half_tokens_per_s, wait_weight, long_stalls, unevenness = weights
@@ -100,7 +100,7 @@ def delivery_quality(row: Floats, p: Floats, weights: tuple[float, float, float,
     return float(math.exp(-loss) / (1 + slowness))
 
 
-@kernel
+@kernel.inner
 def ratings(content: float, delivery: float, p: Floats) -> tuple[float, float, float]:
     """Overall, content and responsiveness, 1 to 5, from the two qualities."""
     floor = p[Parameter.DELIVERY_FLOOR]

@@ -42,7 +42,7 @@ class Segment(IntEnum):
 SEGMENT_WIDTH = len(Segment)
 
 
-@kernel
+@kernel.inner
 def extract(segments: Floats, row: Floats) -> None:
     """Fills in the length and the delivery columns of `row`."""
     total = 0.0
@@ -102,7 +102,7 @@ def extract(segments: Floats, row: Floats) -> None:
     row[Column.PACE_S_PER_TOKEN] = skimmed_s / (total + PACE_ALLOWANCE_TOKENS)
 
 
-@kernel
+@kernel.inner
 def _count(row: Floats, column: int, stalled_s: float, fresh: float) -> float:
     """Adds to a soft count of stalls, and returns the freshness left."""
     counted = min(fresh, stalled_s / STALL_FELT_S)

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
@@ -17,24 +17,33 @@ F = TypeVar("F", bound=Callable[..., Any])
 _digests: dict[str, str] = {}
 
 
-class Compiler(Protocol):
-    def __call__(self, function: F, /) -> F: ...
+class Compiler:
+    """A decorator for kernels."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __call__(self, function: F) -> F:
+        return self._compile(function, _nrt=True)
+
+    def inner(self, function: F) -> F:
+        """For a kernel that neither makes nor returns an array. It counts no references, which saves a fifth."""
+        return self._compile(function, _nrt=False)
+
+    def _compile(self, function: F, **options: bool) -> F:
+        # numba reads the folder as it decorates, so other users of numba in this process keep theirs.
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(self._folder)
+        try:
+            return cast(F, numba.njit(cache=True, error_model="numpy", **options)(function))
+        finally:
+            numba.config.CACHE_DIR = previous
 
 
 def compiler(module: str, *uses: str) -> Compiler:
-    """The decorator for the kernels of `module`, which take functions or constants from the modules in `uses`."""
+    """For the kernels of `module`, which take functions or constants from the modules in `uses`."""
     digest = hashlib.sha256()
     for name in (__name__, module, *uses):
         digest.update(Path(sys.modules[name].__file__ or "").read_bytes() + _digests.get(name, "").encode())
     _digests[module] = digest.hexdigest()
-    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("legato"), _digests[module][:16])
-
-    def compile_kernel(function: F, /) -> F:
-        # numba reads the folder as it decorates, so other users of numba in this process keep theirs.
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            return cast(F, numba.njit(cache=True, error_model="numpy")(function))
-        finally:
-            numba.config.CACHE_DIR = previous
-
-    return compile_kernel
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("legato")
+    return Compiler(Path(root, _digests[module][:16]))

@@ -18,7 +18,7 @@ class Tables(NamedTuple):
     forest: Forest
 
 
-@kernel
+@kernel.inner
 def blend(alpha: float, curve: float, trees: float) -> float:
     return min(max(alpha * curve + trees, 1.0), 5.0)
 

@@ -89,30 +89,24 @@ def _walk(node: dict[str, Any], tree: int, values: list[float]) -> Iterator[_Spl
     yield from _walk(node["right_child"], tree, values)
 
 
-@kernel
+@kernel.inner
 def rule_out(forest: Forest, row: Floats, first_feature: int, end_feature: int, alive: Masks) -> None:
     """Clears in `alive`, which covers the first trees, the leaves that these features of the row rule out."""
-    thresholds, starts, masks = forest.thresholds, forest.starts, forest.masks
     for feature in range(first_feature, end_feature):
-        at, count = starts[feature], starts[feature + 1] - starts[feature]
-        if count == 0:
+        first = forest.starts[feature]
+        thresholds, value = forest.thresholds[first : forest.starts[feature + 1]], row[feature]
+        if len(thresholds) == 0:
             continue
-        value = row[feature]
-        if np.isnan(value):
-            at += count + 1
-        else:
-            # A binary search with no branch to mispredict.
-            while count > 1:
-                half = count >> 1
-                at += half * (thresholds[np.uint64(at + half - 1)] < value)
-                count -= half
-            at += thresholds[np.uint64(at)] < value
-        mask_row = np.uint64(at + 2 * feature)
+        # Counting compiles to vector instructions, and takes a third of the time of a binary search.
+        interval = 0
+        for i in range(len(thresholds)):
+            interval += thresholds[i] < value
+        masks = forest.masks[first + 2 * feature + (len(thresholds) + 1 if np.isnan(value) else interval)]
         for tree in range(len(alive)):
-            alive[tree] &= masks[mask_row, tree]
+            alive[tree] &= masks[tree]
 
 
-@kernel
+@kernel.inner
 def sum_leaves(forest: Forest, alive: Masks, target: int) -> float:
     leaves = forest.leaves
     first, end = forest.first_trees[target], forest.first_trees[target + 1]
@@ -128,7 +122,7 @@ def sum_leaves(forest: Forest, alive: Masks, target: int) -> float:
     return a + b + c + d
 
 
-@kernel
+@kernel.inner
 def _leaf(leaves: Floats, alive: Masks, tree: int) -> float:
     # Unsigned indexes spare numba its check for negative ones.
     at = np.uint64(tree)
