@@ -2,7 +2,7 @@
 
     python benchmarks/async_pacer.py [--streams 1000] [--seconds 30] [--chunks dict] [--output sse]
 
-The streams are simulated: each source is a timer that gives one token at a steady rate, and a finished answer is
+The streams are simulated: each source gives one token at a steady rate, and a finished answer is
 followed at once by another, so plans and records are part of the load. A release's lateness runs from when it was due
 (its chunk's scheduled arrival, or the pacer's own wake-up, whichever came first) to when the consumer holds it. So it
 counts time in the event loop's queue, and not the lag that the plan intends. `--output raw` reads the same sources
@@ -20,17 +20,22 @@ import sys
 import tempfile
 import time
 from array import array
-from collections.abc import AsyncIterator, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from itertools import cycle
 from typing import Any
 
 import legato
+from legato.streaming import stream
 from legato.streaming.state import AnswerState
 
 TARGET_P99_MS = 20
 FIRST_TOKEN_S = 0.5
 # Four letters each, so one token.
 WORDS = ["The ", "fox ", "ran ", "to, ", "and ", "hid ", "in. "]
+DICTS = [{"choices": [{"index": 0, "delta": {"content": word}}]} for word in WORDS]
 
 
 class Meter:
@@ -47,21 +52,55 @@ class Meter:
             self.late_s.append(max(now_s - due_s, 0.0))
 
 
-class Source:
-    def __init__(self, tokens: int, args: argparse.Namespace, meter: Meter) -> None:
-        self.tokens, self.args, self.meter = tokens, args, meter
-        # When the latest chunk should have come.
-        self.due_s = time.monotonic() + FIRST_TOKEN_S
+class Wire:
+    """Hands out chunks a millisecond's worth at a time, as a selector does with ready sockets.
 
-    async def __aiter__(self) -> AsyncIterator[Any]:
-        for index in range(self.tokens):
-            self.due_s += 1 / self.args.tokens_per_s
-            await asyncio.sleep(self.due_s - time.monotonic())
-            self.meter.chunks += self.meter.start_s <= self.due_s < self.meter.end_s
-            word = WORDS[index % len(WORDS)]
-            yield word if self.args.chunks == "str" else {"choices": [{"index": 0, "delta": {"content": word}}]}
-            if self.due_s > self.meter.end_s:
-                return
+    A timer per chunk would cost half as much as the pacer, and be counted against it.
+    """
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._waiting: defaultdict[int, list[tuple[asyncio.Future[Any], Any]]] = defaultdict(list)
+        self._done_ms = int(1000 * time.monotonic())
+        self._tick()
+
+    def deliver(self, due_ms: int, chunk: Any) -> asyncio.Future[Any]:
+        future = asyncio.Future(loop=self._loop)
+        if due_ms <= self._done_ms:
+            future.set_result(chunk)
+        else:
+            self._waiting[due_ms].append((future, chunk))
+        return future
+
+    def _tick(self) -> None:
+        now_ms = int(1000 * time.monotonic())
+        for due_ms in range(self._done_ms + 1, now_ms + 1):
+            for future, chunk in self._waiting.pop(due_ms, ()):
+                future.set_result(chunk)
+        self._done_ms = now_ms
+        self._loop.call_later(0.001, self._tick)
+
+
+class Source:
+    def __init__(self, tokens: int, args: argparse.Namespace, wire: Wire, meter: Meter) -> None:
+        self._left, self._gap_ms, self._wire, self._meter = tokens, round(1000 / args.tokens_per_s), wire, meter
+        self._chunks = cycle(WORDS if args.chunks == "str" else DICTS)
+        self._due_ms = int(1000 * (time.monotonic() + FIRST_TOKEN_S))
+        # When the latest chunk should have come.
+        self.due_s = 0.0
+
+    def __aiter__(self) -> "Source":
+        return self
+
+    def __anext__(self) -> asyncio.Future[Any]:
+        meter = self._meter
+        if not self._left or self.due_s > meter.end_s:
+            raise StopAsyncIteration
+        self._left -= 1
+        self._due_ms += self._gap_ms
+        self.due_s = self._due_ms / 1000
+        meter.chunks += meter.start_s <= self.due_s < meter.end_s
+        return self._wire.deliver(self._due_ms, next(self._chunks))
 
 
 class WatchedState(AnswerState):
@@ -84,13 +123,13 @@ class WatchedState(AnswerState):
         super().follow(recommendation)
 
     def poll(self, now_s: float) -> bool:
-        if self.wake_s and not self._ready:
+        if self.wake_s and not self.ready:
             self.due_s = self.started_s + self.wake_s
         return super().poll(now_s)
 
     def _changed(self, at_s: float) -> None:
         # A wake-up of 0 means that an earlier change has not been polled yet.
-        if self.wake_s and not self._ready:
+        if self.wake_s and not self.ready:
             self.due_s = min(at_s, self.started_s + self.wake_s)
 
 
@@ -101,7 +140,7 @@ async def answer(client: legato.AsyncClient, user_id: str, source: Source, outpu
         return
     async with client.pace(source, user_id=user_id, backend="simulated") as paced:
         state = paced._state
-        state.__class__, state.source, state.started_s = WatchedState, source, paced._started_s
+        state.source, state.started_s = source, paced._started_s
         async for _ in {"events": paced.__aiter__, "chunks": paced.chunks, "sse": paced.sse}[output]():
             meter.release(state.due_s)
     result = await paced.result()
@@ -111,14 +150,14 @@ async def answer(client: legato.AsyncClient, user_id: str, source: Source, outpu
 
 
 async def measure(address: str, args: argparse.Namespace) -> dict[str, Any]:
-    rng = random.Random(0)
+    rng, wire = random.Random(0), Wire()
     warm_up_s = args.tokens / args.tokens_per_s
     meter = Meter(time.monotonic() + warm_up_s, args.seconds)
 
     async def user(user_id: str) -> None:
         await asyncio.sleep(rng.uniform(0, warm_up_s))
         while time.monotonic() < meter.end_s:
-            source = Source(round(args.tokens * rng.uniform(0.5, 1.5)), args, meter)
+            source = Source(round(args.tokens * rng.uniform(0.5, 1.5)), args, wire, meter)
             await answer(client, user_id, source, args.output, meter)
 
     async with legato.AsyncClient(address, timeout_s=30) as client:
@@ -134,6 +173,7 @@ async def measure(address: str, args: argparse.Namespace) -> dict[str, Any]:
     return {
         "streams": args.streams,
         "chunks_per_s": round(meter.chunks / args.seconds),
+        "releases_per_s": round(len(meter.late_s) / args.seconds),
         "late_p50_ms": round(1000 * percentiles[49], 2),
         "late_p99_ms": round(1000 * percentiles[98], 2),
         "late_max_ms": round(1000 * max(meter.late_s), 2),
@@ -171,9 +211,11 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=30, help="how long to measure, after a warm-up")
     parser.add_argument("--chunks", choices=["str", "dict"], default="str")
     parser.add_argument("--output", choices=["events", "chunks", "sse", "raw"], default="events")
+    parser.add_argument("--loop", choices=["asyncio", "uvloop"], default="asyncio", help="uvloop must be installed")
     args = parser.parse_args()
+    stream.AnswerState = WatchedState
     with service() as address:
-        print(json.dumps(asyncio.run(measure(address, args))))
+        print(json.dumps(import_module(args.loop).run(measure(address, args))))
 
 
 if __name__ == "__main__":

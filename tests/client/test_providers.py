@@ -111,9 +111,18 @@ def test_headers_four_seconds_late_are_timed_and_get_an_indicator(alone, server,
         assert paced.result().shown.indicator_s[0] > 0
 
 
-def test_stop_hangs_up_on_the_model(connect, alone, server, gpt):
-    server.play(itertools.cycle([chat("and on "), 0.01]))
+@pytest.mark.parametrize("silent", [False, True])
+def test_stop_hangs_up_on_the_model(connect, alone, server, gpt, silent):
+    server.play([chat("Well"), threading.Event()] if silent else itertools.cycle([chat("and on "), 0.01]))
     with alone.pace(lambda: gpt.chat.completions.create(**ASK, stream=True)) as paced:
+        next(event for event in paced if isinstance(event, Text))
+    wait_until(server.caller_left.is_set)
+    wait_until(lambda: not connect.readers())
+
+
+def test_stop_hangs_up_through_anthropics_streaming_helper(connect, alone, server, claude):
+    server.play([*anthropic_message(text_block("Well"))[:3], threading.Event()])
+    with alone.pace(claude.messages.stream(**ASK, max_tokens=9)) as paced:
         next(event for event in paced if isinstance(event, Text))
     wait_until(server.caller_left.is_set)
     wait_until(lambda: not connect.readers())

@@ -56,7 +56,7 @@ def get_profile(user_id: str) -> Call[values.StoredProfile]:
     return Call("GetProfile", values.UserRequest(user_id=user_id), _reader(values.StoredProfile))
 
 
-def update_profile(user_id: str, profile: Profile = Profile(), *, clear: Sequence[str] = ()) -> Call[None]:  # noqa: B008
+def update_profile(user_id: str, profile: Profile = Profile(), *, clear: Sequence[str] = ()) -> Call[None]:
     """Sets the fields that `profile` gives, unsets those named in `clear`, and keeps the rest."""
     return Call("UpdateProfile", values.UpdateProfileRequest(user_id=user_id, profile=profile, clear=clear), _nothing)
 

@@ -1,16 +1,21 @@
 """The two clients. Make one per process and share it: both are safe across threads, tasks and event loops."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from legato import calls
 from legato.calls import Call
 from legato.channel import Tls
 from legato.connection import Connection, Token
-from legato.streaming.awaited import AsyncPacedStream, AsyncSource
-from legato.streaming.state import PaceOptions
-from legato.streaming.threaded import PacedStream, Source
+
+# The pacer is a third of the import time, so only those who pace load it.
+if TYPE_CHECKING:
+    from legato.streaming.awaited import AsyncPacedStream, AsyncSource
+    from legato.streaming.state import PaceOptions
+    from legato.streaming.threaded import PacedStream, Source
 
 C = TypeVar("C")
 P = ParamSpec("P")
@@ -71,6 +76,8 @@ class Client(_BaseClient):
 
         Pass a function that opens the stream, so that the wait for its headers is timed and gets an indicator.
         """
+        from legato.streaming.threaded import PacedStream
+
         return PacedStream(self._connection, source, options)
 
     def close(self) -> None:
@@ -104,6 +111,8 @@ class AsyncClient(_BaseClient):
 
         Pass a function or an awaitable that opens the stream, so that the wait for its headers gets an indicator.
         """
+        from legato.streaming.awaited import AsyncPacedStream
+
         return AsyncPacedStream(self._connection, source, options)
 
     async def close(self) -> None:

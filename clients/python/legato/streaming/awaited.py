@@ -78,9 +78,10 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         loop = asyncio.get_running_loop()
         try:
             while True:
-                while not state.poll(self._now_s()):
+                while not state.ready and not state.poll(self._now_s()):
                     self._step_ready = loop.create_future()
-                    self._set_timer()
+                    if state.wake_s < self._timer_s:
+                        self._set_timer()
                     await self._step_ready
                 step = state.take()
                 if self._room is not None and not state.full:
@@ -103,31 +104,29 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         if state.error is not None:
             raise state.error
 
-    def _poll(self) -> None:
+    def _poll(self, now_s: float) -> None:
         """Wakes the consumer, if it is waiting, only once there is a step for it."""
         if self._step_ready is not None and not self._step_ready.done():
-            if self._state.poll(self._now_s()):
+            if self._state.poll(now_s):
                 self._step_ready.set_result(None)
-            else:
+            elif self._state.wake_s < self._timer_s:
                 self._set_timer()
 
     def _set_timer(self) -> None:
-        # A timer that is too early is left to fire: that is cheaper than moving it at every chunk.
-        wake_s = self._state.wake_s
-        if wake_s < self._timer_s:
-            if self._timer is not None:
-                self._timer.cancel()
-            self._timer_s = wake_s
-            self._timer = self._loop.call_later(wake_s - self._now_s(), self._on_timer)
+        """Only ever brings it forward. One that is too early is left to fire, which is cheaper than moving it."""
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer_s = self._state.wake_s
+        self._timer = self._loop.call_later(self._timer_s - self._now_s(), self._on_timer)
 
     def _on_timer(self) -> None:
         self._timer, self._timer_s = None, math.inf
-        self._poll()
+        self._poll(self._now_s())
 
     def _change(self, change: Callable[[], None]) -> None:
         if self._reader is None or _running_loop() is self._loop:
             change()
-            self._poll()
+            self._poll(self._now_s())
         else:
             # A loop that has closed has nobody left to tell.
             with suppress(RuntimeError):
@@ -153,8 +152,9 @@ class AsyncPacedStream(BaseStream, Generic[C]):
             chunks = await self._open(resources)
             if state.outcome is None:
                 async for chunk in chunks:
-                    self._feed(chunk)
-                    self._poll()
+                    now_s = self._now_s()
+                    self._feed(now_s, chunk)
+                    self._poll(now_s)
                     count += 1
                     if state.full:
                         self._room = self._loop.create_future()

@@ -66,9 +66,11 @@ class AnswerState:
         self.outcome: Outcome | None = None
         # When to call `poll` again if nothing else happens.
         self.wake_s = 0.0
+        # Whether to stop reading the source until some of what waits has been taken.
+        self.full = False
         self._answer = PacedAnswer(light_plan(self.request.limits))
         self._intake = Intake(self._answer, adapter, reasoning == "show")
-        self._ready: deque[Step] = deque()
+        self.ready: deque[Step] = deque()
         self._taken: list[str] = []
         self._unshown_at_stop = ""
         self._thinking = False
@@ -78,7 +80,8 @@ class AnswerState:
         if self.outcome is None:
             self._intake.feed(now_s, chunk)
             self.wake_s = 0.0
-            if self.full:
+            if self._holds_too_much():
+                self.full = True
                 # The pacer must not be what holds the source up, and the wait that follows is not the backend's.
                 self._answer.flush()
                 self._answer.busy(now_s)
@@ -99,33 +102,33 @@ class AnswerState:
         """Ends the answer where the reader has got to. One whose text was all shown keeps its own outcome."""
         if self.outcome is None:
             self._intake.finish_text(now_s)
-        self._unshown_at_stop += _answer_text(self._ready)
+        self._unshown_at_stop += _answer_text(self.ready)
         if self.outcome is None or self._unshown_at_stop:
             self.outcome = Outcome.FAILED if self.error else Outcome.STOPPED
-        self._ready.clear()
-        self._ready += [ThinkingStopped()] * self._thinking
-        self._ready.append(End(self.answer_id, self.outcome))
+        self.full = False
+        self.ready.clear()
+        self.ready += [ThinkingStopped()] * self._thinking
+        self.ready.append(End(self.answer_id, self.outcome))
 
-    @property
-    def full(self) -> bool:
-        """Whether to stop reading the source until some of what waits has been taken."""
-        waiting_chunks = self._answer.waiting_chunks + len(self._ready)
-        too_much = waiting_chunks >= MAX_WAITING_CHUNKS or self._answer.waiting_tokens >= MAX_WAITING_TOKENS
-        return too_much and self.outcome is None
+    def _holds_too_much(self) -> bool:
+        answer = self._answer
+        return (
+            answer.waiting_chunks + len(self.ready) >= MAX_WAITING_CHUNKS or answer.waiting_tokens >= MAX_WAITING_TOKENS
+        )
 
     def poll(self, now_s: float) -> bool:
         """Whether there is a step to take."""
-        if not self._ready and now_s >= self.wake_s and self.outcome is None:
-            self._ready += self._answer.poll(now_s)
+        if not self.ready and now_s >= self.wake_s and self.outcome is None:
+            self.ready += self._answer.poll(now_s)
             self.wake_s = self._answer.wake_s
             if self._answer.done:
                 self.outcome = Outcome.FAILED if self.error else Outcome.COMPLETE
-                self._ready.append(End(self.answer_id, self.outcome))
-        return bool(self._ready)
+                self.ready.append(End(self.answer_id, self.outcome))
+        return bool(self.ready)
 
     def take(self) -> Step:
         """The next step. The End stays, for whoever asks again."""
-        step = self._ready[0]
+        step = self.ready[0]
         if isinstance(step, Text):
             if not step.reasoning:
                 self._taken.append(step.text)
@@ -133,7 +136,9 @@ class AnswerState:
             self._thinking = isinstance(step, ThinkingStarted)
         elif isinstance(step, End):
             return step
-        return self._ready.popleft()
+        self.ready.popleft()
+        self.full = self.full and self._holds_too_much()
+        return step
 
     @property
     def text(self) -> str:
@@ -141,7 +146,7 @@ class AnswerState:
 
     @property
     def unshown_text(self) -> str:
-        return self._unshown_at_stop + _answer_text(self._ready) + self._answer.unshown_text()
+        return self._unshown_at_stop + _answer_text(self.ready) + self._answer.unshown_text()
 
     def follow(self, recommendation: Recommendation) -> None:
         if self.outcome is None:

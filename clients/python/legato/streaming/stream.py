@@ -82,8 +82,7 @@ class BaseStream(ABC):
         if self._result is None:
             self._ask(self._state.request)
 
-    def _feed(self, chunk: Any) -> None:
-        now_s = self._now_s()
+    def _feed(self, now_s: float, chunk: Any) -> None:
         self._state.feed(now_s, chunk)
         if request := self._state.replan(now_s):
             self._ask(request)

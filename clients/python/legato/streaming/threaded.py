@@ -1,18 +1,17 @@
 """The sync client's paced stream. One thread reads the source, and the caller's own waits for each step."""
 
 import contextvars
-import inspect
 import math
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from typing import Generic, Self, TypeVar
 
-from legato import telemetry
 from legato.connection import Connection
 from legato.errors import InvalidArgumentError
 from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
+from legato.streaming.closing import SourceCloser
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
 from legato.streaming.state import PaceOptions
@@ -37,8 +36,7 @@ class PacedStream(BaseStream, Generic[C]):
         self._reader = threading.Thread(
             target=contextvars.copy_context().run, args=(self._read,), name="legato-source", daemon=True
         )
-        # The stream's closing, while it is there for a thread other than the reader to take.
-        self._closing: ExitStack | None = None
+        self._closer = SourceCloser()
 
     def __enter__(self) -> Self:
         self._change(self._start)
@@ -64,7 +62,7 @@ class PacedStream(BaseStream, Generic[C]):
 
     def stop(self) -> None:
         super().stop()
-        self._close_source()
+        self._closer.interrupt()
 
     def close(self) -> None:
         """Stops the answer if it has not ended, and waits for the source to be closed."""
@@ -101,8 +99,8 @@ class PacedStream(BaseStream, Generic[C]):
         with self._changed:
             while not state.poll(now_s := self._now_s()):
                 self._changed.wait(state.wake_s - now_s if state.wake_s < math.inf else None)
-            # The reader may be waiting for room.
-            self._changed.notify_all()
+            if state.full:
+                self._changed.notify_all()
             return state.take()
 
     def _change(self, change: Callable[[], None]) -> None:
@@ -115,11 +113,10 @@ class PacedStream(BaseStream, Generic[C]):
 
     def _read(self) -> None:
         state, error = self._state, None
-        own = ExitStack()
         try:
-            for chunk in self._open(own):
+            for chunk in self._open():
                 with self._changed:
-                    self._feed(chunk)
+                    self._feed(self._now_s(), chunk)
                     self._changed.notify_all()
                     self._changed.wait_for(lambda: not state.full)
                 if state.outcome is not None:
@@ -127,38 +124,15 @@ class PacedStream(BaseStream, Generic[C]):
         except BaseException as raised:
             error = raised
         self._change(lambda: state.end(self._now_s(), error))
-        self._close_source()
-        _close(own)
+        self._closer.close()
 
-    def _open(self, own: ExitStack) -> Iterable[C]:
+    def _open(self) -> Iterable[C]:
         stream = self._source
         if callable(stream) and not isinstance(stream, Iterable | AbstractContextManager):
             if self._state.outcome is not None:
                 return ()
             stream = stream()
-        if isinstance(stream, AbstractContextManager) and not isinstance(stream, Iterable):
-            stream = own.enter_context(stream)
-        elif inspect.isgenerator(stream):
-            # Only the thread that runs a generator can close it.
-            own.callback(stream.close)
-        elif hasattr(stream, "close"):
-            # Closing it from the thread that stops the answer is what wakes a blocked read, where anything can.
-            closing = ExitStack()
-            closing.callback(stream.close)
-            self._closing = closing
+        stream = self._closer.adopt(stream)
         if not isinstance(stream, Iterable):
             raise InvalidArgumentError(f"source: {type(stream).__name__} is not iterable; if async, use AsyncClient")
         return stream if self._state.outcome is None else ()
-
-    def _close_source(self) -> None:
-        with self._changed:
-            closing, self._closing = self._closing, None
-        if closing is not None:
-            _close(closing)
-
-
-def _close(resources: ExitStack) -> None:
-    try:
-        resources.close()
-    except Exception as error:
-        telemetry.report_failed_close(error)
