@@ -53,6 +53,8 @@ def test_imports_are_lazy_and_bring_nothing_of_the_servers():
 import sys, legato
 legato.Profile, legato.NotFoundError, legato.Text, legato.Busy
 assert "grpc" not in sys.modules
+legato.Client
+assert "legato.streaming" not in sys.modules
 [getattr(legato, name) for name in legato.__all__]
 assert not {"numpy", "redis", "legato_service", "legato_model", "openai", "opentelemetry.sdk"} & set(sys.modules)
 """

@@ -141,10 +141,10 @@ _HOMES = (
     ".pacing.events",
     ".adapters.base",
     ".channel",
+    ".clients",
     ".streaming.result",
     ".streaming.threaded",
     ".streaming.awaited",
-    ".clients",
 )
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
