@@ -30,6 +30,9 @@ def run(args: argparse.Namespace) -> None:
     settings = store_settings(args, host=args.host, port=args.port, model=args.model, holdout_share=args.holdout_share)
     # These libraries start a thread per core of the host as they load, whatever the CPU limit.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    # LightGBM imports these wherever they are installed. Serving needs neither, and None makes them look absent.
+    for unused in ("pandas", "sklearn"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     print("Starting. The first start compiles the model's kernels, which takes a while.", file=sys.stderr)
     from legato_service.server import start
