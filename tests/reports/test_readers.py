@@ -80,7 +80,8 @@ def test_ollama_starts_its_clock_at_the_request(write):
     ("content", "message"),
     [
         ("", "is empty; check"),
-        ("a,b\n1,2\n", "not in a format that Legato knows; give"),
+        ("a,b\n1,2\n", "line 1: is not a JSON object; give"),
+        ('{"arrivals_s":[1],"chunks":["a"],}', "line 1: is not JSON"),
         ([{"hello": 1}], "not in a format that Legato knows; give"),
         ('{"ttfts": [0.1, 0.', "line 1: the JSON is cut off; copy"),
         ('{"arrivals_s":[1],"chunks":["a"]}\n{"arrivals_s":[1],"chun', "line 2: the JSON is cut off"),

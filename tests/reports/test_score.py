@@ -86,7 +86,7 @@ def test_the_model_option_is_used_and_its_basis_is_said(legato, write, trace, pr
     prior_model.save(tmp_path / "model")
     out = legato("score", write([trace()]), "--model", tmp_path / "model").out
     assert f"predicted mean ratings (MOS, 1 to 5), from model {prior_model.version}" in out
-    assert "content part rests on a prior" in out
+    assert "content rests on a prior" in out
 
 
 def test_the_gate_counts_failures_against_a_run(legato, write, trace):

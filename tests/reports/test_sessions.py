@@ -46,7 +46,7 @@ def test_any_described_log_is_filtered_sorted_and_compared(legato, write):
         for bot, expert, edits in (("a", 8, 9), ("b", 4, 2))
         for i in range(6)
     ]
-    log = write("\n".join(["bot;person;turn;expert;edits", *rows, "a;a0;0;-1;500"]), "log.csv")
+    log = write("\n".join(["bot;person;turn;expert;edits", rows[0].upper(), *rows[1:], "a;a0;0;-1;500"]), "log.csv")
     report = legato("sessions", log, "--describe", write(DESCRIPTION, "log.toml"), "--json").json()
     assert [(m["metric"], m["system"], m["mean"], m["n"], m["differs_from"]) for m in report["measures"]] == [
         ("edits", "a", 10, 6, ["b"]),

@@ -4,8 +4,8 @@ import argparse
 import importlib
 from pathlib import Path
 
-from legato.values import Content, Patience, Profile, Task, ranges
-from legato_cli import printing
+from legato.values import Profile, Task, ranges
+from legato_cli import options, printing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,21 +25,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, metavar="DIR", help="a model folder (default: the shipped model)")
-    group = parser.add_argument_group("the answer and its reader (default: a typical good answer, for most readers)")
-    group.add_argument("--accuracy", type=float, help="0 to 1")
-    group.add_argument("--density", type=float, help="0 to 1")
+    options.add_profile_options(parser)
+    group = parser.add_argument_group("the content; by default a typical good answer")
+    group.add_argument("--accuracy", type=float, metavar="SHARE", help="0 to 1")
+    group.add_argument("--density", type=float, metavar="SHARE", help="0 to 1")
     group.add_argument("--task", type=str.lower, choices=list(map(str, Task)))
-    group.add_argument("--mbti", help="such as INTJ, with x for an unknown letter")
-    group.add_argument("--patience", type=str.lower, choices=list(map(str, Patience)))
-    group.add_argument("--words-per-minute", type=float, metavar="N", help="reading speed")
-    group.add_argument("--language", metavar="TAG", help="such as en or zh-Hans")
-
-
-def content_and_profile(args: argparse.Namespace) -> tuple[Content, Profile]:
-    content = Content(accuracy=args.accuracy, density=args.density, task=args.task and Task(args.task))
-    patience = args.patience and Patience(args.patience)
-    profile = Profile(mbti=args.mbti, patience=patience, words_per_minute=args.words_per_minute, language=args.language)
-    return content, profile
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from legato_model.model import Model
 
     ranges.RATING.check("--min-mos", args.min_mos)
-    content, profile = content_and_profile(args)
+    content, profile = options.content_of(args), options.profile_of(args) or Profile()
     if args.html:
         # A missing extra should show now, and not after a long run.
         importlib.import_module("legato_lab.pages")
@@ -58,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         model = Model.load(args.model)
         report = score_files(model, args.files, content=content, profile=profile, on_stream=on_stream, on_bytes=advance)
 
-    document = score_document(report)
+    document = score_document(report, options.describe_basis(report.basis))
     if not args.jsonl:
         printing.print_report(args, report, document, score_sheet(report))
     if args.html:

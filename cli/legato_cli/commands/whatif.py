@@ -2,8 +2,9 @@
 
 import argparse
 
-from legato_cli import printing
-from legato_cli.commands.score import add_scoring_options, content_and_profile
+from legato.values import Profile
+from legato_cli import options, printing
+from legato_cli.commands.score import add_scoring_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     from legato_model.model import Model
     from legato_model.rows import TYPICAL_ACCURACY, TYPICAL_DENSITY
 
-    content, profile = content_and_profile(args)
+    content, profile = options.content_of(args), options.profile_of(args) or Profile()
     case = Case(
         accuracy=TYPICAL_ACCURACY if content.accuracy is None else content.accuracy,
         density=TYPICAL_DENSITY if content.density is None else content.density,
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         pause_position=args.pause_position,
     )
     report = what_if(Model.load(args.model), case, profile, args.target)
-    document = whatif_document(report)
+    document = whatif_document(report, options.describe_basis(report.basis))
     printing.print_report(args, report, document, whatif_sheet(report))
     if args.html:
         from legato_lab.reports.whatif_plots import whatif_plots

@@ -32,7 +32,9 @@ def read_runs(path: Path, on_bytes: Callable[[int], object] | None = None) -> It
         raise InvalidArgumentError(f"{path}: is empty; check that the recording or the load test finished")
     if b"\0" in first[1][:100]:
         raise not_utf8(path)
-    keys = decode(path, *first, ANY_OBJECT).keys() if first[1].startswith(b"{") else set()
+    if not first[1].startswith(b"{"):
+        raise InvalidArgumentError(f"{path}: line {first[0]}: is not a JSON object; {_KNOWN}")
+    keys = decode(path, *first, ANY_OBJECT).keys()
     for needed, read in _READERS:
         if needed <= keys:
             return read(Source(path, chain([first], texts)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 
 from legato.errors import InvalidArgumentError
 from legato.timeline import Span, timeline_of
@@ -80,7 +81,7 @@ class Source:
 def timed_stream(id: str, where: str, first_s: float, gaps_s: Sequence[float], text: str) -> Stream:
     """From a first wait and the gaps after it. The tools do not keep each chunk's text, so it is cut evenly."""
     count, letters = len(gaps_s) + 1, len(text)
-    cuts = [index * letters // count for index in range(count + 1)]
+    cuts = (np.arange(count + 1) * letters // count).tolist()
     chunks = [text[start:end] for start, end in pairwise(cuts)]
     return Stream(id=id, where=where, arrivals_s=list(accumulate(gaps_s, initial=first_s)), chunks=chunks)
 

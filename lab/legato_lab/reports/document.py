@@ -4,16 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from legato.values import Basis, Origin
-
 if TYPE_CHECKING:
     from legato_lab.pages import Plot
-
-_RESTS_ON = {
-    Origin.PRIOR: "a prior from published figures and assumptions",
-    Origin.HUMAN_RATINGS: "people's ratings",
-    Origin.SIMULATED_RATINGS: "simulated ratings",
-}
 
 
 class Sheet(NamedTuple):
@@ -45,11 +37,9 @@ class Document(NamedTuple):
         return render_page(Path(__file__).with_name("document.html"), title=self.title, document=self, plots=plots)
 
 
-def predicted_by(version: str, basis: Basis) -> str:
-    return (
-        f"Scores are predicted mean ratings (MOS, 1 to 5), from model {version}. Its content part rests on "
-        f"{_RESTS_ON[basis.content]}, and its delivery part on {_RESTS_ON[basis.delivery]}."
-    )
+def predicted_by(version: str, basis: str) -> str:
+    """`basis` says in words what the model's parts rest on."""
+    return f"Scores are predicted mean ratings (MOS, 1 to 5), from model {version}: {basis}."
 
 
 def figure(value: float | None, form: str = ".2f") -> str:

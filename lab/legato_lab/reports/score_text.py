@@ -16,7 +16,7 @@ _CSV_FIELDS = (
 )
 
 
-def score_document(report: ScoreReport) -> Document:
+def score_document(report: ScoreReport, basis: str) -> Document:
     runs = report.runs
     overview = Sheet(("Run", "Scored", "Failed", "Mean MOS", "P10", "Under 3", "Mean wait"), list(map(_overview, runs)))
     warnings = [f"{run.name}: {'; '.join(cautions)}." for run in runs if (cautions := list(_cautions(run)))]
@@ -30,7 +30,7 @@ def score_document(report: ScoreReport) -> Document:
             "Pacing is simulated over the recorded arrivals, with plans made from the streams before.",
         ]
         sections.append(Section(LOSSES, losses, notes))
-    lead = predicted_by(report.model_version, report.basis)
+    lead = predicted_by(report.model_version, basis)
     return Document("What users would make of it", lead, list(_findings(runs)), sections)
 
 

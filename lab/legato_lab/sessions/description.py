@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
@@ -71,7 +71,7 @@ class LogTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tables: list[LogTable]
-    system_column: str = "system"
+    system_column: Annotated[str, msgspec.Meta(min_length=1)] = "system"
     # Rows from one person are not independent. Without this column, each row counts as another person's.
     user_column: str = ""
     # Numbers that stand for no answer.

@@ -1,6 +1,8 @@
 """Reads described tables, and offline benchmarks, into series."""
 
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -37,16 +39,27 @@ def read_offline(path: Path, tasks: Sequence[str], systems: set[str]) -> list[Se
     series = {
         (task, name): Series(task, f"offline {name}", _BENCHMARK, offline=True) for task in tasks for name in names
     }
-    if len(systems.intersection(row.text("system") for row in table)) < 2:
+    spellings = _usual_spellings(sorted(systems))
+    named = [spellings.get(_spelling_key(row.text("system"))) for row in table]
+    if len(systems.intersection(named)) < 2:
         raise InvalidArgumentError(f"{path}: must name two or more of the log's systems: {', '.join(sorted(systems))}")
-    for row in table:
+    for row, system in zip(table, named, strict=True):
         if row.text("task") not in ("", *tasks):
             raise row.error(f"task: {row.text('task')!r} must be one of {', '.join(tasks)}")
         for (task, name), one in series.items():
             value = row.number(name, ranges.MEASURE)
-            if value is not None and row.text("task") in ("", task) and row.text("system") in systems:
-                one.samples[row.text("system")].add(None, value)
+            if value is not None and row.text("task") in ("", task) and system:
+                one.samples[system].add(None, value)
     return list(series.values())
+
+
+def _spelling_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """People type one system's name in several ways. The commonest stands for them all."""
+    return {_spelling_key(name): name for name, _ in reversed(Counter(names).most_common())}
 
 
 def _find(folder: Path, file: Path) -> Path | None:
@@ -62,10 +75,12 @@ def _read(path: Path, described: LogTable, description: Description) -> Iterator
     needed = [system_column, *(one.metric for one in series), *(one.filter.column for one in series if one.filter)]
     table = read_table(path, needed)
     table.require(*dict.fromkeys(filter(None, [*needed, user_column])))
+    spellings = _usual_spellings(row.text(system_column) for row in table)
     for row in table:
         if not row.text(system_column):
             raise row.error(f"{system_column}: is blank; name the system, or delete the row")
         number = partial(row.number, within=ranges.MEASURE)
+        system = spellings[_spelling_key(row.text(system_column))]
         for one in series:
-            one.take(row.text(system_column), row.text(user_column) or row.line, number, description.placeholders)
+            one.take(system, row.text(user_column) or row.line, number, description.placeholders)
     yield from series

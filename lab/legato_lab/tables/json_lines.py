@@ -91,6 +91,8 @@ def _laid_out(path: Path, line: int, data: bytes) -> Iterator[tuple[int, bytes]]
 
 def _not_json(path: Path, first_line: int, error: json.JSONDecodeError) -> InvalidArgumentError:
     where = f"{path}: line {first_line + error.lineno - 1}"
-    if error.doc.startswith(("{", "[")) and (error.pos >= len(error.doc) - 5 or "Unterminated" in error.msg):
+    rest = error.doc[error.pos :]
+    # What is left of a cut number or word is short, and closes nothing.
+    if error.doc.startswith(("{", "[")) and ("Unterminated" in error.msg or (len(rest) < 9 and "}" not in rest)):
         return InvalidArgumentError(f"{where}: the JSON is cut off; copy the file again, or delete the partial record")
     return InvalidArgumentError(f"{where}: is not JSON ({error.msg}, column {error.colno}); fix or delete the line")
