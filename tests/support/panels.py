@@ -74,8 +74,8 @@ def _rated(random, latent):
     return np.clip(np.round(latent + random.normal(0, NOISE_SD, latent.shape)), 1, 5).astype(int)
 
 
-def write_qonext(folder, *, ratings, raters, seed, design=QONEXT, introverts_mind=1.0, careless=0, mos=truth):
-    """QoNext's layout. Introverts mind a pause `introverts_mind` times as much. The first `careless` click at random."""
+def write_qonext(folder, *, ratings, raters, seed, design=QONEXT, introverts_mind=1.0, careless=0):
+    """QoNext's layout. Introverts mind a pause `introverts_mind` times as much, and `careless` raters guess."""
     random = np.random.default_rng(seed)
     (folder / "data").mkdir(parents=True)
     for rater in range(raters):
@@ -83,7 +83,7 @@ def write_qonext(folder, *, ratings, raters, seed, design=QONEXT, introverts_min
         touchiness = random.normal(1, TOUCHINESS_SD) * introverts_mind ** (0.5 if mbti[0] == "I" else -0.5)
         drawn = random.integers(len(design.accuracy), size=ratings // raters + (rater < ratings % raters))
         shown = Conditions(*(factor[drawn] for factor in design))
-        given = _rated(random, mos(shown, touchiness) + random.normal(0, BIAS_SD))
+        given = _rated(random, truth(shown, touchiness) + random.normal(0, BIAS_SD))
         if rater < careless:
             given = random.integers(1, 6, given.shape)
         results = [

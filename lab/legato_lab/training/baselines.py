@@ -1,4 +1,4 @@
-"""The ordinary regressions that a fitted model is set beside. They see the factors, the length, the task and the traits."""
+"""The ordinary regressions that a fitted model is set beside."""
 
 import warnings
 
@@ -19,6 +19,7 @@ _FEWEST_TO_STOP_EARLY = 1000
 
 
 def baseline_inputs(panel: Panel) -> Floats:
+    """The factors, the length, the task and, last, the traits."""
     rows = panel.ratings.rows
     inputs = np.column_stack(
         [panel.scaled_factors, np.log(rows[:, Column.TOKENS]), np.nan_to_num(rows[:, (*TASKS, *TRAITS)])]

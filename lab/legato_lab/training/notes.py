@@ -23,24 +23,27 @@ def left_out(answers: Sequence[Answer], why: str) -> list[str]:
     return [f"Left out {_answers(len(answers))} {why} ({named}{more})."] if answers else []
 
 
-def assumptions(panel: Panel, assumed_tokens: float) -> Iterator[str]:
+def assumptions(panel: Panel, assumed_tokens: float, speed_doubted: bool) -> Iterator[str]:
     answers, ratings = panel.answers, panel.ratings
     if count := sum(answer.length_assumed for answer in answers):
         yield f"No length is given for {_answers(count)}: assumed {assumed_tokens:g} tokens (see --tokens)."
     for name, typical in (("accuracy", TYPICAL_ACCURACY), ("density", TYPICAL_DENSITY)):
         if count := sum(getattr(answer.factors, name) is None for answer in answers):
             yield f"No {name} is given for {_answers(count)}: assumed a typical good answer's, {typical:g}."
-    if count := np.count_nonzero(~ratings.delivered):
-        yield f"No delivery is given for {_answers(int(count))}: they teach nothing about waits, speed or stalls."
-    if count := np.count_nonzero(~ratings.delivered & ~np.isnan(ratings.given[:, RESPONSIVENESS])):
-        yield f"Responsiveness was rated with no delivery for {_answers(int(count))}: those ratings were not used."
+    if count := int(np.sum(~ratings.delivered)):
+        yield f"No delivery is given for {_answers(count)}: they teach nothing about waits, speed or stalls."
+    if count := int(np.sum(~ratings.delivered & ~np.isnan(ratings.given[:, RESPONSIVENESS]))):
+        yield f"Responsiveness was rated with no delivery for {_answers(count)}: those ratings were not used."
     if count := sum(not answer.rater for answer in answers):
-        yield f"No user_id is given for {_answers(count)}: each counts as another rater's, which may flatter the figures."
+        yield f"No user_id is given for {_answers(count)}: each counts as a new rater, which may flatter the fit."
     for name, codes in (("backends", ratings.backend), ("tasks", ratings.task)):
-        if codes.max():
-            yield f"Differences in level between the {codes.max() + 1} {name} were controlled for, not learnt."
-    if not ratings.backend.max() and ratings.delivered.any() and all(a.factors.accuracy is None for a in answers):
-        yield "With one backend or none named, and no accuracy, the answers' quality is taken not to follow their speed."
+        if (count := len(np.unique(codes))) > 1:
+            yield f"Differences in level between the {count} {name} were controlled for, not learnt."
+    if speed_doubted:
+        yield (
+            "Slow answers were rated nearly as high as fast ones, but may have been better answers, so that was not "
+            "learnt. Name each answer's backend, or give its accuracy, to learn it."
+        )
     if LIKE in panel.channels and OVERALL not in panel.channels:
         yield "Likes fix the order of the overall scores; their scale of 1 to 5 is the prior's."
 
@@ -67,7 +70,7 @@ def warnings(panel: Panel, results: Results, judged_raters: int) -> Iterator[str
     if not judged_raters and ratings.usable[:, : len(TARGETS)].any():
         yield "Raters could not be screened: too few gave many ratings of repeated conditions."
     if not results.trait_effects:
-        yield f"Traits could not be tested: that needs {FEWEST_PER_SIDE} people on each side, with several ratings each."
+        yield f"Traits could not be tested: that needs {FEWEST_PER_SIDE} people a side, with several ratings each."
 
 
 def _answers(count: int) -> str:

@@ -40,7 +40,8 @@ class Panel:
             given=np.array([answer.given for answer in answers], float),
             rater=_codes(raters),
             person=_codes(people),
-            backend=_codes([answer.backend for answer in answers]),
+            # The empty name comes first, which makes it UNNAMED.
+            backend=_codes(["", *(answer.backend for answer in answers)])[1:],
             task=_codes([answer.task for answer in answers]),
         )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
 from legato.errors import InvalidArgumentError
 from legato.values import Origin
@@ -79,7 +79,11 @@ def train(
         answers=len(ratings),
         raters=raters,
         folds=fold_count,
-        assumptions=[*sources.notes, *left_out, *notes.assumptions(panel, sources.assumed_tokens)],
+        assumptions=[
+            *sources.notes,
+            *left_out,
+            *notes.assumptions(panel, sources.assumed_tokens, fitted.speed_doubted),
+        ],
         warnings=[],
         rejected=rejected,
         parameters=_parameters(fitted),
@@ -106,7 +110,7 @@ def _usable(sources: Sources) -> tuple[Panel, list[str]]:
     """The answers that can be learnt from, and notes that name the others."""
     finished = [answer for answer in sources.answers if not answer.failed]
     left_out = notes.left_out([answer for answer in sources.answers if answer.failed], "whose source failed")
-    rated = Panel(finished).ratings.usable.any(axis=1) if finished else np.zeros(0, bool)
+    rated = np.array(Panel(finished).ratings.usable.any(axis=1) if finished else [], bool)
     left_out += notes.left_out(Panel(finished).only(~rated).answers, "with no rating or thumb to learn from")
     if not rated.any():
         raise InvalidArgumentError(" ".join([f"{', '.join(sources.names)}: has no ratings to learn from.", *left_out]))
@@ -121,7 +125,7 @@ def _parameters(fitted: Fit) -> dict[str, FittedParameter]:
 def _metrics(results: Results) -> dict[str, float]:
     """The held-out figures that travel with the model."""
     figures: dict[str, float | None] = {}
-    for name, prefix in (("legato", ""), ("shipped", "shipped.")):
+    for name, prefix in (("legato", ""), ("shipped", "shipped."), ("prior", "prior.")):
         for target, views in results.unseen_raters.items():
             if found := views["as_given"].get(name):
                 figures |= {f"{prefix}{target}.{key}": getattr(found, key) for key in ("rmse", "srcc", "plcc", "krcc")}

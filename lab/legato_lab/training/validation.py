@@ -13,6 +13,7 @@ from legato_lab.training.results import Ablation, Agreement, UnseenLevels
 from legato_model.columns import Floats
 from legato_model.fitting import CHANNELS, fit
 from legato_model.fitting.boosting import Recipe
+from legato_model.fitting.coverage import TRAITS
 from legato_model.fitting.ratings import OVERALL, Codes, Mask
 from legato_model.model import Model
 
@@ -40,14 +41,16 @@ class Validation:
 
     def unseen_raters(self, folds: Codes) -> Predictions:
         """Every choice of the fit, alpha too, is made again inside each fold."""
-        return self._held_out(folds, self._panel.channels, BASELINES, None)
+        return self._held_out(folds, self._panel.channels, BASELINES, self._inputs, None)
 
     def unseen_levels(self, channel: int, recipes: Mapping[str, Recipe]) -> Iterator[UnseenLevels]:
         """The trees follow the `recipes` of the whole fit, to save time."""
         given = self._panel.ratings.given[:, channel]
+        # The raters are the same here, so a baseline that saw their traits would win by learning who is generous.
+        inputs = self._inputs[:, : -len(TRAITS)]
         for factor in factors_to_hold_out(self._panel, channel):
             codes = self._panel.levels[factor].codes
-            predictions = self._held_out(codes, [channel], ("linear", "lightgbm"), recipes)
+            predictions = self._held_out(codes, [channel], ("linear", "lightgbm"), inputs, recipes)
             rated = self._panel.ratings.usable[:, channel] & (codes >= 0)
             errors = {name: rmse(values[rated, channel], given[rated]) for name, values in predictions.items()}
             yield UnseenLevels(FACTOR_NAMES[factor], CHANNELS[channel], errors)
@@ -71,7 +74,12 @@ class Validation:
             yield Ablation(FACTOR_NAMES[factor], CHANNELS[channel], complete, error(factor))
 
     def _held_out(
-        self, parts: Codes, channels: Sequence[int], baselines: Sequence[str], recipes: Mapping[str, Recipe] | None
+        self,
+        parts: Codes,
+        channels: Sequence[int],
+        baselines: Sequence[str],
+        inputs: Floats,
+        recipes: Mapping[str, Recipe] | None,
     ) -> Predictions:
         ratings = self._panel.ratings
         ours = np.full(ratings.given.shape, np.nan)
@@ -81,7 +89,7 @@ class Validation:
             ours[held] = predict(fit(ratings[~held], seed=self._seed, recipes=recipes).model, ratings.rows[held])
             for name, values in theirs.items():
                 for channel in channels:
-                    values[held, channel] = self._baseline(name, self._inputs, held, channel)
+                    values[held, channel] = self._baseline(name, inputs, held, channel)
             self._done()
         return {"legato": ours, **self._references, **theirs}
 

@@ -28,6 +28,7 @@ _SETTINGS = {
     # An unknown trait then reads as 0, which lies between its two sides.
     "use_missing": False,
     "monotone_constraints": MONOTONE,
+    "monotone_constraints_method": "intermediate",
     "deterministic": True,
     "force_col_wise": True,
     "num_threads": 1,
@@ -38,8 +39,8 @@ _ROUNDS = (3, 10, 30, 60, 120)
 _ALPHAS = (0.75, 0.5)
 _FOLDS = 3
 _FEWEST_RATINGS = 100
-# A richer recipe must win by this many standard errors.
-_CONVINCING = 2.0
+# The standard errors by which more columns must win, and by which a lower alpha or more rounds must.
+_CONVINCING, _NOTICEABLE = 2.0, 0.5
 # Each unseen kind of answer weighs this share of the ratings, and must keep this share of its effect.
 _UNSEEN_WEIGHT, _UNSEEN_KEPT = 0.1, 0.9
 _UNSEEN_SAMPLE = 400
@@ -90,7 +91,8 @@ class Boosting:
             else:
                 continue
             candidate, rival = self._validate(candidate)
-            if self._gain(errors, rival) > _CONVINCING and self._keeps_unseen_effects(candidate):
+            needed = _CONVINCING if candidate.alpha == best.alpha else _NOTICEABLE
+            if self._gain(errors, rival) > needed and self._keeps_unseen_effects(candidate):
                 best, errors = candidate, rival
         return best
 
@@ -115,7 +117,7 @@ class Boosting:
             for changed in unseen_kinds(self._rows, self._rows[sample]):
                 effect = self._curve_of(changed) - self._curve[sample]
                 if effect.any():
-                    parts.append((changed, (1 - recipe.alpha) * (self._curve[sample] + effect), weight))
+                    parts.append((changed, label[sample] + (1 - recipe.alpha) * effect, weight))
                     columns |= varied_columns(np.vstack([changed, self._rows[sample]])) - varied_columns(self._rows)
         random = np.random.default_rng(self._seed)
         for rows, labels, weights in parts:
@@ -141,7 +143,7 @@ class Boosting:
                 trees[index, held] = np.asarray(booster.predict(rows, num_iteration=rounds, num_threads=1))[place]
         errors = self._weight * (self._residual + (1 - recipe.alpha) * self._curve - trees) ** 2
         least = errors[errors.sum(axis=1).argmin()]
-        index = next(index for index in range(len(_ROUNDS)) if self._gain(errors[index], least) <= 1)
+        index = next(index for index in range(len(_ROUNDS)) if self._gain(errors[index], least) <= _NOTICEABLE)
         return recipe._replace(rounds=_ROUNDS[index]), errors[index]
 
     def _gain(self, errors: Floats, rival: Floats) -> float:

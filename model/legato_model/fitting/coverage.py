@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from legato.latency import CHOPPY_AFTER_S
 from legato.pacing.plans import SKIM_TOKENS_PER_S
 from legato.values.ranges import STALL_AFTER_S
 from legato_model.columns import STALLED, Column, Floats
-from legato_model.features import CHOPPY_AFTER_S, PACE_ALLOWANCE_TOKENS
+from legato_model.features import PACE_ALLOWANCE_TOKENS
 from legato_model.fitting.ratings import CONTENT, LIKE, OVERALL, RESPONSIVENESS, Ratings
 from legato_model.parameters import Parameter
 

@@ -11,6 +11,7 @@ from legato.values import Basis, Origin
 from legato_model.columns import FIRST_DELIVERY, TARGETS
 from legato_model.fitting import calibration
 from legato_model.fitting.boosting import Boosting, Recipe
+from legato_model.fitting.confounding import fit_curves_doubting_speed, speed_is_suspect
 from legato_model.fitting.coverage import DELIVERY_PARAMETERS
 from legato_model.fitting.posterior import fit_curves
 from legato_model.fitting.ratings import LIKE, OVERALL, Ratings
@@ -28,6 +29,8 @@ class Fit(NamedTuple):
     recipes: dict[str, Recipe]
     # Of each parameter that was fitted. The others are the prior's.
     parameter_sd: dict[str, float]
+    # Whether differences between speeds were put down to the answers' quality.
+    speed_doubted: bool
 
 
 def fit(
@@ -41,9 +44,11 @@ def fit(
     if not ratings.usable.any():
         raise InvalidArgumentError("ratings: there are none to learn from")
     posterior = fit_curves(ratings)
+    if speed_doubted := speed_is_suspect(ratings, posterior.parameters):
+        posterior = fit_curves_doubting_speed(ratings)
     boosters, chosen = {}, {}
     for index, target in enumerate(TARGETS):
-        if len(posterior.residuals[index].row):
+        if len(posterior.residuals[index].row) and not (speed_doubted and index == OVERALL):
             boosting = Boosting(ratings, posterior, index, seed)
             if recipe := boosting.choose() if recipes is None else recipes.get(target):
                 boosters[target], chosen[target] = boosting.grow(recipe), recipe
@@ -72,7 +77,7 @@ def fit(
         rater_noise=round(calibration.rater_noise(ratings, overall), _DECIMALS),
     )
     parameter_sd = {parameter.name.lower(): sd for parameter, sd in posterior.sd.items()}
-    return Fit(Model.build(manifest, boosters), boosters, chosen, parameter_sd)
+    return Fit(Model.build(manifest, boosters), boosters, chosen, parameter_sd, speed_doubted)
 
 
 def _is_content_alone(recipe: Recipe | None) -> bool:

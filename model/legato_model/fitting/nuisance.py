@@ -15,6 +15,9 @@ _RATER_SLOPE_SD = 0.3
 _CONTROL_SD = 2.0
 # The variances are estimated, with their starting values counted as this many observations.
 PRIOR_WEIGHT = 4.0
+# A panel's mean effect is the luck of who rated, or an error of the curves that they should mend. Left to itself it
+# would take up all such errors, so it is pulled toward zero: twice as hard with this many raters, and so on (A).
+_RATERS_TO_TRUST_MEAN = 4
 # Rarer backends and tasks than these share one offset, which keeps the fit's cost in proportion to its rows.
 _MOST_CONTROLS = 30
 
@@ -24,7 +27,7 @@ def control_columns(ratings: Ratings) -> Floats:
 
     They are centred, so the model is left to describe the average backend and task.
     """
-    columns = [np.empty((len(ratings), 0))]
+    columns: list[Floats] = [np.empty((len(ratings), 0))]
     for codes in (ratings.backend, ratings.task):
         levels, counts = np.unique(codes, return_counts=True)
         if len(levels) > 1:
@@ -55,11 +58,16 @@ class RaterEffects:
         self._family = np.r_[pairs % len(CHANNELS), pairs % len(CHANNELS) + len(CHANNELS)]
         self._start = np.repeat([RATER_BIAS_SD**2, _RATER_SLOPE_SD**2], len(CHANNELS))
         self._variance = self._start.copy()
+        # The squares of `_pull.T @ values` are the penalty on each family's mean.
+        self._pull = np.eye(len(self._start))[self._family] / np.sqrt(self._start * _RATERS_TO_TRUST_MEAN)
 
     @property
     def precision(self) -> Floats:
         precision: Floats = 1 / self._variance[self._family]
         return precision
+
+    def penalty(self, values: Floats) -> float:
+        return float(self.precision @ values**2 + np.sum((values @ self._pull) ** 2))
 
     def eliminate(self, weight: Floats, jacobian: Floats, residual: Floats) -> tuple[Floats, Floats, Floats]:
         """Solves for these effects in terms of a step d in the other unknowns: they become own - coupled @ d.
@@ -69,7 +77,11 @@ class RaterEffects:
         weighted = self.design.T.multiply(weight).tocsr()
         solver = splu((weighted @ self.design + sparse.diags_array(self.precision)).tocsc())
         cross = weighted @ jacobian
-        return solver.solve(weighted @ (residual + self.design @ self.values)), solver.solve(cross), cross
+        solved = solver.solve(np.column_stack([weighted @ (residual + self.design @ self.values), cross]))
+        # Woodbury's identity adds the pull on the means, and keeps the system sparse.
+        pulled = solver.solve(self._pull)
+        solved -= pulled @ np.linalg.solve(np.eye(len(self._start)) + self._pull.T @ pulled, self._pull.T @ solved)
+        return solved[:, 0], solved[:, 1:], cross
 
     def update_variances(self, weight: Floats) -> Floats:
         """MacKay's fixed-point update. Returns the degrees of freedom that the effects take from each channel."""
@@ -77,9 +89,12 @@ class RaterEffects:
         used = np.bincount(self._family, information / (information + self.precision), len(self._start))
         squares = np.bincount(self._family, self.values**2, len(self._start))
         self._variance = (squares + PRIOR_WEIGHT * self._start) / (used + PRIOR_WEIGHT)
-        return used.reshape(2, -1).sum(axis=0)
+        taken: Floats = used.reshape(2, -1).sum(axis=0)
+        return taken
 
-    def mean_bias(self, channel: int) -> tuple[float, int]:
-        """The mean bias of the channel's raters, and how many they are."""
-        biases = self.values[self._family == channel]
-        return float(biases.mean()), len(biases)
+    def shared(self) -> Floats:
+        """For each observation, the part of its rater's effects that all raters share, for the trees to learn."""
+        counts = np.bincount(self._family, minlength=len(self._start))
+        means = np.bincount(self._family, self.values, len(self._start)) / (counts + _RATERS_TO_TRUST_MEAN)
+        shared: Floats = self.design @ means[self._family]
+        return shared

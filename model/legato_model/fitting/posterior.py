@@ -4,6 +4,7 @@ Ratings are Gaussian about the curves, and likes are logistic in the overall cur
 parameters' bounds, fit the curves together with the raters' effects and the controls.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +26,6 @@ LIKE_PRIORS = (
     Prior(Manifest().like_midpoint, 1.5, -20, 20, "Wide: products differ greatly in their share of likes (A)"),
     Prior(Manifest().like_slope, 0.5, 0.05, 20, "A"),
 )
-# The panel's mean bias is the curves' error, or the luck of who rated. At this many raters it is half of each (A).
-_RATERS_TO_TRUST_LEVEL = 4
 _MOST_STEPS = 30
 # In units of each prior's SD.
 _SETTLED = 0.01
@@ -51,8 +50,9 @@ class Posterior(NamedTuple):
     controlled: Floats
 
 
-def fit_curves(ratings: Ratings) -> Posterior:
-    problem = _Problem(ratings)
+def fit_curves(ratings: Ratings, kept: Collection[Parameter] = ()) -> Posterior:
+    """Parameters in `kept` stay at the prior, as do those that the ratings cannot inform."""
+    problem = _Problem(ratings, [parameter for parameter in free_parameters(ratings) if parameter not in kept])
     for _ in range(_MOST_STEPS):
         if problem.step() < _SETTLED:
             break
@@ -62,7 +62,7 @@ def fit_curves(ratings: Ratings) -> Posterior:
 class _Problem:
     """The unknowns are the curves' parameters, the two of the likes, and then each channel's controls."""
 
-    def __init__(self, ratings: Ratings) -> None:
+    def __init__(self, ratings: Ratings, curved: list[Parameter]) -> None:
         self.shape = ratings.given.shape
         self.row, self.channel = np.nonzero(ratings.usable)
         self.given, self.is_like = ratings.given[self.row, self.channel], self.channel == LIKE
@@ -76,7 +76,7 @@ class _Problem:
         self.named = len(priors)
         priors += [Prior(0, 1, -np.inf, np.inf, "")] * self.controls.shape[1]
         self.start, self.sd, self.low, self.high = np.array([prior[:4] for prior in priors], float).T.copy()
-        self.curved = free_parameters(ratings)
+        self.curved = curved
         self.free = np.array([*self.curved, *range(len(PRIORS), len(priors))])
         self.unknowns = self.start.copy()
         self.noise = np.full(len(CHANNELS), _NOISE_SD**2)
@@ -111,10 +111,7 @@ class _Problem:
     def posterior(self) -> Posterior:
         residual, weight = self._working(self._linear(self.unknowns, self.raters.values))
         slope = np.where(self.is_like, self.unknowns[self.named - 1], 1.0)
-        residual, weight = residual / slope, weight * slope**2 * self.noise[self.target]
-        for channel in set(self.channel) - {LIKE}:
-            bias, raters = self.raters.mean_bias(channel)
-            residual[self.channel == channel] += bias * raters / (raters + _RATERS_TO_TRUST_LEVEL)
+        residual, weight = (residual + self.raters.shared()) / slope, weight * slope**2 * self.noise[self.target]
         controlled = np.zeros(self.shape)
         controlled[self.row, self.channel] = self.controls @ self.unknowns[self.named :]
         sd = np.sqrt(np.diag(np.linalg.inv(self.hessian))) * self.sd[self.free]
@@ -149,9 +146,7 @@ class _Problem:
         linear = self._linear(unknowns, effects)
         squared = (self.given - linear) ** 2 / (2 * self.noise[self.channel])
         misfit = np.where(self.is_like, np.logaddexp(0, linear) - self.given * linear, squared).sum()
-        return float(
-            misfit + (np.sum(((unknowns - self.start) / self.sd) ** 2) + self.raters.precision @ effects**2) / 2
-        )
+        return float(misfit + (np.sum(((unknowns - self.start) / self.sd) ** 2) + self.raters.penalty(effects)) / 2)
 
     def _jacobian(self) -> Floats:
         """Of the free unknowns, each in units of its prior's SD."""

@@ -13,6 +13,8 @@ Codes = NDArray[np.intp]
 
 CHANNELS = (*TARGETS, "like")
 OVERALL, CONTENT, RESPONSIVENESS, LIKE = range(len(CHANNELS))
+# The code of the backend of answers that name none.
+UNNAMED = 0
 
 
 @dataclass(frozen=True)
