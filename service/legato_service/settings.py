@@ -1,7 +1,7 @@
 """What an operator can set. Each field is also a LEGATO_* variable."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import platformdirs
 from pydantic import Field, ValidationError, field_validator
@@ -18,12 +18,30 @@ class Settings(BaseSettings):
     host: str = Field(default="127.0.0.1", min_length=1)
     # 0 picks a free one.
     port: int = Field(default=50051, ge=0, le=65_535)
+    # Health alone, with no token or TLS, from the supervising process.
+    probe_port: int | None = Field(default=None, ge=0, le=65_535)
+    workers: int = Field(default=1, ge=1, le=256)
     threads: int = Field(default=16, ge=2, le=1024)
+    # Calls that a worker holds, running or waiting, before it sheds more.
+    max_calls: int = Field(default=256, ge=1, le=1_000_000)
+    # Clients look for new replicas only when a connection ends. 0 keeps connections for ever.
+    max_connection_age_s: float = Field(default=60.0, ge=0, le=7 * DAY_S)
+    max_connection_age_grace_s: float = Field(default=30.0, gt=0, le=DAY_S)
+    log_format: Literal["text", "json"] = "text"
     # A folder to serve whatever is published.
     model: Path | None = None
 
+    # Holds the files `backend` and `admin`, with one token a line.
+    tokens_dir: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None
+    allow_unauthenticated: bool = False
+
     # It may hold a password.
     redis_url: str | None = Field(default=None, repr=False)
+    redis_password: str | None = Field(default=None, repr=False)
+    require_redis: bool = False
     sqlite_path: Path = Field(default_factory=lambda: platformdirs.user_data_path("legato") / "legato.sqlite3")
     # Half of the 100 ms within which the main calls answer when the store hangs.
     lookup_timeout_s: float = Field(default=0.05, gt=0, le=60)
@@ -43,7 +61,7 @@ class Settings(BaseSettings):
     drain_s: float = Field(default=1.0, ge=0, le=3600)
     grace_s: float = Field(default=5.0, ge=0, le=3600)
 
-    @field_validator("model", "sqlite_path")
+    @field_validator("model", "sqlite_path", "tokens_dir", "tls_cert", "tls_key", "tls_client_ca")
     @classmethod
     def _expand_home(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
