@@ -1,6 +1,6 @@
 import sys
 
-from legato_cli.main import main
+from legato_cli.main import command
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command())

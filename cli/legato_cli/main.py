@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,17 @@ COMMANDS = {
     "study": "Run the playground and rating study in a browser.",
 }
 LAB_PACKAGES = {"fastapi", "jinja2", "matplotlib", "pandas", "sklearn", "uvicorn"}
+
+
+def command() -> int:
+    """The installed command. Unlike `main`, it has the process to itself."""
+    # Names and tables hold more than ASCII, whatever the locale or a Windows pipe says.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    if sys.argv[1:2] not in (["train"], ["lift"]):
+        # LightGBM imports these wherever they are installed, which takes a second and 100 MB that only training needs.
+        sys.modules.update(dict.fromkeys(("pandas", "sklearn")))  # type: ignore[arg-type]
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,7 +5,6 @@ control code.
 """
 
 import argparse
-import io
 import re
 import sys
 import time
@@ -25,10 +24,6 @@ _QUIET_S = 1.0
 _LOG_EVERY_S = 10.0
 # Output that goes to a file or a pipe has no width to fit.
 _UNLIMITED_WIDTH = 10_000
-
-# Names and tables hold more than ASCII, whatever the locale or a Windows pipe says.
-if isinstance(sys.stdout, io.TextIOWrapper):
-    sys.stdout.reconfigure(encoding="utf-8", errors="replace")
 
 
 def printable(value: object) -> str:

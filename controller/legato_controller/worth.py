@@ -12,7 +12,7 @@ from legato_model.curves import content_quality, delivery_quality, hurry, rating
 from legato_model.features import PACE_ALLOWANCE_TOKENS, Segment, extract
 from legato_model.jit import compiler
 from legato_model.scoring import Tables, blend
-from legato_model.trees import ALL_LEAVES, Indexes, Masks, rule_out, sum_leaves
+from legato_model.trees import Indexes, Masks, all_leaves, features_used, rule_out, sum_leaves
 
 kernel = compiler(__name__, "legato_controller.scenarios", "legato_controller.simulate", "legato_model.scoring")
 
@@ -35,6 +35,7 @@ class Trial(NamedTuple):
     # The overall score's leaves that the reader and the content leave possible.
     possible: Masks
     alive: Masks
+    delivery_features: Indexes
     tokens: float
     content: float
     weights: tuple[float, float, float, float]
@@ -47,8 +48,8 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
     for scenario in range(len(sources)):
         for column in range(WIDTH):
             rows[scenario, column] = context[column]
-    possible = np.full(tables.forest.first_trees[1], ALL_LEAVES, np.uint16)
-    rule_out(tables.forest, context, 0, FIRST_DELIVERY, possible)
+    possible, of_delivery = all_leaves(tables.forest.first_words[1]), np.arange(WIDTH) >= FIRST_DELIVERY
+    rule_out(tables.forest, context, features_used(tables.forest, ~of_delivery), possible, possible)
     p = tables.parameters
     return Trial(
         tables,
@@ -58,6 +59,7 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
         scratch(MAX_SEGMENTS, BREAKS.shape[1]),
         possible,
         possible.copy(),
+        features_used(tables.forest, of_delivery),
         context[Column.TOKENS],
         content_quality(context, p),
         reader_weights(context, p),
@@ -68,7 +70,7 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
 @kernel.inner
 def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
     """The mean overall score less the cost of flashes, and the mean lag."""
-    tables, alive, possible = trial.tables, trial.alive, trial.possible
+    tables = trial.tables
     score = lag_s = 0.0
     for scenario in range(len(trial.sources)):
         source, row = trial.sources[scenario, : trial.lengths[scenario]], trial.rows[scenario]
@@ -78,13 +80,8 @@ def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
         _stretch(row, trial.tokens)
 
         curve = ratings(trial.content, delivery_quality(row, tables.parameters, trial.weights), tables.parameters)[0]
-        trees = 0.0
-        if len(alive):
-            for tree in range(len(alive)):
-                alive[tree] = possible[tree]
-            rule_out(tables.forest, row, FIRST_DELIVERY, WIDTH, alive)
-            trees = sum_leaves(tables.forest, alive, 0)
-        score += blend(tables.alpha[0], curve, trees)
+        rule_out(tables.forest, row, trial.delivery_features, trial.possible, trial.alive)
+        score += blend(tables.alpha[0], curve, sum_leaves(tables.forest, trial.alive, 0))
         for i in range(1, len(shown)):
             score -= FLASH_COST * (0 < shown[i, Segment.INDICATOR_S] < knobs[Knob.MIN_S])
     return score / len(trial.sources), max(lag_s / len(trial.sources), 0.0)

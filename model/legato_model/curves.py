@@ -111,8 +111,18 @@ def ratings(content: float, delivery: float, p: Floats) -> tuple[float, float, f
 def curves(rows: Floats, p: Floats) -> Floats:
     """The three ratings of each row."""
     out = np.empty((len(rows), 3))
+    weights = (0.0, 0.0, 0.0, 0.0)
     for i in range(len(rows)):
         row = rows[i]
-        delivery = delivery_quality(row, p, reader_weights(row, p))
-        out[i, 0], out[i, 1], out[i, 2] = ratings(content_quality(row, p), delivery, p)
+        if i == 0 or not _same_reader_and_task(row, rows[i - 1]):
+            weights = reader_weights(row, p)
+        out[i, 0], out[i, 1], out[i, 2] = ratings(content_quality(row, p), delivery_quality(row, p, weights), p)
     return out
+
+
+@kernel.inner
+def _same_reader_and_task(row: Floats, other: Floats) -> bool:
+    same = True
+    for column in range(Column.KNOWLEDGE.value, Column.TOKENS.value):
+        same &= _trait(row, column) == _trait(other, column)
+    return same

@@ -27,8 +27,8 @@ class Compiler:
         return self._compile(function, _nrt=True)
 
     def inner(self, function: F) -> F:
-        """For a kernel that neither makes nor returns an array. It counts no references, which saves a fifth."""
-        return self._compile(function, _nrt=False)
+        """For a kernel that neither makes nor returns an array. It is inlined, and counts no references."""
+        return self._compile(function, _nrt=False, forceinline=True)
 
     def _compile(self, function: F, **options: bool) -> F:
         # numba reads the folder as it decorates, so other users of numba in this process keep theirs.

@@ -16,7 +16,7 @@ from legato.errors import InvalidArgumentError
 from legato_model.columns import NAMES, TARGETS, WIDTH, Floats
 from legato_model.manifest import FORMAT_VERSION, Manifest
 from legato_model.parameters import PRIORS
-from legato_model.scoring import Tables, score_rows
+from legato_model.scoring import Tables, outside, score_rows
 from legato_model.trees import build_forest, check_forest
 
 MANIFEST_FILE = "model.json"
@@ -38,8 +38,9 @@ class Model:
             alpha=np.array([manifest.alpha[target] for target in TARGETS], float),
             forest=build_forest(boosters),
         )
+        self.tree_count = sum(booster.num_trees() for booster in boosters if booster)
         check_forest(self.tables.forest, boosters)
-        self._known = np.array([manifest.known_ranges.get(name, (-np.inf, np.inf)) for name in NAMES]).T.copy()
+        self._known = tuple(np.array([manifest.known_ranges.get(name, (-np.inf, np.inf)) for name in NAMES]).T.copy())
 
     @classmethod
     def build(cls, manifest: Manifest, boosters: Mapping[str, Booster] | None = None) -> Self:
@@ -66,17 +67,12 @@ class Model:
         for name, text in self.files.items():
             (folder / name).write_text(text, encoding="utf-8", newline="\n")
 
-    @property
-    def tree_count(self) -> int:
-        return len(self.tables.forest.leaves)
-
     def score(self, rows: Floats) -> Floats:
         """Overall, content and responsiveness for each feature row."""
         return score_rows(self.tables, rows)
 
     def out_of_range(self, rows: Floats) -> NDArray[np.bool_]:
-        outside: NDArray[np.bool_] = ((rows < self._known[0]) | (rows > self._known[1])).any(axis=1)
-        return outside
+        return outside(rows, *self._known)
 
     def like_probability(self, overall: float) -> float:
         return 1 / (1 + math.exp(-self.manifest.like_slope * (overall - self.manifest.like_midpoint)))

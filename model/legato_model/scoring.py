@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from legato_model.columns import Floats
 from legato_model.curves import curves
 from legato_model.jit import compiler
@@ -30,3 +33,13 @@ def score_rows(tables: Tables, rows: Floats) -> Floats:
         for target in range(3):
             scores[i, target] = blend(tables.alpha[target], scores[i, target], trees[i, target])
     return scores
+
+
+@kernel
+def outside(rows: Floats, lowest: Floats, highest: Floats) -> NDArray[np.bool_]:
+    """Whether each row has a column beyond its bounds. A missing value is within them."""
+    flags = np.zeros(len(rows), np.bool_)
+    for i in range(len(rows)):
+        for column in range(len(lowest)):
+            flags[i] |= (rows[i, column] < lowest[column]) | (rows[i, column] > highest[column])
+    return flags

@@ -2,6 +2,7 @@
 
 Leaves are numbered left to right. For each feature and each interval between its thresholds there is one mask per
 tree, of the leaves that such a value does not rule out. ANDing a row's masks leaves the exit leaf as the lowest bit.
+Four trees' masks share a 64-bit word.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,8 +20,9 @@ from legato_model.jit import compiler
 kernel = compiler(__name__, "legato_model.columns")
 
 MAX_LEAVES = 16
-ALL_LEAVES = 0xFFFF
-Masks = NDArray[np.uint16]
+_TREES_PER_WORD = 4
+_EMPTY_TREE = {"num_leaves": 1, "tree_structure": {"leaf_value": 0.0}}
+Masks = NDArray[np.uint64]
 Indexes = NDArray[np.int64]
 
 
@@ -32,9 +34,10 @@ class Forest(NamedTuple):
     starts: Indexes
     # Its rows of masks begin at starts[f] + 2 f: one per interval, and a last for a missing value.
     masks: Masks
+    # MAX_LEAVES values for each tree.
     leaves: Floats
-    # Target t's trees are those from first_trees[t] to first_trees[t + 1].
-    first_trees: Indexes
+    # Target t's trees are those in the words from first_words[t] to first_words[t + 1].
+    first_words: Indexes
 
 
 class _Split(NamedTuple):
@@ -48,6 +51,7 @@ class _Split(NamedTuple):
 def build_forest(boosters: Sequence[Booster | None]) -> Forest:
     """One booster, or None, for each target."""
     per_target: list[list[Any]] = [booster.dump_model()["tree_info"] if booster else [] for booster in boosters]
+    per_target = [target + [_EMPTY_TREE] * (-len(target) % _TREES_PER_WORD) for target in per_target]
     trees = [tree for target in per_target for tree in target]
     leaves = np.zeros((len(trees), MAX_LEAVES))
     splits: list[_Split] = []
@@ -59,18 +63,19 @@ def build_forest(boosters: Sequence[Booster | None]) -> Forest:
         leaves[index, : len(values)] = values
 
     thresholds = [np.unique([s.threshold for s in splits if s.feature == f]) for f in range(WIDTH)]
-    tables = [np.full((len(cuts) + 2, len(trees)), ALL_LEAVES, np.uint16) for cuts in thresholds]
+    tables = [np.tile(all_leaves(len(trees) // _TREES_PER_WORD), (len(cuts) + 2, 1)) for cuts in thresholds]
     for split in splits:
-        table, right_only = tables[split.feature], np.uint16(ALL_LEAVES ^ split.left_leaves)
-        table[np.searchsorted(thresholds[split.feature], split.threshold) + 1 : -1, split.tree] &= right_only
+        word, place = divmod(split.tree, _TREES_PER_WORD)
+        table, right_only = tables[split.feature], ~np.uint64(split.left_leaves << place * MAX_LEAVES)
+        table[np.searchsorted(thresholds[split.feature], split.threshold) + 1 : -1, word] &= right_only
         if not split.missing_goes_left:
-            table[-1, split.tree] &= right_only
+            table[-1, word] &= right_only
     return Forest(
         thresholds=np.concatenate(thresholds),
         starts=np.cumsum([0, *map(len, thresholds)]),
         masks=np.concatenate(tables),
-        leaves=leaves,
-        first_trees=np.cumsum([0, *map(len, per_target)]),
+        leaves=leaves.ravel(),
+        first_words=np.cumsum([0, *map(len, per_target)]) // _TREES_PER_WORD,
     )
 
 
@@ -89,54 +94,81 @@ def _walk(node: dict[str, Any], tree: int, values: list[float]) -> Iterator[_Spl
     yield from _walk(node["right_child"], tree, values)
 
 
+@kernel
+def features_used(forest: Forest, wanted: NDArray[np.bool_]) -> Indexes:
+    """Those of the wanted features that some tree splits on."""
+    features, count = np.empty(WIDTH, np.int64), 0
+    for feature in range(WIDTH):
+        features[count] = feature
+        count += wanted[feature] and forest.starts[feature + 1] > forest.starts[feature]
+    return features[:count]
+
+
+@kernel
+def all_leaves(words: int) -> Masks:
+    return np.full(words, np.iinfo(np.uint64).max, np.uint64)
+
+
 @kernel.inner
-def rule_out(forest: Forest, row: Floats, first_feature: int, end_feature: int, alive: Masks) -> None:
-    """Clears in `alive`, which covers the first trees, the leaves that these features of the row rule out."""
-    for feature in range(first_feature, end_feature):
-        first = forest.starts[feature]
-        thresholds, value = forest.thresholds[first : forest.starts[feature + 1]], row[feature]
-        if len(thresholds) == 0:
-            continue
-        # Counting compiles to vector instructions, and takes a third of the time of a binary search.
-        interval = 0
-        for i in range(len(thresholds)):
-            interval += thresholds[i] < value
-        masks = forest.masks[first + 2 * feature + (len(thresholds) + 1 if np.isnan(value) else interval)]
-        for tree in range(len(alive)):
-            alive[tree] &= masks[tree]
+def rule_out(forest: Forest, row: Floats, features: Indexes, possible: Masks, alive: Masks) -> None:
+    """Sets `alive` to the `possible` leaves that these features of the row do not rule out. Both may end early."""
+    for word in range(len(alive)):
+        alive[word] = possible[word]
+    last = len(features) - 1
+    # Four features to a pass over `alive`. Repeating the last changes nothing.
+    for i in range(0, len(features), 4):
+        a, b = _masks(forest, row, features[i]), _masks(forest, row, features[min(i + 1, last)])
+        c, d = _masks(forest, row, features[min(i + 2, last)]), _masks(forest, row, features[min(i + 3, last)])
+        for word in range(len(alive)):
+            alive[word] &= forest.masks[a, word] & forest.masks[b, word] & forest.masks[c, word] & forest.masks[d, word]
+
+
+@kernel.inner
+def _masks(forest: Forest, row: Floats, feature: int) -> np.uint64:
+    """The row of masks for this feature's value."""
+    first = forest.starts[feature]
+    thresholds, value = forest.thresholds[first : forest.starts[feature + 1]], row[feature]
+    # Counting compiles to vector instructions, and takes a third of the time of a binary search.
+    interval = 0
+    for i in range(len(thresholds)):
+        interval += thresholds[i] < value
+    return np.uint64(first + 2 * feature + (len(thresholds) + 1 if np.isnan(value) else interval))
 
 
 @kernel.inner
 def sum_leaves(forest: Forest, alive: Masks, target: int) -> float:
-    leaves = forest.leaves
-    first, end = forest.first_trees[target], forest.first_trees[target + 1]
-    # Four sums, so that each addition need not wait for the last.
-    a = b = c = d = 0.0
-    for tree in range(first, end - 3, 4):
-        a += _leaf(leaves, alive, tree)
-        b += _leaf(leaves, alive, tree + 1)
-        c += _leaf(leaves, alive, tree + 2)
-        d += _leaf(leaves, alive, tree + 3)
-    for tree in range(end - (end - first) % 4, end):
-        a += _leaf(leaves, alive, tree)
-    return a + b + c + d
+    total = 0.0
+    for word in range(forest.first_words[target], forest.first_words[target + 1]):
+        total += (_leaf(forest, alive, word, 0) + _leaf(forest, alive, word, 1)) + (
+            _leaf(forest, alive, word, 2) + _leaf(forest, alive, word, 3)
+        )
+    return total
 
 
 @kernel.inner
-def _leaf(leaves: Floats, alive: Masks, tree: int) -> float:
+def _leaf(forest: Forest, alive: Masks, word: int, tree: int) -> float:
     # Unsigned indexes spare numba its check for negative ones.
-    at = np.uint64(tree)
-    return float(leaves[at, np.uint64(trailing_zeros(alive[at]))])
+    exit_leaf = trailing_zeros(alive[np.uint64(word)] >> np.uint64(tree * MAX_LEAVES))
+    return float(forest.leaves[np.uint64((word * _TREES_PER_WORD + tree) * MAX_LEAVES) + np.uint64(exit_leaf)])
 
 
 @kernel
 def tree_sums(forest: Forest, rows: Floats) -> Floats:
     """What `Booster.predict` gives for each row and target."""
-    out = np.empty((len(rows), len(forest.first_trees) - 1))
-    alive = np.empty(len(forest.leaves), np.uint16)
+    out = np.empty((len(rows), len(forest.first_words) - 1))
+    if len(rows) == 0:
+        return out
+    # What all rows share, such as their reader, is ruled out once.
+    varies = np.zeros(WIDTH, np.bool_)
+    for i in range(1, len(rows)):
+        for feature in range(WIDTH):
+            first, value = rows[0, feature], rows[i, feature]
+            varies[feature] |= (first != value) & ~(np.isnan(first) & np.isnan(value))
+    possible, varying = all_leaves(forest.masks.shape[1]), features_used(forest, varies)
+    rule_out(forest, rows[0], features_used(forest, ~varies), possible, possible)
+    alive = np.empty_like(possible)
     for i in range(len(rows)):
-        alive[:] = ALL_LEAVES
-        rule_out(forest, rows[i], 0, WIDTH, alive)
+        rule_out(forest, rows[i], varying, possible, alive)
         for target in range(out.shape[1]):
             out[i, target] = sum_leaves(forest, alive, target)
     return out

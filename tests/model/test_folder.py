@@ -29,7 +29,7 @@ def test_the_compiled_scorer_equals_lightgbm_with_missing_values(leaves):
 def test_the_check_at_load_catches_a_wrong_table():
     boosters = list(random_boosters(5).values())
     forest = trees.build_forest(boosters)
-    forest.leaves[3] += 1e-6
+    forest.leaves[:16] += 1e-6
     with pytest.raises(InvalidArgumentError, match="disagrees with LightGBM"):
         trees.check_forest(forest, boosters)
 

@@ -21,7 +21,7 @@ def marked(text):
         "One,| two;| three:| four.‖ Five?!‖ Six…‖ seven",
         'He said "stop."‖ (Then left.)‖ So',
         "Pi is 3.14 and 1,000 is 10:30 at a.example/x?y=1 now",
-        "Ask Dr. Lee,| e.g. about J. Smith vs. them",
+        "Ask Dr. Lee,| e.g. about J. Smith vs. Prof. Wu,| approx. now",
         "See **Dr. Lee** at [v1.2](https://a.example/x?y=3.14).‖",
         "Use **bold, loud. text** and *soft, quiet* and `a, b. c` and [x, y](u),| fine",
         "**Note:**| read it",

@@ -4,6 +4,7 @@ A value's fields carry the names of its message's, so both directions are worked
 descriptor and the annotations. An unspecified enum is None, and an absent field takes the value's default.
 """
 
+import operator
 import typing
 from collections.abc import Callable
 from enum import StrEnum
@@ -22,9 +23,15 @@ M = TypeVar("M", bound=Message)
 _Convert = Callable[[Any], Any]
 
 
-def decode(message: Message, kind: type[V]) -> V:
-    """Raises InvalidArgumentError, with the path of the field, if the message is out of range."""
-    return typing.cast(V, _decoder(message.DESCRIPTOR, kind)(message))
+_as_list: _Convert = operator.itemgetter(slice(None))
+
+
+def decode(message: Message, kind: type[V], numbers: _Convert = _as_list) -> V:
+    """Raises InvalidArgumentError, with the path of the field, if the message is out of range.
+
+    `numbers` converts the message's own repeated doubles, for a caller that wants arrays.
+    """
+    return typing.cast(V, _decoder(message.DESCRIPTOR, kind, numbers)(message))
 
 
 def encode(value: Value, kind: type[M]) -> M:
@@ -32,10 +39,11 @@ def encode(value: Value, kind: type[M]) -> M:
 
 
 @cache
-def _decoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
+def _decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = _as_list) -> _Convert:
     fields = structs.fields(kind)
     readers = {
-        descriptor.fields_by_name[f.name]: (f.name, _reader(descriptor.fields_by_name[f.name], f.type)) for f in fields
+        descriptor.fields_by_name[f.name]: (f.name, _reader(descriptor.fields_by_name[f.name], f.type, numbers))
+        for f in fields
     }
     required = [(f.name, _absent(descriptor.fields_by_name[f.name], f.type)) for f in fields if f.required]
     blank = dict(required)
@@ -62,7 +70,7 @@ def _absent(field: FieldDescriptor, annotation: Any) -> Any:
     return None if field.message_type or field.enum_type else field.default_value
 
 
-def _reader(field: FieldDescriptor, annotation: Any) -> _Convert | None:
+def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert) -> _Convert | None:
     if _is_map(field):
         return dict
     read: _Convert | None = None
@@ -72,7 +80,9 @@ def _reader(field: FieldDescriptor, annotation: Any) -> _Convert | None:
         read = _Members(field.enum_type, _innermost(annotation)).__getitem__
     if not _is_list(annotation):
         return read
-    return (lambda items: items[:]) if read is None else _read_each(read)
+    if read is None:
+        return numbers if field.type == field.TYPE_DOUBLE else _as_list
+    return _read_each(read)
 
 
 def _read_each(read: _Convert) -> _Convert:

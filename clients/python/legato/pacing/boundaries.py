@@ -10,7 +10,7 @@ The rules, for any chunking of the same text:
 import re
 from typing import NamedTuple
 
-from legato.tokens import tokens_in
+from legato.tokens import LETTERS_PER_TOKEN, tokens_in
 
 _FULL_STOPS = "。！？｡।॥؟۔។။።"
 _PAUSES = "，、；：،؛၊"
@@ -22,6 +22,8 @@ _RUN_OR_THAI_SPACE = re.compile(rf"{_RUN.pattern}|(?<=[\u0e01-\u0eff]) ")
 _ENDING = re.compile(rf"(?:([.!?…])|[,;:]|([{_FULL_STOPS}])|([{_PAUSES}]))[{_CLOSERS}]*$")
 _LAST_WORD = re.compile(r"[\w.]*$")
 _ABBREVIATIONS = frozenset("al approx ca cf dr e.g eq fig i.e jr mr mrs ms mt prof sr st u.s vs z.b".split())  # noqa: SIM905
+_NOT_ABBREVIATED = "".join(f"(?<!{word[-3:]})" for word in sorted(_ABBREVIATIONS) if len(word) > 3)
+_PLAIN = re.compile(rf", |(?<=[a-z]{{3}})(?<=[A-Za-z]{{4}}){_NOT_ABBREVIATED}\. ")
 _CONTEXT_CHARS = 12
 # Markup left open for this long was not markup, such as the stars in `2 ** 8`.
 _LONGEST_SPAN_TOKENS = 60
@@ -51,13 +53,18 @@ class BoundaryScanner:
         text = self._text + text
         found: list[Break] = []
         scanned, unsettled = self._scanned, len(text)
-        for run in (_RUN if text.isascii() else _RUN_OR_THAI_SPACE).finditer(text, scanned):
+        narrow = text.isascii()
+        for run in (_RUN if narrow else _RUN_OR_THAI_SPACE).finditer(text, scanned):
             start, end = run.span()
             if end == len(text) and text[start] != "\n":
                 unsettled = start
                 break
-            self._position += tokens_in(text[scanned:end])
+            self._position += (end - scanned) / LETTERS_PER_TOKEN if narrow else tokens_in(text[scanned:end])
             scanned = end
+            # Most runs in prose are a lone comma, or a stop after a plain word, with a space behind.
+            if _PLAIN.match(text, start) and not (self._open or self._fence):
+                found.append(Break(self._position, text[start] == ".", True))
+                continue
             boundary = self._judge(text[max(start - _CONTEXT_CHARS, 0) : start], run[0], text[end : end + 1])
             if boundary:
                 found.append(boundary)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence, Sized
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from legato.errors import InvalidArgumentError
 
@@ -19,10 +19,16 @@ class Range(NamedTuple):
             raise InvalidArgumentError(f"{field}: {value!r} is outside {self.low:,.12g} to {self.high:,.12g}")
 
     def check_each(self, field: str, values: Sequence[float]) -> None:
-        # min and max can step over a NaN; a sum cannot.
-        if len(values) and (min(values) < self.low or max(values) > self.high or math.isnan(sum(values))):
+        if len(values) and not self._holds_all(values):
             for index, value in enumerate(values):
-                self.check(f"{field}[{index}]", value)
+                self.check(f"{field}[{index}]", value if isinstance(value, int) else float(value))
+
+    def _holds_all(self, values: Any) -> bool:
+        if hasattr(values, "min"):
+            # A numpy array, whose own methods are fifty times as fast and pass a NaN on.
+            return bool(self.low <= values.min() and values.max() <= self.high)
+        # min and max can step over a NaN; a sum cannot.
+        return self.low <= min(values) and max(values) <= self.high and not math.isnan(sum(values))
 
     def clamp(self, value: float) -> float:
         return min(max(value, self.low), self.high)
