@@ -22,6 +22,16 @@ lint: .venv/.installed-dev
 protos:
 	scripts/protos.sh
 
+bench: .venv/.installed-dev .venv-kserve/.installed
+	scripts/tools.sh redis-server h2load
+	$(BIN)/python -m benchmarks.serving .venv-kserve/bin/python $(ARGS)
+
+# KServe needs an older protobuf.
+.venv-kserve/.installed:
+	$(PYTHON) -m venv .venv-kserve
+	.venv-kserve/bin/pip install --quiet kserve==0.21.0 lightgbm==4.7.0 uvloop==0.24.0
+	@touch $@
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Legato needs Python 3.11 or later: make run PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv

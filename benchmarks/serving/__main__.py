@@ -1,0 +1,155 @@
+"""Legato beside an empty gRPC echo and KServe: one core each, loaded by h2load from another.
+
+    python -m benchmarks.serving KSERVE_PYTHON [--rounds N] [--users N]
+
+Each round times every server in turn, and the medians are reported, because machines are noisy. Prints Markdown, and
+exits 1 if a target is missed.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import grpc
+
+import legato
+from benchmarks.serving import workloads
+from benchmarks.serving.load import LOAD_CORE, SERVER_CORE, Server, Workload, latency_us, saturate, serving
+from legato_model.model import Model
+from tests.support.redis_server import RedisServer
+
+HERE = Path(__file__).parent
+# Enough for about a second of each.
+CALLS = {"Echo": 20_000, "Predict": 12_000, "BatchPredict": 1_000, "RecommendPacing": 4_000}
+KSERVE_CALLS = {"single": 4_000, "batch": 80}
+
+
+class Figures(NamedTuple):
+    per_s: float
+    cpu_us: float
+    p50_us: float
+    p99_us: float
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("kserve_python", type=Path, help="the Python of an environment with kserve and lightgbm")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--users", type=int, default=1_000_000, help="how many new users to send for the memory check")
+    args = parser.parse_args()
+    os.sched_setaffinity(0, {LOAD_CORE})
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        works = start_all(stack, folder, args.kserve_python)
+        figures = measure(works, args.rounds)
+        print(
+            "| Server and call | Requests/s | CPU µs per request | p50 alone, µs | p99 alone, µs |\n|---|" + "--:|" * 4
+        )
+        for name, row in figures.items():
+            print(f"| {name} | {' | '.join(f'{value:,.0f}' for value in row)} |", flush=True)
+        checks = [*ratios(figures), *memory(works["Predict"][0], args.users)]
+    print("\n| What | Measured | Target | Met |\n|---|--:|--:|---|")
+    for what, value, sign, target in checks:
+        print(f"| {what} | {value:.2f} | {sign} {target:.3g} | {'yes' if met(value, sign, target) else 'NO'} |")
+    return not all(met(*check[1:]) for check in checks)
+
+
+def met(value: float, sign: str, target: float) -> bool:
+    return value >= target if sign == "≥" else value <= target
+
+
+def start_all(stack: ExitStack, folder: Path, kserve_python: Path) -> dict[str, tuple[Workload, int]]:
+    workloads.write_full_size(folder)
+    redis = stack.enter_context(RedisServer(folder))
+    echo = stack.enter_context(serving(sys.executable, HERE / "echo.py"))
+    kserve = stack.enter_context(serving(kserve_python, HERE / "kserve_rival.py", folder))
+    works = {"Echo": (workloads.echo(echo), CALLS["Echo"])}
+    works |= {f"KServe, {name}": (workloads.kserve(kserve, folder, name), n) for name, n in KSERVE_CALLS.items()}
+
+    telemetry = {
+        "OTEL_METRICS_EXPORTER": "otlp",
+        "OTEL_TRACES_EXPORTER": "otlp",
+        "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc",
+        "OTEL_EXPORTER_OTLP_ENDPOINT": stack.enter_context(collector()),
+        "OTEL_TRACES_SAMPLER": "parentbased_traceidratio",
+        "OTEL_TRACES_SAMPLER_ARG": "0.01",
+    }
+    full_size, one_core, both_cores = folder / "model", (SERVER_CORE,), (SERVER_CORE, LOAD_CORE)
+    for label, model, cores, variables in (
+        ("", full_size, one_core, {}),
+        (", shipped model", None, one_core, {}),
+        (", metrics and 1% of traces", full_size, one_core, telemetry),
+        (", two workers", full_size, both_cores, {"LEGATO_WORKERS": "2"}),
+    ):
+        command = [sys.executable, "-m", "legato_cli", "serve", "--redis-url", redis.url]
+        command += ["--model", model] if model else []
+        server = stack.enter_context(serving(*command, "--port", cores=cores, **variables))
+        for name, work in workloads.legato_calls(server, Model.load(model)).items():
+            works[name + label] = work, CALLS[name]
+    return works
+
+
+@contextmanager
+def collector() -> Iterator[str]:
+    """An OTLP endpoint that accepts everything."""
+
+    class Accept(grpc.GenericRpcHandler):
+        def service(self, handler_call_details):
+            return grpc.unary_unary_rpc_method_handler(lambda *_: b"")
+
+    server = grpc.server(ThreadPoolExecutor(1), [Accept()])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    yield f"http://127.0.0.1:{port}"
+    server.stop(None)
+
+
+def measure(works: dict[str, tuple[Workload, int]], rounds: int) -> dict[str, Figures]:
+    samples: dict[str, list[Figures]] = {name: [] for name in works}
+    for _ in range(rounds):
+        for name, (work, calls) in works.items():
+            # Connections are dealt to workers by chance, so two workers need more of them to both be busy.
+            per_s, cpu_s = saturate(work, calls, connections=6 if "workers" in name else 2)
+            samples[name].append(Figures(per_s, cpu_s * 1e6, *latency_us(work, calls // 4)))
+    return {name: Figures(*map(median, zip(*rows, strict=True))) for name, rows in samples.items()}
+
+
+def ratios(figures: dict[str, Figures]) -> Iterator[tuple[str, float, str, float]]:
+    echo, predict, plan = figures["Echo"], figures["Predict"], figures["RecommendPacing"]
+    yield "`Predict` over KServe", predict.per_s / figures["KServe, single"].per_s, "≥", 2.5
+    yield "`Predict` over the echo", predict.per_s / echo.per_s, "≥", 0.5
+    yield "`BatchPredict` over KServe", figures["BatchPredict"].per_s / figures["KServe, batch"].per_s, "≥", 15
+    yield "`RecommendPacing` over the echo", plan.per_s / echo.per_s, "≥", 1 / 6
+    yield "`RecommendPacing` p99 over the echo's", plan.p99_us / echo.p99_us, "≤", 6
+    for label, most in (("metrics and 1% of traces", 1.25), ("two workers", 1.15)):
+        for name in ("Predict", "RecommendPacing"):
+            yield f"`{name}` CPU with {label}", figures[f"{name}, {label}"].cpu_us / figures[name].cpu_us, "≤", most
+
+
+def memory(work: Workload, users: int) -> Iterator[tuple[str, float, str, float]]:
+    """Sends each call for a new user. The last 60,000 have profiles, which is more than the cache holds."""
+    server: Server = work.server
+    with legato.Client(f"127.0.0.1:{server.port}") as client:
+        for n in range(max(users - 60_000, 0), users):
+            client.update_profile(f"stranger-{n}", workloads.PROFILES[f"user-{n % workloads.VARIANTS}"])
+    sizes_mb, cpu_s = [], server.cpu_s()
+    with grpc.insecure_channel(f"127.0.0.1:{server.port}") as channel:
+        call = channel.unary_unary(work.method)
+        for first in range(0, users, 16):
+            for reply in [call.future(request) for request in workloads.strangers(first, 16)]:
+                reply.result()
+            sizes_mb.append(server.largest_rss_mb() if first % 8000 == 0 else sizes_mb[-1])
+    print(f"\n`Predict` for a user who is not in the cache: {(server.cpu_s() - cpu_s) / users * 1e6:.0f} µs of CPU.")
+    yield f"MB after {users // 5:,} users", sizes_mb[len(sizes_mb) // 5], "≤", 300
+    yield f"MB after {users:,} users", server.largest_rss_mb(), "≤", 300
+
+
+if __name__ == "__main__":
+    sys.exit(main())
