@@ -1,0 +1,116 @@
+"""`legato study`"""
+
+import argparse
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from legato.errors import InvalidArgumentError
+from legato_cli.options import add_store_options, store_settings
+from legato_cli.printing import print_lines, print_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=8765, help="8765 by default; 0 picks a free one")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; 127.0.0.1 by default")
+    parser.add_argument("--allow-host", action="append", default=[], metavar="NAME", help="a DNS name of this site")
+    parser.add_argument("--file", type=Path, help="where the study is kept; by default in your data folder")
+    parser.add_argument("--target", metavar="HOST:PORT", help="use this Legato service, and start none")
+    add_store_options(parser)
+
+    design = parser.add_argument_group("the design; kept in the study's file, and fixed once someone has joined")
+    design.add_argument("--stimuli", type=Path, metavar="TABLE", help="questions and answers; by default a starter set")
+    design.add_argument("--trials", type=int, metavar="N", help="for each person; by default one a question, up to 24")
+    design.add_argument("--speeds", type=float, nargs="+", metavar="N", help="tokens a second; 10 20 100 by default")
+    design.add_argument("--pauses", type=float, nargs="+", metavar="S", help="seconds; 3 5 7 by default")
+    design.add_argument("--seed", type=int, metavar="N", help="0 by default")
+    design.add_argument("--consent", metavar="TEXT", help="shown before people agree: who you are, how to reach you")
+
+    instead = parser.add_argument_group("in place of serving").add_mutually_exclusive_group()
+    instead.add_argument("--check", action="store_true", help="list the stimuli as they are read")
+    instead.add_argument("--export", type=Path, metavar="DIR", help="write trials.csv, and qonext/ in QoNext's format")
+
+
+def run(args: argparse.Namespace) -> None:
+    import platformdirs
+
+    path = args.file or platformdirs.user_data_path("legato") / "study.sqlite3"
+    if args.check:
+        _check(args)
+    elif args.export:
+        _export(path, args.export)
+    else:
+        _serve(path, args)
+
+
+def _choices(args: argparse.Namespace) -> dict[str, Any]:
+    from legato_lab.study.stimuli import read_stimuli
+
+    choices = {
+        "stimuli": args.stimuli and read_stimuli(args.stimuli),
+        "speeds": args.speeds and tuple(sorted(args.speeds)),
+        "pauses": args.pauses and tuple(sorted(args.pauses)),
+        **{name: getattr(args, name) for name in ("trials", "seed", "consent")},
+    }
+    return {name: value for name, value in choices.items() if value is not None}
+
+
+def _check(args: argparse.Namespace) -> None:
+    from legato.tokens import tokens_in
+    from legato_lab.study.design import Design
+    from legato_lab.study.stimuli import by_question, read_stimuli
+
+    design = Design(**{"stimuli": read_stimuli(), **_choices(args)})
+    rows = [(" ".join(s.question.split())[:60], s.task or "", s.version, tokens_in(s.answer)) for s in design.stimuli]
+    print_table(["question", "task", "answer", "tokens"], rows, labels=3)
+    questions = len(by_question(design.stimuli))
+    print_lines([f"{len(rows):,} answers to {questions:,} questions. A participant rates {design.trials_each}."])
+
+
+def _export(path: Path, folder: Path) -> None:
+    from legato_lab.study import exports
+    from legato_lab.study.ledger import Ledger
+
+    if not path.is_file():
+        raise InvalidArgumentError(f"{path}: there is no study here; name its file with --file")
+    # Files left from an earlier export could hold people who have since withdrawn.
+    if folder.exists() and any(folder.iterdir()):
+        raise InvalidArgumentError(f"--export: {folder} is not empty; name a new folder")
+    with Ledger(path) as ledger:
+        files = {f"qonext/{name}": text for name, text in exports.qonext_files(ledger).items()}
+        files["trials.csv"] = exports.trials_csv(ledger)
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    print_lines([f"Wrote {folder / 'trials.csv'} and {folder / 'qonext'}.", "", files["qonext/README.txt"].strip()])
+
+
+def _serve(path: Path, args: argparse.Namespace) -> None:
+    from legato_lab.study.ledger import Ledger
+    from legato_lab.study.site import listen, web_server
+
+    if args.target and (args.redis_url or args.sqlite_path):
+        raise InvalidArgumentError("--target: that service has its own store, so leave out the store's option")
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(args.host, args.port))
+        ledger = stack.enter_context(Ledger(path, _choices(args)))
+        target, store = args.target, f"the service at {args.target}"
+        if not target:
+            print("Starting. The first start compiles the model's kernels, which takes a while.", file=sys.stderr)
+            from legato_service.server import start
+
+            # Only this site calls it, wherever the site itself listens.
+            service = stack.enter_context(start(store_settings(args, host="127.0.0.1", port=0)))
+            target, store = service.address, service.engine.view.store.database.description
+        server = web_server(ledger, target, [args.host, *args.allow_host])
+        # Uvicorn raises the signal again once it has stopped, and by default that would skip the closing of the rest.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, server.handle_exit)
+        host = {"0.0.0.0": "localhost", "::": "localhost"}.get(args.host, args.host)
+        site = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        print(f"For you; keep these to yourself\n  playground  {site}/playground#{ledger.organiser_key}")
+        print(f"  progress    {site}/organiser#{ledger.organiser_key}\nFor participants\n  study       {site}/")
+        print(f"The study is kept in {path}\nRatings go to {store}", flush=True)
+        server.run([listener])

@@ -1,0 +1,108 @@
+"""A participant's calls. No reply names a condition, a later trial or anybody else's progress."""
+
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Depends, Request, Response
+
+from legato.errors import InvalidArgumentError, UnauthenticatedError
+from legato.values import Patience, Profile, Task
+from legato_lab.study.courier import Courier
+from legato_lab.study.ledger import Ledger
+from legato_lab.study.records import Rating, Stage
+from legato_lab.study.web import bearer, json_response, parse, read_bytes
+
+# The browser draws the token, so that joining twice is joining once. This is 128 bits in hex.
+_SHORTEST_TOKEN = 32
+# Several times the display times of the longest answer.
+_MAX_BODY_BYTES = 2**20
+
+
+class _Joining(msgspec.Struct, forbid_unknown_fields=True):
+    consent: bool
+    patience: Patience
+    mbti: str | None = None
+
+
+class _AboutTrial(msgspec.Struct, forbid_unknown_fields=True):
+    trial: Annotated[int, msgspec.Meta(ge=1, le=2**31)]
+
+
+class _Watched(_AboutTrial):
+    hidden: bool
+    shown_s: list[float] = []
+
+
+class _Rated(_AboutTrial):
+    rating: Rating
+
+
+async def _body(request: Request) -> bytes:
+    return await read_bytes(request, _MAX_BODY_BYTES)
+
+
+Body = Annotated[bytes, Depends(_body)]
+Token = Annotated[str, Depends(bearer)]
+
+
+def participant_routes(ledger: Ledger, courier: Courier) -> APIRouter:
+    routes = APIRouter(prefix="/api/study")
+
+    def known(token: str) -> int:
+        if (participant := ledger.participant_with(token)) is None:
+            raise UnauthenticatedError("you have not joined this study; reload the page")
+        return participant
+
+    @routes.get("/step")
+    def step(token: Token) -> Response:
+        return json_response(_step(ledger, ledger.participant_with(token)))
+
+    @routes.post("/join")
+    def join(token: Token, body: Body) -> Response:
+        joining = parse(body, _Joining)
+        if not joining.consent:
+            raise InvalidArgumentError("consent: is needed to take part")
+        if len(token) < _SHORTEST_TOKEN:
+            raise InvalidArgumentError(f"token: has {len(token)} characters, and needs {_SHORTEST_TOKEN} or more")
+        ledger.join(token, Profile(mbti=joining.mbti or None, patience=joining.patience))
+        return step(token)
+
+    @routes.post("/play")
+    def play(token: Token, body: Body) -> Response:
+        return json_response({"cues": ledger.play(known(token), parse(body, _AboutTrial).trial)})
+
+    @routes.post("/watched")
+    def watched(token: Token, body: Body) -> Response:
+        report = parse(body, _Watched)
+        ledger.watched(known(token), report.trial, None if report.hidden else report.shown_s)
+        return step(token)
+
+    @routes.post("/rate")
+    def rate(token: Token, body: Body) -> Response:
+        rated = parse(body, _Rated)
+        ledger.rate(known(token), rated.trial, rated.rating)
+        courier.wake()
+        return step(token)
+
+    @routes.post("/withdraw")
+    def withdraw(token: Token) -> Response:
+        if participant := ledger.participant_with(token):
+            ledger.withdraw(participant)
+            courier.wake()
+        return json_response({"step": "withdrawn"})
+
+    return routes
+
+
+def _step(ledger: Ledger, participant: int | None) -> dict[str, Any]:
+    """What the page should show now."""
+    design = ledger.design
+    if participant is None:
+        return {"step": "consent", "trials": design.trials_each, "note": design.consent}
+    if (trial := ledger.current_trial(participant)) is None:
+        return {"step": "done"}
+    stimulus = design.stimuli[trial.stimulus]
+    shown = {"trial": trial.number, "question": stimulus.question, "monospace": stimulus.task == Task.CODE}
+    if trial.stage == Stage.WAITING:
+        return {"step": "watch", **shown}
+    return {"step": "rate", **shown, "answer": stimulus.answer}

@@ -1,0 +1,109 @@
+"""The questions and answers that participants are shown, read from a table with one answer a row."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+import regex
+
+from legato.errors import InvalidArgumentError
+from legato.tokens import tokens_in
+from legato.values import Content, Task, ranges
+from legato_lab.tables import Row, read_table
+
+STARTER_SET = Path(__file__).with_name("starter.csv")
+MAX_ANSWERS = 10_000
+# At 10 tokens a second, the slowest of QoNext's speeds, this takes over six minutes.
+MAX_ANSWER_TOKENS = 4000
+# Fewer pieces leave no room for a pause in each quarter.
+FEWEST_PIECES = 8
+
+_REQUIRED = ("question", "accuracy", "density", "answer")
+_RIGHT = {"right": True, "wrong": False, "correct": True, "incorrect": False}
+_DENSE = {"dense": True, "wordy": False}
+# A word with the space before it, or one Chinese or Japanese character. An unbroken run is cut between graphemes.
+_WIDE = r"\p{East_Asian_Width=Wide}\p{East_Asian_Width=Fullwidth}"
+_PIECE = regex.compile(rf"\s*(?:(?=[{_WIDE}])\X|(?:(?![\s{_WIDE}])\X){{1,20}})")
+
+
+class Stimulus(msgspec.Struct, frozen=True, kw_only=True):
+    question: str
+    answer: str
+    right: bool
+    dense: bool
+    task: Task | None = None
+    # Who or what wrote it.
+    source: str = ""
+
+    @property
+    def version(self) -> str:
+        return f"{'right' if self.right else 'wrong'}, {'dense' if self.dense else 'wordy'}"
+
+    @property
+    def content(self) -> Content:
+        return Content(accuracy=float(self.right), density=float(self.dense), task=self.task)
+
+    def pieces(self) -> list[str]:
+        """The answer, cut as it is streamed."""
+        return _PIECE.findall(self.answer)
+
+
+def read_stimuli(path: Path = STARTER_SET) -> list[Stimulus]:
+    table = read_table(path, (*_REQUIRED, "task", "source"))
+    table.require(*_REQUIRED)
+    ranges.check_count(f"{path}: rows", table, MAX_ANSWERS)
+    stimuli, lines = [], dict[tuple[str, str], int]()
+    for row in table:
+        stimulus = _stimulus(row)
+        first_line = lines.get((stimulus.question, stimulus.version))
+        if first_line is not None:
+            raise row.error(f"this question has a {stimulus.version} answer already, on line {first_line}; keep one")
+        lines[stimulus.question, stimulus.version] = row.line
+        stimuli.append(stimulus)
+    return stimuli
+
+
+def by_question(stimuli: list[Stimulus]) -> list[dict[str, int]]:
+    """For each question in the table's order, where each version of its answer is in `stimuli`."""
+    questions: dict[str, dict[str, int]] = {}
+    for index, stimulus in enumerate(stimuli):
+        questions.setdefault(stimulus.question, {})[stimulus.version] = index
+    return list(questions.values())
+
+
+def _stimulus(row: Row) -> Stimulus:
+    task = None if row.is_blank("task") else row.text("task").casefold()
+    if task is not None and task not in list(Task):
+        raise row.error(f"task: {row.text('task')[:40]!r} must be one of {', '.join(Task)}, or blank")
+    stimulus = Stimulus(
+        question=_prose(row, "question"),
+        answer=_prose(row, "answer"),
+        right=_either(row, "accuracy", _RIGHT),
+        dense=_either(row, "density", _DENSE),
+        task=Task(task) if task else None,
+        source=row.text("source"),
+    )
+    if (pieces := len(stimulus.pieces())) < FEWEST_PIECES:
+        raise row.error(f"answer: has {pieces} words, and needs {FEWEST_PIECES} or more to leave room for pauses")
+    return stimulus
+
+
+def _prose(row: Row, column: str) -> str:
+    text = "\n".join(row.text(column).splitlines())
+    if not text:
+        raise row.error(f"{column}: is blank; fill it in on every row")
+    if (tokens := tokens_in(text)) > MAX_ANSWER_TOKENS:
+        raise row.error(f"{column}: {tokens:,.0f} tokens is outside 1 to {MAX_ANSWER_TOKENS:,}")
+    return text
+
+
+def _either(row: Row, column: str, words: Mapping[str, bool]) -> bool:
+    try:
+        value = words.get(row.text(column).casefold())
+        value = row.flag(column) if value is None else value
+    except InvalidArgumentError:
+        value = None
+    if value is None:
+        yes, no, *_ = words
+        raise row.error(f"{column}: {row.text(column)[:40]!r} must be {yes} (or 1) or {no} (or 0)")
+    return value
