@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from legato.errors import InvalidArgumentError
 from legato.values import Basis, Content, Origin, Patience, Prediction, Profile, ProfileSource, Recommendation, Task
 
 if TYPE_CHECKING:
@@ -22,6 +23,12 @@ _SOURCES = {
     ProfileSource.DEFAULT: "the population's defaults",
     ProfileSource.STORED: "the user's stored one",
     ProfileSource.INLINE: "as given here, over any stored one",
+}
+_ACCESS_FILES = {
+    "token_file": "holds the bearer token",
+    "ca_file": "the authority that signed the server's certificate",
+    "cert_file": "your certificate, for mutual TLS",
+    "key_file": "its key",
 }
 
 
@@ -53,12 +60,34 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
         help="the server; localhost:50051 by default [LEGATO_TARGET]",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
+    group = parser.add_argument_group("access; a token may also be in LEGATO_TOKEN")
+    group.add_argument("--tls", action="store_true", help="use TLS, trusting the public roots; --ca-file implies it")
+    for name, summary in _ACCESS_FILES.items():
+        variable = f"LEGATO_{name.upper()}"
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            default=os.environ.get(variable) or None,
+            metavar="FILE",
+            help=f"{summary} [{variable}]",
+        )
+    group.add_argument("--server-name", metavar="NAME", help="the name on its certificate, if not the target's")
 
 
 def connect(args: argparse.Namespace) -> Client:
-    from legato import Client
+    from legato import Client, Tls
 
-    return Client(args.target)
+    tls = Tls(ca_file=args.ca_file, cert_file=args.cert_file, key_file=args.key_file, server_name=args.server_name)
+    token = _first_token(Path(args.token_file)) if args.token_file else os.environ.get("LEGATO_TOKEN")
+    return Client(args.target, token=token, tls=tls if args.tls or tls != Tls() else None)
+
+
+def _first_token(path: Path) -> str:
+    """So that the server's own file will do, even in the middle of a rotation."""
+    from legato_service.security.tokens import token_lines
+
+    for _, token in token_lines(path):
+        return token
+    raise InvalidArgumentError(f"{path}: holds no token")
 
 
 def add_profile_options(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,7 @@
-"""Starts and stops one replica."""
+"""One gRPC server, in this process. `legato serve` runs one in each worker."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Self
 
@@ -9,37 +9,46 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from legato.errors import UnavailableError
 from legato.values import ranges
+from legato_service.background import every
 from legato_service.engine.assembly import Engine, open_engine
-from legato_service.rpc.methods import SERVICE, handlers
+from legato_service.ports import address_of, bind
+from legato_service.rpc.handling import Handler
+from legato_service.rpc.methods import SERVICE, answers
+from legato_service.rpc.shedding import CallThreads
+from legato_service.security.guard import load_guard
 from legato_service.settings import Settings
+from legato_service.telemetry.database import observe_database
+from legato_service.telemetry.setup import OFF, Telemetry
 
-_OPTIONS = (
-    # grpcio turns this on, and a second server would silently take half of the calls.
-    ("grpc.so_reuseport", 0),
-    ("grpc.max_receive_message_length", ranges.MAX_MESSAGE_BYTES),
-    # Below any sane client's keepalive interval, or the server answers its pings with GOAWAY.
-    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
-    ("grpc.keepalive_permit_without_calls", 1),
-)
+_REREAD_SECRETS_EVERY_S = 1.0
 
 
 class RunningServer:
     """Serves from when it is made until `stop`, or the end of its `with` block."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, telemetry: Telemetry = OFF, before_listening: Callable[[], None] = lambda: None
+    ) -> None:
         self.settings = settings
+        guard = load_guard(settings)
         with ExitStack() as stack:
             # Closed last of all, but opened first: it takes seconds, and no call should queue behind that.
             self.engine: Engine = stack.enter_context(open_engine(settings))
-            threads = stack.enter_context(ThreadPoolExecutor(settings.threads, thread_name_prefix="legato-call"))
-            server = grpc.server(threads, options=_OPTIONS)
+            observe_database(self.engine.view.store.database, telemetry)
+            stack.enter_context(every(_REREAD_SECRETS_EVERY_S, guard.reread))
+            threads = stack.enter_context(CallThreads(settings.threads, settings.max_wait_s))
+            server = grpc.server(threads, options=_options(settings))
             self._health = health.HealthServicer()
-            self._register(server)
-            host = f"[{settings.host}]" if ":" in settings.host and "[" not in settings.host else settings.host
-            self.port = _bind(server, f"{host}:{settings.port}")
-            self.address = f"{host}:{self.port}"
+            handlers = {
+                name: Handler(f"{SERVICE.full_name}/{name}", answer, threads, guard.tokens, telemetry)
+                for name, answer in answers(self.engine).items()
+            }
+            self._register(server, handlers)
+            before_listening()
+            credentials = guard.certificates.credentials() if guard.certificates else None
+            self.port = bind(server, settings.host, settings.port, credentials)
+            self.address = address_of(settings.host, self.port)
             server.start()
             stack.callback(lambda: server.stop(settings.grace_s).wait())
             self._stack = stack.pop_all()
@@ -60,8 +69,10 @@ class RunningServer:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def _register(self, server: grpc.Server) -> None:
-        methods = handlers(self.engine)
+    def _register(self, server: grpc.Server, handlers: dict[str, Handler]) -> None:
+        methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
+            name: grpc.unary_unary_rpc_method_handler(handler.handle) for name, handler in handlers.items()
+        }
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, methods)])
         server.add_registered_method_handlers(SERVICE.full_name, methods)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
@@ -70,13 +81,20 @@ class RunningServer:
 
 
 def start(settings: Settings) -> RunningServer:
+    """One server with no telemetry, as tests and tools want. Workers and the probe port are the supervisor's."""
     return RunningServer(settings)
 
 
-def _bind(server: grpc.Server, address: str) -> int:
-    try:
-        return server.add_insecure_port(address)
-    except RuntimeError:
-        raise UnavailableError(
-            f"cannot listen on {address}: the port is in use, or the host is not this machine; try --port or --host"
-        ) from None
+def _options(settings: Settings) -> list[tuple[str, int]]:
+    options = {
+        # grpcio turns this on, and a second server would silently take half of the calls.
+        "grpc.so_reuseport": int(settings.workers > 1),
+        "grpc.max_receive_message_length": ranges.MAX_MESSAGE_BYTES,
+        # Below any sane client's keepalive interval, or the server answers its pings with GOAWAY.
+        "grpc.http2.min_ping_interval_without_data_ms": 5_000,
+        "grpc.keepalive_permit_without_calls": 1,
+    }
+    if settings.max_connection_age_s:
+        options["grpc.max_connection_age_ms"] = round(1000 * settings.max_connection_age_s)
+        options["grpc.max_connection_age_grace_ms"] = round(1000 * settings.max_connection_age_grace_s)
+    return list(options.items())

@@ -19,11 +19,11 @@ class Settings(BaseSettings):
     # 0 picks a free one.
     port: int = Field(default=50051, ge=0, le=65_535)
     # Health alone, with no token or TLS, from the supervising process.
-    probe_port: int | None = Field(default=None, ge=0, le=65_535)
+    probe_port: int | None = Field(default=None, ge=1, le=65_535)
     workers: int = Field(default=1, ge=1, le=256)
     threads: int = Field(default=16, ge=2, le=1024)
-    # Calls that a worker holds, running or waiting, before it sheds more.
-    max_calls: int = Field(default=256, ge=1, le=1_000_000)
+    # How long a call may wait for a thread before calls are shed. A plan that comes later is of little use.
+    max_wait_s: float = Field(default=0.5, gt=0, le=3600)
     # Clients look for new replicas only when a connection ends. 0 keeps connections for ever.
     max_connection_age_s: float = Field(default=60.0, ge=0, le=7 * DAY_S)
     max_connection_age_grace_s: float = Field(default=30.0, gt=0, le=DAY_S)

@@ -8,7 +8,7 @@ from legato_service.settings import Settings
 from tests.support.redis_server import RedisServer
 
 # On a loaded machine Redis can miss the default timeouts, and the service would rightly fall back to defaults.
-PATIENT = {"port": 0, "lookup_timeout_s": 10, "write_timeout_s": 10, "grace_s": 1}
+PATIENT = {"port": 0, "lookup_timeout_s": 10, "write_timeout_s": 10, "grace_s": 1, "max_wait_s": 600}
 
 
 def _start(**settings):

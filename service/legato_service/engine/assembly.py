@@ -1,12 +1,9 @@
 """Puts the engine together, and runs its background work."""
 
-import logging
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from legato.errors import UnavailableError
 from legato.values import (
     BatchPredictRequest,
     Delivery,
@@ -17,6 +14,7 @@ from legato.values import (
     RecommendPacingRequest,
     Timeline,
 )
+from legato_service.background import every
 from legato_service.engine.managing import Managing
 from legato_service.engine.models import ServedModel
 from legato_service.engine.recording import Recording
@@ -24,8 +22,6 @@ from legato_service.engine.scoring import Scoring
 from legato_service.engine.view import SYNC_EVERY_S, View
 from legato_service.settings import Settings
 from legato_service.store import open_store
-
-log = logging.getLogger(__name__)
 
 _FOLLOW_MODEL_EVERY_S = 0.5
 _SWEEP_EVERY_S = 60.0
@@ -50,9 +46,9 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         view.sync()
         served.follow()
         # A thread each, so that loading a model cannot delay news of a profile.
-        stack.enter_context(_every(SYNC_EVERY_S, view.sync))
-        stack.enter_context(_every(_FOLLOW_MODEL_EVERY_S, served.follow))
-        stack.enter_context(_every(_SWEEP_EVERY_S, store.database.sweep))
+        stack.enter_context(every(SYNC_EVERY_S, view.sync))
+        stack.enter_context(every(_FOLLOW_MODEL_EVERY_S, served.follow))
+        stack.enter_context(every(_SWEEP_EVERY_S, store.database.sweep))
         yield Engine(scoring, Recording(view, served, settings), Managing(view), view)
 
 
@@ -65,25 +61,3 @@ def _warm(scoring: Scoring) -> None:
     scoring.batch_predict(BatchPredictRequest(tokens_per_s=[20, 30], tokens=[100, 200]))
     for profile in (Profile(), Profile(pacing_off=True), Profile(fixed_tokens_per_s=10)):
         scoring.recommend_pacing(RecommendPacingRequest(profile=profile, latency=Latency(stalls_per_minute=10)))
-
-
-@contextmanager
-def _every(period_s: float, job: Callable[[], None]) -> Iterator[None]:
-    stopping = threading.Event()
-
-    def repeat() -> None:
-        while not stopping.wait(period_s):
-            try:
-                job()
-            except UnavailableError as error:
-                log.warning("%s: %s", job.__name__, error)
-            except Exception:
-                log.exception("%s failed, and will be tried again.", job.__name__)
-
-    thread = threading.Thread(target=repeat, name=f"legato-{job.__name__}", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()

@@ -17,6 +17,8 @@ _CODES = (
     (errors.UnauthenticatedError, StatusCode.UNAUTHENTICATED),
     (errors.PermissionDeniedError, StatusCode.PERMISSION_DENIED),
 )
+# The rest are the caller's doing, and do not mark a span as failed.
+SERVER_FAULTS = (StatusCode.UNAVAILABLE, StatusCode.INTERNAL)
 
 
 def status_of(method: str, error: Exception) -> tuple[StatusCode, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from legato.errors import InvalidArgumentError
 from legato_service.rated import RatedAnswer
 from legato_service.settings import Settings
 from legato_service.store.answers import Answers
@@ -40,8 +41,13 @@ def _open_database(settings: Settings) -> Database:
         from legato_service.store.redis import RedisDatabase
 
         return RedisDatabase(
-            settings.redis_url, lookup_timeout_s=settings.lookup_timeout_s, write_timeout_s=settings.write_timeout_s
+            settings.redis_url,
+            password=settings.redis_password,
+            lookup_timeout_s=settings.lookup_timeout_s,
+            write_timeout_s=settings.write_timeout_s,
         )
+    if settings.require_redis:
+        raise InvalidArgumentError("redis_url (LEGATO_REDIS_URL): is required, since LEGATO_REQUIRE_REDIS is set")
     from legato_service.store.sqlite import SqliteDatabase
 
     return SqliteDatabase(settings.sqlite_path, write_timeout_s=settings.write_timeout_s)

@@ -1,0 +1,133 @@
+"""Keeps the workers running, and hears their reports."""
+
+import logging
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+
+from legato.errors import UnavailableError
+from legato_service.processes.messages import Compiled, Failed, Orders, Report
+from legato_service.settings import Settings
+from legato_service.telemetry import catalog
+from legato_service.telemetry.tally import Point, Series, Totals
+
+log = logging.getLogger(__name__)
+
+# How soon the supervisor notices a signal.
+_TICK_S = 0.05
+# Sixty missed reports. No call holds the GIL for a tenth of that, even on a starved machine.
+HUNG_AFTER_S = 30.0
+_RETRY_AFTER_S = 5.0
+_RESTARTS: Series = (catalog.WORKER_RESTARTS, ())
+
+
+class _Worker:
+    """Spawned afresh, never forked: gRPC's threads and locks do not survive a fork."""
+
+    def __init__(self, orders: Orders) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            # -P keeps files in the current folder from standing in for modules.
+            command = [sys.executable, "-P", "-m", "legato_service.processes.worker", str(theirs.fileno())]
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
+        self.link: Connection[Orders, Report | Compiled | Failed] = Connection(ours.detach())
+        with suppress(ConnectionError):
+            self.link.send(orders)
+        self.report: Report | None = None
+        self.farewell: Compiled | Failed | None = None
+        self.silent_s = 0.0
+
+
+class Pool:
+    def __init__(self, settings: Settings, totals: Totals) -> None:
+        self._settings, self._totals = settings, totals
+        self._workers: list[_Worker] = []
+        self._compiled = self._stopping = False
+        self._retry_at = 0.0
+        totals.add({_RESTARTS: Point(0)})
+
+    @property
+    def reports(self) -> list[Report]:
+        """The latest from each worker that is serving."""
+        return [worker.report for worker in self._workers if worker.report]
+
+    def tend(self) -> None:
+        """Starts the workers that are missing, and listens for a moment. Raises if none serves and none can start."""
+        # The first starts alone: it claims the port, and compiles the kernels for all.
+        alone = not self.reports
+        while len(self._workers) < (1 if alone else self._settings.workers) and time.monotonic() >= self._retry_at:
+            self._workers.append(_Worker(Orders(self._settings, alone, leave_if_compiled=not self._compiled)))
+        self._listen()
+        self._totals.gauges = _gauges(self.reports)
+
+    def stop(self, signal_number: int, timeout_s: float) -> None:
+        self._stopping = True
+        for worker in self._workers:
+            worker.process.send_signal(signal_number)
+        deadline = time.monotonic() + timeout_s
+        while self._workers and time.monotonic() < deadline:
+            self._listen()
+        for worker in list(self._workers):
+            log.warning("Worker %d did not stop in %g s, and is killed.", worker.process.pid, timeout_s)
+            worker.process.kill()
+            self._bury(worker)
+
+    def _listen(self) -> None:
+        started = time.monotonic()
+        speaking = wait([worker.link for worker in self._workers], _TICK_S)
+        # Capped, so that time for which the whole service was suspended is not held against a worker.
+        waited_s = min(time.monotonic() - started, _TICK_S)
+        for worker in list(self._workers):
+            if worker.link in speaking:
+                self._hear(worker)
+            elif worker.report:
+                worker.silent_s += waited_s
+                if worker.silent_s > HUNG_AFTER_S:
+                    log.error("Worker %d has hung, and is killed.", worker.process.pid)
+                    worker.process.kill()
+                    self._bury(worker)
+
+    def _hear(self, worker: _Worker) -> None:
+        try:
+            message = worker.link.recv()
+        except (EOFError, OSError):
+            self._bury(worker)
+            return
+        if not isinstance(message, Report):
+            worker.farewell = message
+            return
+        if worker.report is None:
+            # Whoever comes later must take the same port, though it was given as 0.
+            self._settings = self._settings.model_copy(update={"port": message.port})
+        worker.report, worker.silent_s = message, 0.0
+        self._totals.add(message.points)
+
+    def _bury(self, worker: _Worker) -> None:
+        self._workers.remove(worker)
+        status = worker.process.wait()
+        worker.link.close()
+        ending = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
+        if self._stopping:
+            return
+        if isinstance(worker.farewell, Compiled):
+            self._compiled = True
+            log.info("The model's kernels are compiled.")
+        elif worker.report:
+            self._totals.add({_RESTARTS: Point(1)})
+            log.warning("Worker %d %s, and is being replaced.", worker.process.pid, ending)
+        else:
+            reason = worker.farewell.reason if worker.farewell else f"a worker {ending} as it started"
+            if not self.reports:
+                raise UnavailableError(reason)
+            self._retry_at = time.monotonic() + _RETRY_AFTER_S
+            log.error("A worker could not start, and will be tried again: %s", reason)
+
+
+def _gauges(reports: list[Report]) -> dict[Series, Point]:
+    gauges: dict[Series, Point] = {(catalog.WORKERS, ()): Point(len(reports))}
+    if reports:
+        gauges[catalog.STORE_AVAILABLE, ()] = Point(int(all(report.store_available for report in reports)))
+    return gauges | {(catalog.MODEL_INFO, (report.model_version,)): Point(1) for report in reports}

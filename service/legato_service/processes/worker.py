@@ -1,0 +1,94 @@
+"""A worker's whole life. The supervisor runs this module with the number of its end of their link."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from legato.errors import LegatoError
+from legato_service.background import every
+from legato_service.ports import vacant_port
+from legato_service.processes.messages import REPORT_EVERY_S, Compiled, Failed, Orders, Report
+from legato_service.telemetry.logs import configure_logs
+from legato_service.telemetry.setup import Telemetry, worker_telemetry
+
+if TYPE_CHECKING:
+    from legato_service.server import RunningServer
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+class _JustCompiledError(Exception):
+    pass
+
+
+def main(link: "Connection[object, Orders]") -> int:
+    orders = link.recv()
+    threading.Thread(target=_die_with_supervisor, args=[link], name="legato-link", daemon=True).start()
+    configure_logs(orders.settings.log_format)
+    # These libraries start a thread per core of the host as they load, whatever the CPU limit.
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    # LightGBM imports these wherever they are installed. Serving needs neither, and None makes them look absent.
+    for unused in ("pandas", "sklearn"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+    try:
+        with worker_telemetry() as telemetry:
+            _serve(_start(orders, telemetry), telemetry, link)
+    except _JustCompiledError:
+        link.send(Compiled())
+    except (LegatoError, OSError) as error:
+        link.send(Failed(str(error)))
+        return 2
+    return 0
+
+
+def _start(orders: Orders, telemetry: Telemetry) -> "RunningServer":
+    from numba.core import event
+
+    settings = orders.settings
+    with event.install_listener("numba:compile", event.TimingListener()) as compiling:
+        from legato_service.server import RunningServer
+
+        def before_listening() -> None:
+            if compiling.done and orders.leave_if_compiled:
+                raise _JustCompiledError
+            if orders.alone:
+                vacant_port(settings.host, settings.port)
+
+        return RunningServer(settings, telemetry, before_listening)
+
+
+def _serve(server: "RunningServer", telemetry: Telemetry, link: "Connection[object, Orders]") -> None:
+    def report() -> None:
+        model, store = server.engine.scoring.get_model(), server.engine.view.store.database.description
+        points = telemetry.tally.take() if telemetry.tally else {}
+        with suppress(ConnectionError):
+            link.send(Report(server.port, model.version, store, not model.store_unavailable, points))
+
+    # Unlike an Event, this is safe to use from a signal handler.
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda received, _: signals.put(received))
+    report()
+    with ExitStack() as stack:
+        stack.callback(report)
+        stack.enter_context(every(REPORT_EVERY_S, report))
+        stack.enter_context(server)
+        if signals.get() == signal.SIGTERM:
+            server.drain()
+
+
+def _die_with_supervisor(link: "Connection[object, Orders]") -> None:
+    link.poll(None)
+    # At once, as one process would, so that the port is free for whatever is started next.
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    # Until it serves, Ctrl-C ends it with no traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(main(Connection(int(sys.argv[1]))))

@@ -1,0 +1,1 @@
+"""Who may call: tokens, TLS, and the refusal to listen in the open."""
