@@ -10,6 +10,33 @@ from legato_service.store import open_store
 from legato_service.store.base import Put
 from legato_service.store.documents import UnreadableRecordError, transact, unpack
 from tests.support.redis_server import wait_for
+from tests.support.redis_topologies import cluster, sentinel_set, tls_options
+from tests.support.service import PATIENT
+
+
+@pytest.fixture(scope="module")
+def cluster_over_tls(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    options, query = tls_options(folder)
+    with cluster(folder, *options, "--requirepass", "s3cret") as made:
+        yield made.url.replace("redis", "rediss") + query, made.primaries
+
+
+@pytest.fixture(scope="module")
+def sentinels(tmp_path_factory):
+    with sentinel_set(tmp_path_factory.mktemp("sentinels"), password="s3cret") as made:
+        yield made.url + "/2", [made.primary]
+
+
+@pytest.fixture(params=["sqlite", "redis", "sentinels", "cluster_over_tls"])
+def store_fields(request, tmp_path):
+    if request.param in ("sqlite", "redis"):
+        url = request.getfixturevalue("redis_url") if request.param == "redis" else None
+        return {**PATIENT, "redis_url": url, "sqlite_path": tmp_path / "store.sqlite3"}
+    url, primaries = request.getfixturevalue(request.param)
+    for primary in primaries:
+        primary.run("FLUSHALL")
+    return {**PATIENT, "redis_url": url, "redis_password": "s3cret"}
 
 
 @pytest.fixture

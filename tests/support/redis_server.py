@@ -6,13 +6,18 @@ import signal
 import socket
 import subprocess
 import time
+from itertools import pairwise
 
 import pytest
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-_HOW = "redis-server is not on PATH; get it with `apt-get install redis-server` or conda-forge's redis-server"
+
+def require(program):
+    """Skips the test if the program is missing, except in CI."""
+    if shutil.which(program) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not on PATH: scripts/tools.sh {program}")
 
 
 def free_port():
@@ -31,10 +36,12 @@ def wait_for(condition, timeout_s=20.0):
 
 
 class RedisServer:
-    def __init__(self, folder, *options):
-        if shutil.which("redis-server") is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(_HOW)
-        self._folder, self._options = folder, options
+    def __init__(self, folder, *options, config="", sentinel=False):
+        """`options` override `config`, the text of a redis.conf. With TLS files among them it speaks only TLS."""
+        require("redis-server")
+        self._folder, self._options, self._sentinel = folder, [str(option) for option in options], sentinel
+        self._named = dict(pairwise(self._options))
+        (folder / "redis.conf").write_text(config or 'save ""')
         # Another process can take a free port before Redis does.
         for _ in range(5):
             self.port = free_port()
@@ -47,13 +54,22 @@ class RedisServer:
         """Whether it came up."""
         log = self._folder / "redis.log"
         log.write_text("")
-        where = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", self._folder, "--logfile", log]
-        self.process = subprocess.Popen(["redis-server", *where, "--save", "", *self._options])
-        wait_for(lambda: self.process.poll() is not None or "Ready to accept connections" in log.read_text())
+        port = ["--port", "0", "--tls-port"] if "--tls-cert-file" in self._named else ["--port"]
+        where = ["--bind", "127.0.0.1", *port, str(self.port), "--dir", self._folder, "--logfile", log]
+        mode, ready = (["--sentinel"], "+monitor") if self._sentinel else ([], "Ready to accept connections")
+        self.process = subprocess.Popen(["redis-server", self._folder / "redis.conf", *mode, *where, *self._options])
+        wait_for(lambda: self.process.poll() is not None or ready in log.read_text())
         return self.process.poll() is None
 
     def client(self):
-        return redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0))
+        pair, ca = self._named.get("--tls-cert-file"), self._named.get("--tls-ca-cert-file")
+        tls = {"ssl": True, "ssl_certfile": pair, "ssl_ca_certs": ca} if pair else {}
+        password = self._named.get("--requirepass")
+        return redis.Redis("127.0.0.1", self.port, password=password, protocol=2, retry=Retry(NoBackoff(), 0), **tls)
+
+    def run(self, *command):
+        with self.client() as client:
+            return client.execute_command(*command)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)

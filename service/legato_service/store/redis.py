@@ -8,12 +8,14 @@ from typing import Any, ParamSpec, TypeVar
 
 import redis
 from cachetools import FIFOCache
-from redis.backoff import NoBackoff
-from redis.connection import parse_url
-from redis.retry import Retry
+from redis.exceptions import AskError, TryAgainError
 
-from legato.errors import InvalidArgumentError, UnavailableError
 from legato_service.store.base import Entry, Put
+from legato_service.store.redis_cluster import Cluster
+from legato_service.store.redis_node import unavailable
+from legato_service.store.redis_sentinel import Sentinel
+from legato_service.store.redis_topology import Standalone, Topology
+from legato_service.store.redis_url import read_url
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,6 +23,7 @@ R = TypeVar("R")
 # Keys per command in long jobs, so that none holds Redis up for more than about a millisecond.
 _BATCH = 500
 _PERSONAL = "personal"
+_TOPOLOGIES: dict[str, Callable[..., Topology]] = {"standalone": Standalone, "sentinel": Sentinel, "cluster": Cluster}
 
 # KEYS: the space's index of personal keys (scored by expiry), the expected keys, the keys to put.
 # ARGV: the number of expected keys, their values, then value, ttl_ms and personal for each put. '' is no value.
@@ -66,100 +69,78 @@ def _or_unavailable(method: Callable[P, R]) -> Callable[P, R]:
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return method(*args, **kwargs)
-        except redis.AuthenticationError as error:
-            raise UnavailableError("store: Redis refused the user name or password") from error
-        except (redis.ConnectionError, redis.TimeoutError) as error:
-            raise UnavailableError("store: Redis did not answer") from error
         except redis.RedisError as error:
-            raise UnavailableError(f"store: Redis refused the command ({type(error).__name__})") from error
+            raise unavailable(error) from None
 
     return call
 
 
 class RedisDatabase:
-    """Connects at first use, so that the service starts while Redis is down."""
+    """Opens without waiting for Redis, so that the service starts while it is down."""
 
-    def __init__(self, url: str, *, lookup_timeout_s: float, write_timeout_s: float) -> None:
-        self._quick, self._patient = _connect(url, lookup_timeout_s), _connect(url, write_timeout_s)
-        where = self._patient.get_connection_kwargs()
-        address = where.get("path") or f"{where.get('host', 'localhost')}:{where.get('port', 6379)}"
-        self.description = f"Redis at {address}"
-        self._write, self._erase, self._append = map(self._patient.register_script, (_WRITE, _ERASE, _APPEND))
+    def __init__(
+        self, url: str, *, password: str | None = None, lookup_timeout_s: float, write_timeout_s: float
+    ) -> None:
+        where = read_url(url, password)
+        self._topology = _TOPOLOGIES[where.topology](where, (lookup_timeout_s, write_timeout_s))
+        self.description = self._topology.description
 
     @_or_unavailable
     def read(self, space: str, names: Sequence[str], *, quick: bool = False) -> list[bytes | None]:
-        values: Any = (self._quick if quick else self._patient).mget([_key(space, name) for name in names])
-        return list(values)
+        keys = [_key(space, name) for name in names]
+        return list(self._topology.execute(keys[0], "MGET", *keys, quick=quick)) if keys else []
 
-    @_or_unavailable
     def write(self, space: str, puts: Mapping[str, Put], expected: Mapping[str, bytes | None]) -> bool:
         arguments: list[bytes | int] = [len(expected), *(value or b"" for value in expected.values())]
         for put in puts.values():
             arguments += put.value or b"", _milliseconds(put.ttl_s or 0), int(put.personal)
-        return bool(self._write([_key(space, name) for name in (_PERSONAL, *expected, *puts)], arguments))
+        return bool(self._run(_WRITE, [_key(space, name) for name in (_PERSONAL, *expected, *puts)], arguments))
 
-    @_or_unavailable
     def erase(self, space: str) -> None:
-        while self._erase([_key(space, _PERSONAL)], [_BATCH]) == _BATCH:
+        while self._run(_ERASE, [_key(space, _PERSONAL)], [_BATCH]) == _BATCH:
             pass
 
     def scan(self, prefix: str) -> Iterator[bytes]:
-        keys = self._patient.scan_iter(match=_key("*", prefix + "*"), count=_BATCH)
-        # When Redis shrinks its table during a scan, it repeats keys from just behind the cursor.
-        recent: FIFOCache[bytes, None] = FIFOCache(20 * _BATCH)
-        while (values := self._next_values(keys, recent)) is not None:
-            yield from filter(None, values)
+        for primary in self._topology.primaries():
+            keys = primary.scan_iter(match=_key("*", prefix + "*"), count=_BATCH)
+            # When Redis shrinks its table during a scan, it repeats keys from just behind the cursor.
+            recent: FIFOCache[bytes, None] = FIFOCache(20 * _BATCH)
+            while (values := _next_values(primary, keys, recent)) is not None:
+                yield from filter(None, values)
 
-    @_or_unavailable
-    def _next_values(self, keys: Iterator[bytes], recent: FIFOCache[bytes, None]) -> list[bytes | None] | None:
-        batch = list(islice(keys, _BATCH))
-        pipeline = self._patient.pipeline(transaction=False)
-        for key in batch:
-            if key not in recent:
-                recent[key] = None
-                pipeline.get(key)
-        return pipeline.execute() if batch else None
-
-    @_or_unavailable
     def append(self, log: str, item: bytes, *, keep: int, ttl_s: float) -> None:
-        self._append([_key(log, "log")], [item, keep, _milliseconds(ttl_s)])
+        self._run(_APPEND, [_key(log, "log")], [item, keep, _milliseconds(ttl_s)])
 
     @_or_unavailable
     def tail(self, log: str, count: int, *, since: str | None = None, quick: bool = False) -> list[Entry]:
-        entries: Any = (self._quick if quick else self._patient).xrevrange(_key(log, "log"), "+", since or "-", count)
+        key = _key(log, "log")
+        entries = self._topology.execute(key, "XREVRANGE", key, "+", since or "-", "COUNT", count, quick=quick)
         return [Entry(entry_id.decode(), fields[b"item"]) for entry_id, fields in entries]
 
     def sweep(self) -> None:
         """Redis expires keys itself."""
 
     def close(self) -> None:
-        self._quick.close()
-        self._patient.close()
+        self._topology.close()
+
+    @_or_unavailable
+    def _run(self, script: str, keys: Sequence[str], arguments: Sequence[bytes | int]) -> Any:
+        # Sent whole, at under a kilobyte, because a restarted or promoted Redis knows no script by its digest.
+        return self._topology.execute(keys[0], "EVAL", script, len(keys), *keys, *arguments)
 
 
-def _connect(url: str, timeout_s: float) -> redis.Redis:
-    # By default redis-py retries ten times, which turns a 50 ms timeout into seconds. RESP2 with no driver
-    # information needs no greeting, each reply of which could take a whole timeout.
-    ours = {
-        "socket_timeout": timeout_s,
-        "socket_connect_timeout": timeout_s,
-        "retry": Retry(NoBackoff(), 0),
-        "protocol": 2,
-        "driver_info": None,
-        "decode_responses": False,
-        # The server's threads are the limit.
-        "max_connections": 2**31,
-    }
-    try:
-        pool = redis.ConnectionPool(**{**parse_url(url), **ours})  # type: ignore[no-untyped-call]
-        pool.connection_class(**pool.connection_kwargs)
-    except (ValueError, TypeError, redis.RedisError):
-        # The library's message can quote the password.
-        raise InvalidArgumentError(
-            "redis_url: must look like redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], rediss://... or unix:///PATH, "
-            "with any / ? # or @ in the password percent-encoded, and only options that redis-py knows"
-        ) from None
-    return redis.Redis.from_pool(pool)
+@_or_unavailable
+def _next_values(node: redis.Redis, keys: Iterator[bytes], recent: FIFOCache[bytes, None]) -> list[bytes | None] | None:
+    batch = list(islice(keys, _BATCH))
+    pipeline = node.pipeline(transaction=False)
+    for key in batch:
+        if key not in recent:
+            recent[key] = None
+            pipeline.get(key)
+    values = pipeline.execute(raise_on_error=False)
+    for error in (value for value in values if isinstance(value, Exception)):
+        raise TryAgainError("moved") if isinstance(error, AskError) else error
+    return values if batch else None
 
 
 def _key(space: str, name: str) -> str:

@@ -1,0 +1,64 @@
+"""Redis Cluster: each slot's primary, and the redirects while slots move."""
+
+import time
+from typing import Any
+
+import redis
+from redis.crc import key_slot
+from redis.exceptions import AskError, MovedError, TryAgainError
+
+from legato.errors import UnavailableError
+from legato_service.store.redis_node import Node, unavailable
+from legato_service.store.redis_topology import Shard, Surveyed, send
+from legato_service.store.redis_url import Address, RedisUrl
+
+# A slot of a few hundred small keys moves in about this long.
+_MOVING_WAIT_S = 0.02
+# MOVED to the slot's owner, ASK to its next owner, and the command itself.
+_HOPS = 3
+
+
+class Cluster(Surveyed):
+    def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
+        self.description = f"Redis Cluster at {', '.join(map(str, url.addresses))}"
+        super().__init__(url, timeouts_s)
+
+    def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
+        slot, deadline = key_slot(key.encode()), time.monotonic() + self._timeouts_s[1]
+        while True:
+            try:
+                return self._follow_redirects(self._owner(slot, quick), command, quick)
+            except TryAgainError:
+                if quick or time.monotonic() > deadline:
+                    raise
+                time.sleep(_MOVING_WAIT_S)
+
+    def _follow_redirects(self, node: Node, command: tuple[Any, ...], quick: bool) -> Any:
+        asking = False
+        for _ in range(_HOPS):
+            try:
+                return send(node, command, quick, asking=asking)
+            except AskError as redirect:
+                node = self._node(Address(redirect.host or node.address.host, redirect.port))
+                asking = not isinstance(redirect, MovedError)
+        raise TryAgainError("too many redirects")
+
+    def _guides(self) -> list[Address]:
+        # The URL's names are never forgotten: they still lead to a cluster all of whose addresses have changed.
+        return list(dict.fromkeys([*self._url.addresses, *(shard.primary for shard in self._shards)]))
+
+    def _ask(self, guide: Address) -> list[Shard]:
+        pipeline: Any = self._node(guide).patient.pipeline(transaction=False)
+        try:
+            info, slots = pipeline.execute_command("CLUSTER", "INFO").execute_command("CLUSTER", "SLOTS").execute()
+        except redis.RedisError as error:
+            if "cluster support disabled" in str(error):
+                raise UnavailableError("store: Redis is not a cluster, so its URL must not have +cluster") from None
+            raise unavailable(error) from None
+        # A node that is cut off from the majority says this, and its layout may be old.
+        if b"cluster_state:ok" not in info:
+            raise UnavailableError("store: Redis Cluster is down")
+        return sorted(
+            Shard(first, last, Address(host.decode() if host else guide.host, port))
+            for first, last, (host, port, *_), *_ in slots
+        )

@@ -1,0 +1,64 @@
+"""Connections to one Redis process, and what its errors mean to a caller."""
+
+import ssl
+from collections.abc import Mapping
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.exceptions import AskError, BusyLoadingError, ClusterDownError, ReadOnlyError, TryAgainError
+from redis.retry import Retry
+
+from legato.errors import UnavailableError
+from legato_service.store.redis_url import Address
+
+# The first that fits. The library's own messages are never shown: they can quote a command, AUTH included.
+_CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] = (
+    (redis.AuthenticationError, "refused the user name or password"),
+    (BusyLoadingError, "is loading its data"),
+    ((redis.ConnectionError, redis.TimeoutError), "did not answer"),
+    (ReadOnlyError, "is a replica, and takes no writes"),
+    (ClusterDownError, "Cluster is down"),
+    (TryAgainError, "Cluster is moving these keys"),
+    (AskError, "is part of a cluster, so the URL must start with redis+cluster:// or rediss+cluster://"),
+)
+
+
+class Node:
+    """Connects at first use. `quick` gives up after the lookup timeout, and `patient` after the write timeout."""
+
+    def __init__(self, address: Address, options: Mapping[str, Any], timeouts_s: tuple[float, float]) -> None:
+        self.address = address
+        where = {"path": address.host} if address.port is None else address._asdict()
+        self.quick, self.patient = (_client({**options, **where}, timeout_s) for timeout_s in timeouts_s)
+
+    def close(self) -> None:
+        """Commands under way finish, and their connections go with the node."""
+        for client in (self.quick, self.patient):
+            client.connection_pool.disconnect(inuse_connections=False)
+
+
+def _client(options: Mapping[str, Any], timeout_s: float) -> redis.Redis:
+    # By default redis-py retries ten times, which turns a 50 ms timeout into seconds. RESP2 with no driver
+    # information needs no greeting, each reply of which could take a whole timeout.
+    ours = {
+        "socket_timeout": timeout_s,
+        "socket_connect_timeout": timeout_s,
+        "retry": Retry(NoBackoff(), 0),
+        "protocol": 2,
+        "driver_info": None,
+        "decode_responses": False,
+        # The server's threads are the limit.
+        "max_connections": 2**31,
+    }
+    return redis.Redis.from_pool(redis.ConnectionPool(**{**options, **ours}))
+
+
+def unavailable(error: redis.RedisError, who: str = "Redis") -> UnavailableError:
+    tls = error.__context__
+    if isinstance(tls, ssl.SSLError) and not isinstance(tls, ssl.SSLEOFError):
+        return UnavailableError(f"store: TLS with {who} failed ({getattr(tls, 'verify_message', tls.reason)})")
+    if isinstance(tls, FileNotFoundError):
+        return UnavailableError(f"store: {who} did not answer: a socket or TLS file that its URL names is missing")
+    causes = (cause for kind, cause in _CAUSES if isinstance(error, kind))
+    return UnavailableError(f"store: {who} {next(causes, f'refused the command ({type(error).__name__})')}")

@@ -1,0 +1,154 @@
+"""Finds the Redis process that holds a key: the only one, the Sentinels' primary, or a cluster's shard.
+
+Calls use the last known layout, and only a background thread asks for a new one. redis-py's own Sentinel and
+RedisCluster clients ask on the caller's thread, at a timeout for each node, and the latter sleeps 250 ms while the
+cluster is down: neither fits in a 50 ms lookup. A command is sent again only when Redis said that it did not run.
+"""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
+
+import redis
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS
+
+from legato.errors import UnavailableError
+from legato_service.store.redis_node import Node
+from legato_service.store.redis_url import Address, RedisUrl
+
+log = logging.getLogger(__name__)
+
+# After a planned failover the old primary takes writes for seconds, and loses them: this bounds how many.
+_SURVEY_EVERY_S = 0.25
+
+
+class Topology(Protocol):
+    description: str
+
+    def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
+        """Runs a command whose keys all share the slot of `key`."""
+
+    def primaries(self) -> Iterator[redis.Redis]:
+        """Between them they hold each key once. Raises at the end if keys moved meanwhile."""
+
+    def close(self) -> None: ...
+
+
+class Standalone:
+    def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
+        self.description = f"Redis at {url.addresses[0]}"
+        self._node = Node(url.addresses[0], url.options, timeouts_s)
+
+    def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
+        return send(self._node, command, quick)
+
+    def primaries(self) -> Iterator[redis.Redis]:
+        yield self._node.patient
+
+    def close(self) -> None:
+        self._node.close()
+
+
+class Shard(NamedTuple):
+    first_slot: int
+    last_slot: int
+    primary: Address
+
+
+class Surveyed(ABC):
+    """Follows a layout that can change. While nobody can tell it, the last one known stays in use."""
+
+    def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
+        self._url, self._timeouts_s = url, timeouts_s
+        self._shards: list[Shard] = []
+        self._nodes: dict[Address, Node] = {}
+        self._last_guide: Address | None = None
+        self._failure = "store: Redis did not answer"
+        self._surveying, self._tried, self._closing = threading.Lock(), threading.Event(), threading.Event()
+        threading.Thread(target=self._follow, name="legato-redis-layout", daemon=True).start()
+
+    @abstractmethod
+    def _guides(self) -> list[Address]:
+        """Those who may know the layout."""
+
+    @abstractmethod
+    def _ask(self, guide: Address) -> list[Shard]:
+        """The layout in the order of its slots, or UnavailableError."""
+
+    def primaries(self) -> Iterator[redis.Redis]:
+        shards = self._survey()
+        if sum(shard.last_slot - shard.first_slot + 1 for shard in shards) != REDIS_CLUSTER_HASH_SLOTS:
+            raise UnavailableError("store: Redis Cluster has slots that no node serves")
+        for address in dict.fromkeys(shard.primary for shard in shards):
+            yield self._node(address).patient
+        if self._survey() != shards:
+            raise UnavailableError("store: Redis failed over or moved keys while they were being listed; try again")
+
+    def close(self) -> None:
+        self._closing.set()
+
+    def _owner(self, slot: int, quick: bool) -> Node:
+        if not self._shards:
+            self._tried.wait(self._timeouts_s[0] if quick else None)
+        if not (shards := self._shards):
+            raise UnavailableError(self._failure)
+        # For a slot that nobody served, a neighbour refuses or redirects.
+        at = bisect_left(shards, slot, hi=len(shards) - 1, key=lambda shard: shard.last_slot)
+        return self._node(shards[at].primary)
+
+    def _node(self, address: Address) -> Node:
+        node = self._nodes.get(address)
+        return node or self._nodes.setdefault(address, Node(address, self._url.options, self._timeouts_s))
+
+    def _follow(self) -> None:
+        while not self._closing.is_set():
+            try:
+                with suppress(UnavailableError):
+                    self._survey()
+            except Exception:
+                log.exception("Reading Redis's layout failed, and will be tried again.")
+            self._tried.set()
+            self._closing.wait(_SURVEY_EVERY_S)
+        self._disconnect()
+
+    def _survey(self) -> list[Shard]:
+        with self._surveying:
+            # Whoever answered last goes first, so that a dead guide costs one timeout and not one each time.
+            for guide in sorted(self._guides(), key=lambda guide: guide != self._last_guide):
+                try:
+                    shards = self._ask(guide)
+                except UnavailableError as error:
+                    self._failure = str(error)
+                    continue
+                self._adopt(shards)
+                self._last_guide = guide
+                return shards
+        raise UnavailableError(self._failure)
+
+    def _adopt(self, shards: list[Shard]) -> None:
+        before, after = ({shard.primary for shard in layout} for layout in (self._shards, shards))
+        self._shards = shards
+        if before and after != before:
+            log.info("Redis's writes now go to %s.", ", ".join(map(str, sorted(after))))
+        for address in set(self._nodes) - after - set(self._guides()):
+            self._nodes.pop(address).close()
+
+    def _disconnect(self) -> None:
+        for node in list(self._nodes.values()):
+            node.close()
+
+
+def send(node: Node, command: tuple[Any, ...], quick: bool, *, asking: bool = False) -> Any:
+    client: Any = node.quick if quick else node.patient
+    if not asking:
+        return client.execute_command(*command)
+    # ASKING holds for the next command on the same connection.
+    pipeline = client.pipeline(transaction=False).execute_command("ASKING").execute_command(*command)
+    _, reply = pipeline.execute(raise_on_error=False)
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
