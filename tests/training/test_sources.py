@@ -8,6 +8,8 @@ import pytest
 
 from legato.errors import InvalidArgumentError
 from legato.values import Content, Delivery, Patience, Pause, Profile, Task, Verdict
+from legato_lab.training.notes import assumptions
+from legato_lab.training.panel import Panel
 from legato_lab.training.sources import Sources
 from legato_model.columns import NAMES, Column
 from legato_model.rows import answer_row
@@ -108,6 +110,12 @@ def test_an_answer_in_two_exports_counts_once_as_last_read(tmp_path):
     )
     assert [answer.given[0] for answer in sources.answers] == [1]
     assert "1 repeats" in sources.notes[0]
+
+
+def test_user_ids_that_differ_only_in_case_share_a_fold_and_are_noted(tmp_path):
+    panel = Panel(read(written(tmp_path, "typed.csv", "user_id,like\nann,1\nAnn,0\nbo,1")).answers)
+    assert (panel.ratings.rater.tolist(), panel.ratings.person.tolist()) == ([0, 1, 2], [0, 0, 1])
+    assert any("typed.csv: line 3" in note for note in assumptions(panel, 200, False))
 
 
 def test_sittings_with_the_same_traits_are_one_person(tmp_path):

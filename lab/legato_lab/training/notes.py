@@ -6,7 +6,7 @@ import numpy as np
 
 from legato_lab.training.analyses import FEWEST_PER_SIDE
 from legato_lab.training.answers import Answer
-from legato_lab.training.panel import Panel
+from legato_lab.training.panel import Panel, loosely
 from legato_lab.training.results import Results
 from legato_model.columns import TARGETS
 from legato_model.fitting.ratings import CHANNELS, LIKE, OVERALL, RESPONSIVENESS
@@ -36,6 +36,12 @@ def assumptions(panel: Panel, assumed_tokens: float, speed_doubted: bool) -> Ite
         yield f"Responsiveness was rated with no delivery for {_answers(count)}: those ratings were not used."
     if count := sum(not answer.rater for answer in answers):
         yield f"No user_id is given for {_answers(count)}: each counts as a new rater, which may flatter the fit."
+    spellings: dict[str, str] = {}
+    if respelt := [a for a in answers if spellings.setdefault(loosely(a.rater), a.rater) != a.rater]:
+        yield (
+            f"User ids that differ only in letter case or spelling count as different raters, but share a fold "
+            f"(first at {respelt[0].where})."
+        )
     for name, codes in (("backends", ratings.backend), ("tasks", ratings.task)):
         if (count := len(np.unique(codes))) > 1:
             yield f"Differences in level between the {count} {name} were controlled for, not learnt."

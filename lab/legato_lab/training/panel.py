@@ -1,5 +1,6 @@
 """The answers of one training run, in columns, with the levels of their factors and the conditions that those make."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,16 +33,14 @@ class Panel:
         answers = self.answers
         # Each anonymous answer has a rater of its own.
         raters = [(answer.rater, 0 if answer.rater else index) for index, answer in enumerate(answers)]
-        people = [
-            (answer.person, -1) if answer.person else rater for answer, rater in zip(answers, raters, strict=True)
-        ]
+        people = [(a.person or loosely(a.rater), index) for a, (_, index) in zip(answers, raters, strict=True)]
         return Ratings(
             rows=np.array([answer.row for answer in answers]),
             given=np.array([answer.given for answer in answers], float),
             rater=_codes(raters),
             person=_codes(people),
             # The empty name comes first, which makes it UNNAMED.
-            backend=_codes(["", *(answer.backend for answer in answers)])[1:],
+            backend=_codes(["", *(loosely(answer.backend) for answer in answers)])[1:],
             task=_codes([answer.task for answer in answers]),
         )
 
@@ -75,6 +74,11 @@ class Panel:
 
     def only(self, chosen: Mask) -> "Panel":
         return Panel([answer for answer, kept in zip(self.answers, chosen, strict=True) if kept])
+
+
+def loosely(name: str) -> str:
+    """The same for names that may be one name typed in two ways."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _codes(keys: Sequence[object]) -> Codes:

@@ -1,6 +1,7 @@
 """Boosts monotone trees on what the curves leave, and chooses how by cross-validation over people."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import lightgbm
@@ -111,14 +112,12 @@ class Boosting:
         label = self._residual + (1 - recipe.alpha) * self._curve
         parts = [(self._rows[chosen], label[chosen], self._weight[chosen])]
         columns = set(recipe.columns)
-        sample = self._sample[chosen[self._sample]]
-        if recipe.alpha < 1 and len(sample):
-            weight = np.full(len(sample), _UNSEEN_WEIGHT * self._weight[chosen].sum() / len(sample))
-            for changed in unseen_kinds(self._rows, self._rows[sample]):
-                effect = self._curve_of(changed) - self._curve[sample]
-                if effect.any():
-                    parts.append((changed, label[sample] + (1 - recipe.alpha) * effect, weight))
-                    columns |= varied_columns(np.vstack([changed, self._rows[sample]])) - varied_columns(self._rows)
+        among = chosen[self._sample]
+        if recipe.alpha < 1 and among.any():
+            weight = np.full(among.sum(), _UNSEEN_WEIGHT * self._weight[chosen].sum() / among.sum())
+            for changed, effect, new_columns in self._unseen:
+                parts.append((changed[among], (label[self._sample] + (1 - recipe.alpha) * effect)[among], weight))
+                columns |= new_columns
         random = np.random.default_rng(self._seed)
         for rows, labels, weights in parts:
             visible = np.where(np.nan_to_num(rows) == 0, _ABOVE_ZERO, rows)
@@ -154,14 +153,23 @@ class Boosting:
     def _keeps_unseen_effects(self, recipe: Recipe) -> bool:
         if recipe.alpha == 1:
             return True
-        booster, sample = self.grow(recipe), self._rows[self._sample]
-        before = np.asarray(booster.predict(sample, num_threads=1))
-        for changed in unseen_kinds(self._rows, sample):
-            effect = float(np.mean(self._curve_of(changed) - self._curve[self._sample]))
+        booster = self.grow(recipe)
+        before = np.asarray(booster.predict(self._rows[self._sample], num_threads=1))
+        for changed, effects, _ in self._unseen:
+            effect = float(effects.mean())
             kept = recipe.alpha * effect + np.mean(np.asarray(booster.predict(changed, num_threads=1)) - before)
             if np.sign(effect) * kept < _UNSEEN_KEPT * abs(effect) - _SLIGHT:
                 return False
         return True
+
+    @cached_property
+    def _unseen(self) -> list[tuple[Floats, Floats, set[Column]]]:
+        """For each unseen kind that matters: the sample so changed, its effect, and the columns that show it."""
+        sample, varied, kinds = self._rows[self._sample], varied_columns(self._rows), []
+        for changed in unseen_kinds(self._rows, sample):
+            if (effect := self._curve_of(changed) - self._curve[self._sample]).any():
+                kinds.append((changed, effect, varied_columns(np.vstack([changed, sample])) - varied))
+        return kinds
 
     def _curve_of(self, rows: Floats) -> Floats:
         return curves(rows, self._parameters)[:, self._target]

@@ -32,7 +32,7 @@ def control_columns(ratings: Ratings) -> Floats:
         levels, counts = np.unique(codes, return_counts=True)
         if len(levels) > 1:
             flags = codes[:, None] == levels[np.argsort(-counts, kind="stable")[:_MOST_CONTROLS]]
-            columns.append(flags - flags.mean(axis=0))
+            columns.append(flags.astype(np.float64) - flags.mean(axis=0, dtype=np.float64))
     delivered = ratings.delivered
     if delivered.any() and not delivered.all():
         # The curves read an unknown delivery as a perfect one, which it was not.
