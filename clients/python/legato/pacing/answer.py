@@ -3,7 +3,10 @@
 The sync client, the async client and replay all drive this. It does no I/O and reads no clock.
 """
 
+import io
 import math
+from array import array
+from itertools import pairwise
 from typing import Any
 
 from legato import latency
@@ -19,18 +22,27 @@ _REPLAN_AFTER_SHARE = 0.2
 
 
 class TextLog:
-    """Text with its times. An endless stream is folded so that it always fits a Timeline."""
+    """Text with its times. An endless stream is folded so that it always fits a Timeline.
+
+    It holds no object per chunk: with a thousand answers open, the garbage collector's walk over them stalls the loop.
+    """
 
     def __init__(self) -> None:
-        self.times_s: list[float] = []
-        self.chunks: list[str] = []
+        self.times_s = array("d")
+        self._ends = array("q")
+        self._text = io.StringIO(newline="")
 
     def add(self, now_s: float, text: str) -> None:
-        if len(self.chunks) == ranges.MAX_CHUNKS:
-            self.times_s = self.times_s[1::2]
-            self.chunks = [a + b for a, b in zip(self.chunks[::2], self.chunks[1::2], strict=True)]
+        if len(self._ends) == ranges.MAX_CHUNKS:
+            self.times_s, self._ends = self.times_s[1::2], self._ends[1::2]
+        self._text.write(text)
+        self._ends.append(self._text.tell())
         self.times_s.append(min(now_s, ranges.SECONDS.high))
-        self.chunks.append(text)
+
+    @property
+    def chunks(self) -> list[str]:
+        text = self._text.getvalue()
+        return [text[start:end] for start, end in pairwise([0, *self._ends])]
 
 
 class PacedAnswer(Pacer):
@@ -96,7 +108,7 @@ class PacedAnswer(Pacer):
         return events
 
     def arrived_timeline(self) -> Timeline:
-        return timeline_of(self.arrived.times_s[:], self.arrived.chunks, busy_s=self._busy_s)
+        return timeline_of(self.arrived.times_s.tolist(), self.arrived.chunks, busy_s=self._busy_s)
 
     def shown_timeline(self) -> Timeline:
-        return timeline_of(self.shown.times_s[:], self.shown.chunks, thinking_s=self.thinking_s)
+        return timeline_of(self.shown.times_s.tolist(), self.shown.chunks, thinking_s=self.thinking_s)

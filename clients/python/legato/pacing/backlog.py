@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -25,8 +26,8 @@ class _Chunk:
         self.start, self.end = start, start + tokens_in(text)
         self.taken = 0
         # Where each cluster starts, in tokens, and ends, in characters. Empty where every character is a cluster.
-        self.cluster_starts: list[float] = []
-        self.cluster_ends: list[int] = []
+        self.cluster_starts: Sequence[float] = ()
+        self.cluster_ends: Sequence[int] = ()
 
     def segment(self, previous: str) -> str:
         """Finds the clusters, of which the first may continue `previous`. Returns the last."""

@@ -7,6 +7,7 @@ Times are seconds from the request. Whatever the plan and the chunking:
 - The indicator starts and stops in turn, and has stopped by the end.
 """
 
+import io
 import math
 from collections import deque
 from typing import Any
@@ -29,6 +30,8 @@ class Pacer:
     def __init__(self, plan: Plan) -> None:
         self._backlog = Backlog()
         self._scanner = BoundaryScanner()
+        # Most plans place no pauses, so text is scanned only once one does.
+        self._unscanned = io.StringIO(newline="")
         self._breaks: deque[Break] = deque()
         self._indicator = IndicatorTimer()
         self._position = 0.0
@@ -57,7 +60,7 @@ class Pacer:
             self._reasoning = reasoning
             self.flush()
         self._backlog.add(now_s, text, reasoning, origin)
-        self._breaks.extend(self._scanner.feed(text))
+        self._unscanned.write(text)
         self._first_arrival_s = min(self._first_arrival_s, now_s)
         self._last_arrival_s = now_s
         self._changed = True
@@ -99,8 +102,6 @@ class Pacer:
             self._moving = False
         elif now_s + _EPSILON_S >= self._frame_due_s():
             self._run_frame(now_s)
-        while self._breaks and self._breaks[0].position < self._position:
-            self._breaks.popleft()
 
         events: list[Event] = []
         if self._backlog.take(self._position, events):
@@ -165,10 +166,16 @@ class Pacer:
     def _stop(self) -> float:
         """The first boundary with too little text beyond it to be worth passing, or else the text's end."""
         stop = received = self._backlog.received
-        if self._pauses.stop_at is not None:
-            for position, ends_sentence, _ in reversed(self._breaks):
-                if position < self._position or received - position >= self._pauses.guard_tokens:
-                    break
-                if ends_sentence or self._pauses.stop_at == Boundary.CLAUSE:
-                    stop = position
+        if self._pauses.stop_at is None:
+            return stop
+        if self._unscanned.tell():
+            self._breaks.extend(self._scanner.feed(self._unscanned.getvalue()))
+            self._unscanned = io.StringIO(newline="")
+        while self._breaks and self._breaks[0].position < self._position:
+            self._breaks.popleft()
+        for position, ends_sentence, _ in reversed(self._breaks):
+            if received - position >= self._pauses.guard_tokens:
+                break
+            if ends_sentence or self._pauses.stop_at == Boundary.CLAUSE:
+                stop = position
         return stop
