@@ -1,0 +1,150 @@
+// Carries out one Plan, by the rule in pacing.proto and protos/conformance/README.md, which give every constant here.
+// It has no clock and does no I/O: tell it what arrived, then call advance(), and call that again at wakeS.
+// Times are seconds from the request; sizes are tokens.
+
+import { Indicator } from "./indicator.js";
+import { countTokens } from "./tokens.js";
+
+const FRAME_S = 0.025;
+const SLACK_S = 0.01;
+const EPSILON = 1e-9;
+const graphemes = new Intl.Segmenter("und", { granularity: "grapheme" });
+
+export class Pacer {
+  #plan;
+  #findBoundaries;
+  #indicator;
+
+  #received = 0;
+  #position = 0;
+  #waiting = []; // Chunks that end beyond #position: { atS, end }.
+  #stops = []; // Positions of the boundaries that the plan may stop at, from #position on.
+  #firstArrivalS = null;
+  #latestArrivalS = null;
+  #endS = null;
+
+  #frameEndS = 0;
+  #flowing = false; // The last frame left text that could move.
+
+  #shown = 0;
+  #unshownText = "";
+  #lastCluster = ""; // Already shown, but the next chunk may continue it.
+
+  /** `findBoundaries(chunk)` returns the `{ position, sentence }` that each new chunk brings to light. */
+  constructor(plan, findBoundaries = () => []) {
+    this.#plan = {
+      max_lag_s: 0,
+      drain_s: 0,
+      ...plan,
+      speed: { reserve_tokens: 0, spread_s: 0, ...plan.speed },
+      pauses: { first_hold_s: 0, earliest_text_s: 0, guard_tokens: 0, ...plan.pauses },
+    };
+    this.#findBoundaries = findBoundaries;
+    this.#indicator = new Indicator(plan.indicator);
+  }
+
+  push(text, nowS) {
+    if (!text) return;
+    this.#unshownText += text;
+    this.#received += countTokens(text);
+    this.#waiting.push({ atS: nowS, end: this.#received });
+    this.#firstArrivalS ??= nowS;
+    this.#latestArrivalS = nowS;
+    const stopAt = this.#plan.pauses.stop_at;
+    for (const { position, sentence } of this.#findBoundaries(text)) {
+      const counts = stopAt === "BOUNDARY_CLAUSE" || (stopAt === "BOUNDARY_SENTENCE" && sentence);
+      if (counts && position >= this.#position) this.#stops.push(position);
+    }
+  }
+
+  end(nowS) {
+    this.#endS = nowS;
+  }
+
+  get finished() {
+    return this.#endS !== null && !this.#unshownText;
+  }
+
+  /** When to call advance() next, if nothing arrives first. */
+  get wakeS() {
+    return this.finished ? Infinity : Math.min(this.#nextFrameS(), this.#indicator.wakeS);
+  }
+
+  /** Returns what the reader gets at `nowS`: `{ thinking }` and `{ text }` events. */
+  advance(nowS) {
+    if (this.#plan.passthrough) this.#moveTo(this.#received);
+    while (this.#nextFrameS() <= nowS + EPSILON) this.#runFrame(nowS);
+    const text = this.#takeText();
+    const switches = this.#indicator.advance(nowS, countTokens(text), this.finished);
+    return text ? [...switches, { text }] : switches;
+  }
+
+  #nextFrameS() {
+    if (!this.#waiting.length) return Infinity;
+    const overdueS = this.#waiting[0].atS + this.#plan.max_lag_s - FRAME_S;
+    if (this.#endS !== null) return Math.min(overdueS, this.#drainedS(), Math.max(this.#frameEndS, this.#endS));
+    if (this.#stop() <= this.#position) return overdueS;
+    return Math.min(overdueS, Math.max(this.#frameEndS, this.#heldUntilS()));
+  }
+
+  #drainedS() {
+    return this.#endS + this.#plan.drain_s - SLACK_S;
+  }
+
+  #heldUntilS() {
+    if (this.#position > 0) return 0;
+    const { speed, pauses } = this.#plan;
+    const holdS = this.#received < speed.reserve_tokens ? pauses.first_hold_s : 0;
+    return Math.max(pauses.earliest_text_s, this.#firstArrivalS + holdS);
+  }
+
+  #stop() {
+    if (this.#endS !== null) return this.#received;
+    return this.#stops.find((at) => this.#received - at < this.#plan.pauses.guard_tokens) ?? this.#received;
+  }
+
+  #speed(nowS) {
+    const { floor_tokens_per_s: floor, ceiling_tokens_per_s: ceiling, reserve_tokens, spread_s } = this.#plan.speed;
+    const backlog = this.#received - this.#position;
+    const spread = (tokens, untilS) => Math.max(floor, tokens / Math.max(untilS - nowS, FRAME_S));
+    if (this.#endS !== null) return spread(backlog, this.#drainedS());
+    return Math.min(ceiling, spread(backlog - reserve_tokens, this.#latestArrivalS + spread_s));
+  }
+
+  #runFrame(nowS) {
+    const speed = this.#speed(nowS);
+    const room = this.#stop() - this.#position;
+    const startS = this.#flowing ? this.#frameEndS : nowS;
+    let moved = Math.min(speed * (nowS + FRAME_S - startS), room);
+    if (!this.#flowing && room <= 2 * moved) moved = room;
+    this.#frameEndS = startS + moved / speed;
+
+    const dueS = nowS + FRAME_S + SLACK_S - this.#plan.max_lag_s;
+    const overdue = this.#waiting.findLast(({ atS }) => atS <= dueS)?.end ?? 0;
+    const drained = this.#endS !== null && nowS + EPSILON >= this.#drainedS();
+    this.#moveTo(drained ? this.#received : Math.max(this.#position + moved, overdue));
+    this.#flowing = this.#position < this.#stop();
+  }
+
+  #moveTo(position) {
+    // Sizes are whole quarters, and rounding must not carry the position a hair past a stop or short of it.
+    const quarter = Math.round(position * 4) / 4;
+    this.#position = Math.abs(position - quarter) < EPSILON ? quarter : position;
+    while (this.#waiting[0]?.end <= this.#position) this.#waiting.shift();
+    while (this.#stops[0] < this.#position) this.#stops.shift();
+  }
+
+  #takeText() {
+    const text = this.#lastCluster + this.#unshownText;
+    const from = this.#lastCluster.length;
+    let to = from;
+    for (const { segment, index } of graphemes.segment(text)) {
+      if (index >= from && this.#shown >= this.#position) break;
+      this.#shown += countTokens(text.slice(to, index + segment.length));
+      this.#lastCluster = segment;
+      to = index + segment.length;
+    }
+    this.#unshownText = text.slice(to);
+    return text.slice(from, to);
+  }
+}
