@@ -74,10 +74,22 @@ class Courier:
         self._ledger.mark_erased(participant)
 
     def _send(self, trial: Trial) -> None:
-        person, viewing = self._ledger.details(trial)
+        if not (details := self._ledger.details(trial)):
+            return
+        person, viewing = details
         user_id, rating = self._ledger.user_id(trial.participant), trial.rating
         answer_id = f"{user_id}-{trial.number}"
         assert rating is not None
+        feedback = Feedback(
+            overall=rating.overall,
+            content=rating.content,
+            responsiveness=rating.responsiveness,
+            measures={"study_trial": trial.number},
+        )
+        # First, because the service keeps an unrated record for only a day, and this one may have waited longer.
+        self._client.submit_feedback(
+            user_id=user_id, answer_id=answer_id, feedback=feedback, given_unix_s=trial.rated_unix_s
+        )
         # No backend is named: these stalls were made on purpose, and must not enter any backend's latency state.
         self._client.record_answer(
             user_id=user_id,
@@ -86,14 +98,5 @@ class Courier:
             content=self._ledger.design.stimuli[trial.stimulus].content,
             arrived=viewing.timeline(),
             started_unix_s=trial.started_unix_s,
-        )
-        feedback = Feedback(
-            overall=rating.overall,
-            content=rating.content,
-            responsiveness=rating.responsiveness,
-            measures={"study_trial": trial.number},
-        )
-        self._client.submit_feedback(
-            user_id=user_id, answer_id=answer_id, feedback=feedback, given_unix_s=trial.rated_unix_s
         )
         self._ledger.mark_sent(trial)

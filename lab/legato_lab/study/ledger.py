@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from msgspec import json, structs
 
-from legato.errors import InvalidArgumentError, NotFoundError, ResourceExhaustedError
+from legato.errors import InvalidArgumentError, ResourceExhaustedError
 from legato.values import Profile
 from legato_lab.study.design import Design, deal
 from legato_lab.study.playback import Cue, Viewing, cues_for
@@ -95,7 +95,7 @@ class Ledger:
         with self._transaction():
             if trial := self._if_current(participant, number, Stage.WAITING):
                 self._update(trial, plays=trial.plays + 1, started_unix_s=time.time())
-            return trial and self._cues(trial)
+            return self._cues(trial) if trial else None
 
     def watched(self, participant: int, number: int, shown_s: list[float] | None) -> None:
         """`shown_s` is None where the tab was hidden."""
@@ -131,14 +131,15 @@ class Ledger:
             people = self._run("SELECT record FROM participants WHERE record IS NOT NULL ORDER BY number")
             return [json.decode(record, type=Participant) for (record,) in people], self._trials("")
 
-    def details(self, trial: Trial) -> tuple[Participant, Viewing]:
+    def details(self, trial: Trial) -> tuple[Participant, Viewing] | None:
+        """None if it was not watched, or its participant has withdrawn."""
         found = self._run(
             "SELECT p.record, viewing FROM trials t JOIN participants p ON p.number = participant"
             " WHERE participant = ? AND t.number = ? AND viewing IS NOT NULL",
             *(trial.participant, trial.number),
         )
         if not found:
-            raise NotFoundError("the trial was not watched, or its participant has withdrawn")
+            return None
         return json.decode(found[0][0], type=Participant), json.decode(found[0][1], type=Viewing)
 
     def unsent(self) -> list[Trial]:

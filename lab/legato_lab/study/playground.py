@@ -19,7 +19,7 @@ from legato.values import Content, Latency, Profile
 from legato_lab.readers import Stream, read_runs
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream
 
-# Chosen to show each kind of fault within a quarter of a minute.
+# One for each kind of fault. The figures are made up, to show it clearly in a short answer.
 BACKENDS = {
     "Stalls under load": STALLING,
     "Fast, with long freezes": Latency(first_token_s=0.6, tokens_per_s=35, stalls_per_minute=12, stall_s=2.5),

@@ -28,9 +28,12 @@ _PAGES = {"/": "study.html", "/playground": "playground.html", "/organiser": "or
 def listen(host: str, port: int) -> socket.socket:
     Range(0, 65_535).check("port", port)
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise UnavailableError(f"cannot listen on {host}:{port}: {error.strerror}; try --port or --host") from None
+    # Asyncio does not set this on a socket made elsewhere, and text would come in clumps 40 ms apart.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def web_server(ledger: Ledger, target: str, hosts: Collection[str] = ()) -> uvicorn.Server:

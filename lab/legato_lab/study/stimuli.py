@@ -1,5 +1,6 @@
 """The questions and answers that participants are shown, read from a table with one answer a row."""
 
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -89,7 +90,8 @@ def _stimulus(row: Row) -> Stimulus:
 
 
 def _prose(row: Row, column: str) -> str:
-    text = "\n".join(row.text(column).splitlines())
+    # One form, so that a question typed on two machines is one question, and an accent takes no time of its own.
+    text = unicodedata.normalize("NFC", "\n".join(row.text(column).splitlines()))
     if not text:
         raise row.error(f"{column}: is blank; fill it in on every row")
     if (tokens := tokens_in(text)) > MAX_ANSWER_TOKENS:

@@ -48,7 +48,7 @@ function draw(study) {
   fill("comments", study.comments.map(comment), element("li", { className: "soft small" }, "None yet."));
   byId("delivery").textContent = study.unsent
     ? `${counted(study.unsent, "rating")} saved here, and waiting for the service.`
-    : `The service has ${counted(study.rated, "rating")} from this study to train on.`;
+    : `${counted(study.rated, "rating")} sent to the service, to train on.`;
   byId("in-qonext").textContent =
     `QoNext’s format can describe ${study.in_qonext} of ${study.rated}. ` +
     "It has no field for an indicator, a clause end, several pauses or bursts, so it leaves those trials out.";

@@ -31,6 +31,7 @@ function addSources(label, entries) {
 
 function chooseSource() {
   const { latency } = sources.get(fields.backend.selectedOptions[0]);
+  byId("source-kind").textContent = latency ? "Simulated backend" : "Recorded stream";
   byId("simulation").hidden = byId("simulation").disabled = !latency;
   if (latency) for (const name of LATENCY_FIELDS) fields[name].value = latency[name] ?? 0;
 }
@@ -72,8 +73,8 @@ function showText({ event: side, at_s, text, tokens }) {
 function showPlan({ recommendation: { reasons, basis, model_version } }) {
   byId("reasons").replaceChildren(...reasons.map((reason) => element("li", {}, reason)));
   byId("basis").textContent =
-    `Ratings, 1 to 5, are predicted by model ${model_version}. Its content part rests on ` +
-    `${ORIGINS[basis.content]}, and its delivery part on ${ORIGINS[basis.delivery]}.`;
+    `Predicted, 1 to 5, by model ${model_version}: content rests on ${ORIGINS[basis.content]}, ` +
+    `delivery on ${ORIGINS[basis.delivery]}.`;
 }
 
 function showResult(result) {
