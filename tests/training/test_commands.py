@@ -55,7 +55,7 @@ def test_a_pilot_says_what_it_could_not_validate_and_is_repeatable(tmp_path):
     train(table, tmp_path / "second")
     for file in (tmp_path / "first").iterdir():
         assert file.read_bytes() == (tmp_path / "second" / file.name).read_bytes()
-    assert any("too few to validate on" in warning for warning in metrics["warnings"])
+    assert any("too little to validate on" in warning for warning in metrics["warnings"])
     assert any("pilot.csv: line 6" in note for note in metrics["assumptions"])
     assert "like.log_loss" in Model.load(tmp_path / "first").manifest.metrics
     assert '"\'=1+1"' in (tmp_path / "first" / "held-out.csv").read_text()
@@ -118,4 +118,4 @@ def test_the_shipped_model_is_what_expertqa_gives(shared, shipped_model):
 def test_twelve_qonext_rows_are_a_sanity_check(shared, tmp_path):
     metrics = train(shared / "ratings" / "qonext-12.csv", tmp_path)
     assert metrics["unseen_raters"]["overall"]["as_given"]["shipped"]["srcc"] > 0.5
-    assert "12 ratings from 3 people are too few" in metrics["warnings"][0]
+    assert "12 answers from 3 people is too little" in metrics["warnings"][0]

@@ -63,8 +63,9 @@ def warnings(panel: Panel, results: Results, judged_raters: int) -> Iterator[str
         count, people = int(rated.sum()), len(np.unique(ratings.person[rated]))
         if count < _ROUGH_RATINGS or people < _ROUGH_PEOPLE:
             yield (
-                f"{name.capitalize()}: {count} ratings from {people} {'person' if people == 1 else 'people'} are too "
-                f"few to validate on. Its figures are a sanity check; they need {_ROUGH_RATINGS} from {_ROUGH_PEOPLE}."
+                f"{name.capitalize()}: {_answers(count)} from {people} {'person' if people == 1 else 'people'} is too "
+                f"little to validate on, which takes {_ROUGH_RATINGS} from {_ROUGH_PEOPLE}. "
+                "The figures are a sanity check."
             )
     views = {view for target in results.unseen_raters.values() for view in target}
     if views and "bias_removed" not in views:

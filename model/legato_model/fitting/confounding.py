@@ -12,7 +12,7 @@ from legato_model.columns import Column, Floats
 from legato_model.curves import curves
 from legato_model.fitting.coverage import flow_s_per_token
 from legato_model.fitting.posterior import Posterior, fit_curves
-from legato_model.fitting.ratings import OVERALL, RESPONSIVENESS, UNNAMED, Ratings
+from legato_model.fitting.ratings import LIKE, OVERALL, RESPONSIVENESS, UNNAMED, Ratings
 from legato_model.parameters import PRIOR_VALUES, Parameter
 from legato_model.rows import TYPICAL_ACCURACY, answer_row
 
@@ -23,8 +23,9 @@ _SPEED_BANDS = 12
 
 
 def speed_is_suspect(ratings: Ratings, parameters: Floats) -> bool:
-    blind = (ratings.backend == UNNAMED) & (ratings.rows[:, Column.ACCURACY] == TYPICAL_ACCURACY) & ratings.delivered
-    if blind.sum() <= ratings.delivered.sum() / 2:
+    judged = ratings.delivered & ratings.usable[:, [OVERALL, LIKE]].any(axis=1)
+    blind = judged & (ratings.backend == UNNAMED) & (ratings.rows[:, Column.ACCURACY] == TYPICAL_ACCURACY)
+    if blind.sum() <= judged.sum() / 2:
         return False
     # A slow backend and a quick one.
     rows = np.array([answer_row(Delivery(tokens_per_s=speed, tokens=200), Content()) for speed in (10, 50)])

@@ -32,11 +32,11 @@ def control_columns(ratings: Ratings) -> Floats:
         levels, counts = np.unique(codes, return_counts=True)
         if len(levels) > 1:
             flags = codes[:, None] == levels[np.argsort(-counts, kind="stable")[:_MOST_CONTROLS]]
-            columns.append(flags.astype(np.float64) - flags.mean(axis=0, dtype=np.float64))
+            columns.append(np.asarray(flags - flags.mean(axis=0), np.float64))
     delivered = ratings.delivered
     if delivered.any() and not delivered.all():
         # The curves read an unknown delivery as a perfect one, which it was not.
-        columns.append(1.0 * ~delivered[:, None])
+        columns.append((~delivered[:, None]).astype(np.float64))
     return np.hstack(columns) * _CONTROL_SD
 
 
