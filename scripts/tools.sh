@@ -13,7 +13,8 @@ packages() {
     chromium) echo - chromium ;;
     node) echo nodejs nodejs ;;
     h2load) echo - nghttp2-client ;;
-    promtool) echo prometheus prometheus ;;
+    promtool) echo - prometheus ;;
+    debootstrap) echo - debootstrap ;;
     kubectl) echo kubernetes-client - ;;
     kube-apiserver) echo kubernetes-server - ;;
     etcd) echo etcd etcd-server ;;
@@ -33,12 +34,28 @@ from_debian() {
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$1" >/dev/null
 }
 
+# Debian 12 keeps promtool in the server's package, which would start a daemon. Unpacking it starts nothing.
+unpack_promtool() (
+  command -v apt-get >/dev/null || exit 1
+  [ "$(id -u)" != 0 ] || apt-get update -qq
+  bin="$PWD/.tools/bin" scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  # conda installs only into an empty folder or one with this in it.
+  mkdir -p "$bin" .tools/conda-meta && touch .tools/conda-meta/history && cd "$scratch" &&
+    { apt-get download -qq promtool || apt-get download -qq prometheus; } 2>/dev/null &&
+    dpkg-deb --extract ./*.deb . && cp usr/bin/promtool "$bin"
+)
+
 for program in "$@"; do
   command -v "$program" >/dev/null && continue
   names=$(packages "$program") || exit 2
   read -r conda_package debian_package <<<"$names"
   echo "Installing $program"
-  from_conda_forge "$conda_package" || from_debian "$debian_package"
+  if [ "$program" = promtool ]; then
+    unpack_promtool
+  else
+    from_conda_forge "$conda_package" || from_debian "$debian_package"
+  fi
   command -v "$program" >/dev/null && continue
   echo "WARNING: $program could not be installed, so the tests that need it will be SKIPPED." >&2
   [ "$debian_package" = - ] || echo "  On Debian or Ubuntu: sudo apt-get install $debian_package" >&2

@@ -51,7 +51,16 @@ def _client(options: Mapping[str, Any], timeout_s: float) -> redis.Redis:
         # The server's threads are the limit.
         "max_connections": 2**31,
     }
+    if options.get("connection_class") is redis.SSLConnection and not options.get("password"):
+        ours["redis_connect_func"] = _ping_first
     return redis.Redis.from_pool(redis.ConnectionPool(**{**options, **ours}))
+
+
+def _ping_first(connection: Any) -> None:
+    """Until a first reply is read, redis-py takes TLS 1.3's session tickets for stray data, and hangs up."""
+    connection.on_connect()
+    connection.send_command("PING")
+    connection.read_response()
 
 
 def unavailable(error: redis.RedisError, who: str = "Redis") -> UnavailableError:
