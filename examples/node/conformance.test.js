@@ -13,13 +13,13 @@ function vectors(name) {
   return lines.trim().split("\n").map((line) => JSON.parse(line));
 }
 
-/** Hands a vector's boundaries over as the text reaches them. */
+/** Hands a vector's boundaries over as a finder would: once text beyond them has arrived. */
 function given(boundaries) {
   let received = 0;
   return (chunk) => {
     const before = received;
     received += countTokens(chunk);
-    return boundaries.filter(({ position }) => before < position && position <= received);
+    return boundaries.filter(({ position }) => before <= position && position < received);
   };
 }
 
@@ -31,7 +31,7 @@ function play({ plan, arrivals, end_s, boundaries }) {
   let nowS = 0;
   while (!pacer.finished) {
     nowS = Math.max(nowS, Math.min(pacer.wakeS, inputs[0]?.at_s ?? Infinity));
-    while (inputs[0]?.at_s <= nowS) {
+    if (inputs[0]?.at_s <= nowS) {
       const { text, end } = inputs.shift();
       if (end) pacer.end(nowS);
       else pacer.push(text, nowS);

@@ -8,10 +8,11 @@ import { connect } from "./service.js";
 import { toTimeline } from "./timeline.js";
 
 const TIMEOUT_S = 10; // Generous, as the demo waits for its plan. A product would start on a fallback plan.
-const INDICATOR = " [thinking]";
+const INDICATOR = "\x1b7\x1b[2m [thinking]\x1b8"; // Dim, and the cursor stays before it.
+const ERASE = "\x1b[K";
 
 // The simulated backend, and what the service is told of it.
-const PARTS = ["The river rose all night, and by morning the bridge was gone. Nobody in", " town had seen it higher."];
+const PARTS = ["The river rose all night.\nBy morning the bridge was gone. Nobody in", " town had seen it higher."];
 const LATENCY = { first_token_s: 0.8, tokens_per_s: 15, stalls_per_minute: 15, stall_s: 2, tokens: 25 };
 
 async function* stallingSource() {
@@ -28,9 +29,8 @@ async function* stallingSource() {
 function terminal(out) {
   let on = false;
   return ({ text = "", thinking = on }) => {
+    out.write(out.isTTY ? `${on ? ERASE : ""}${text}${thinking ? INDICATOR : ""}` : text);
     on = thinking;
-    // Erase what follows the cursor, write the text, and draw the indicator without moving the cursor.
-    out.write(out.isTTY ? `\x1b[J${text}${on ? `\x1b7\x1b[2m${INDICATOR}\x1b8` : ""}` : text);
   };
 }
 

@@ -17,11 +17,11 @@ export class Pacer {
 
   #received = 0;
   #position = 0;
-  #waiting = []; // Chunks that end beyond #position: { atS, end }.
+  #waiting = []; // Chunks with text not yet shown: { atS, end }.
   #stops = []; // Positions of the boundaries that the plan may stop at, from #position on.
   #firstArrivalS = null;
   #latestArrivalS = null;
-  #endS = null;
+  #endS = Infinity;
 
   #frameEndS = 0;
   #flowing = false; // The last frame left text that could move.
@@ -61,8 +61,12 @@ export class Pacer {
     this.#endS = nowS;
   }
 
+  get #ended() {
+    return this.#endS < Infinity;
+  }
+
   get finished() {
-    return this.#endS !== null && !this.#unshownText;
+    return this.#ended && !this.#unshownText;
   }
 
   /** When to call advance() next, if nothing arrives first. */
@@ -73,56 +77,52 @@ export class Pacer {
   /** Returns what the reader gets at `nowS`: `{ thinking }` and `{ text }` events. */
   advance(nowS) {
     if (this.#plan.passthrough) this.#moveTo(this.#received);
-    while (this.#nextFrameS() <= nowS + EPSILON) this.#runFrame(nowS);
+    if (this.#nextFrameS() <= nowS + EPSILON) this.#runFrame(nowS);
     const text = this.#takeText();
     const switches = this.#indicator.advance(nowS, countTokens(text), this.finished);
     return text ? [...switches, { text }] : switches;
   }
 
   #nextFrameS() {
-    if (!this.#waiting.length) return Infinity;
-    const overdueS = this.#waiting[0].atS + this.#plan.max_lag_s - FRAME_S;
-    if (this.#endS !== null) return Math.min(overdueS, this.#drainedS(), Math.max(this.#frameEndS, this.#endS));
-    if (this.#stop() <= this.#position) return overdueS;
-    return Math.min(overdueS, Math.max(this.#frameEndS, this.#heldUntilS()));
-  }
-
-  #drainedS() {
-    return this.#endS + this.#plan.drain_s - SLACK_S;
+    if (this.#position === this.#received) return Infinity;
+    const oldestS = this.#waiting[0]?.atS ?? Infinity;
+    const limitS = Math.min(oldestS + this.#plan.max_lag_s, this.#endS + this.#plan.drain_s);
+    if (!this.#flowing && this.#stop() <= this.#position) return limitS - FRAME_S;
+    return Math.min(limitS, Math.max(this.#frameEndS, Math.min(this.#heldUntilS(), limitS - FRAME_S)));
   }
 
   #heldUntilS() {
-    if (this.#position > 0) return 0;
+    if (this.#position > 0 || this.#ended) return 0;
     const { speed, pauses } = this.#plan;
     const holdS = this.#received < speed.reserve_tokens ? pauses.first_hold_s : 0;
     return Math.max(pauses.earliest_text_s, this.#firstArrivalS + holdS);
   }
 
   #stop() {
-    if (this.#endS !== null) return this.#received;
+    if (this.#ended) return this.#received;
     return this.#stops.find((at) => this.#received - at < this.#plan.pauses.guard_tokens) ?? this.#received;
   }
 
-  #speed(nowS) {
+  #speed(startS, spanS) {
     const { floor_tokens_per_s: floor, ceiling_tokens_per_s: ceiling, reserve_tokens, spread_s } = this.#plan.speed;
     const backlog = this.#received - this.#position;
-    const spread = (tokens, untilS) => Math.max(floor, tokens / Math.max(untilS - nowS, FRAME_S));
-    if (this.#endS !== null) return spread(backlog, this.#drainedS());
+    const spread = (tokens, untilS) => Math.max(floor, tokens / Math.max(untilS - startS, spanS));
+    if (this.#ended) return spread(backlog, this.#endS + this.#plan.drain_s - SLACK_S);
     return Math.min(ceiling, spread(backlog - reserve_tokens, this.#latestArrivalS + spread_s));
   }
 
   #runFrame(nowS) {
-    const speed = this.#speed(nowS);
+    const startS = this.#flowing ? Math.min(this.#frameEndS, nowS) : nowS;
+    const spanS = nowS + FRAME_S - startS;
+    const speed = this.#speed(startS, spanS);
     const room = this.#stop() - this.#position;
-    const startS = this.#flowing ? this.#frameEndS : nowS;
-    let moved = Math.min(speed * (nowS + FRAME_S - startS), room);
+    let moved = Math.min(speed * spanS, room);
     if (!this.#flowing && room <= 2 * moved) moved = room;
     this.#frameEndS = startS + moved / speed;
 
-    const dueS = nowS + FRAME_S + SLACK_S - this.#plan.max_lag_s;
+    const dueS = nowS + FRAME_S + SLACK_S - this.#plan.max_lag_s + EPSILON;
     const overdue = this.#waiting.findLast(({ atS }) => atS <= dueS)?.end ?? 0;
-    const drained = this.#endS !== null && nowS + EPSILON >= this.#drainedS();
-    this.#moveTo(drained ? this.#received : Math.max(this.#position + moved, overdue));
+    this.#moveTo(Math.max(this.#position + moved, overdue));
     this.#flowing = this.#position < this.#stop();
   }
 
@@ -130,7 +130,6 @@ export class Pacer {
     // Sizes are whole quarters, and rounding must not carry the position a hair past a stop or short of it.
     const quarter = Math.round(position * 4) / 4;
     this.#position = Math.abs(position - quarter) < EPSILON ? quarter : position;
-    while (this.#waiting[0]?.end <= this.#position) this.#waiting.shift();
     while (this.#stops[0] < this.#position) this.#stops.shift();
   }
 
@@ -145,6 +144,7 @@ export class Pacer {
       to = index + segment.length;
     }
     this.#unshownText = text.slice(to);
+    while (this.#waiting[0]?.end <= this.#shown) this.#waiting.shift();
     return text.slice(from, to);
   }
 }

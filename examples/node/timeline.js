@@ -3,12 +3,13 @@
 import { boundaryFinder } from "./boundaries.js";
 import { countTokens } from "./tokens.js";
 
+const SPACE = countTokens(" ");
+
 export function toTimeline(events) {
   const wholeText = events.map(({ text = "" }) => text).join("");
   const boundaries = new Set(boundaryFinder()(`${wholeText} `).map(({ position }) => position));
   const timeline = { times_s: [], tokens: [], at_boundary: [], indicator_s: [] };
   let position = 0;
-  let atBoundary = false;
   let indicatorOn = false;
   let indicatorS = 0;
   let previousS = 0;
@@ -17,13 +18,10 @@ export function toTimeline(events) {
     previousS = atS;
     indicatorOn = thinking ?? indicatorOn;
     if (!text) continue;
-    for (const codePoint of text) {
-      position += countTokens(codePoint);
-      atBoundary = boundaries.has(position) || (atBoundary && /\s/u.test(codePoint));
-    }
+    position += countTokens(text);
     timeline.times_s.push(atS);
     timeline.tokens.push(countTokens(text));
-    timeline.at_boundary.push(atBoundary);
+    timeline.at_boundary.push(boundaries.has(position) || (text.endsWith(" ") && boundaries.has(position - SPACE)));
     timeline.indicator_s.push(indicatorS);
     indicatorS = 0;
   }

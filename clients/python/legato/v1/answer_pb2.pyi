@@ -83,6 +83,7 @@ global___Origin = Origin
 class Content(google.protobuf.message.Message):
     """Sizes are in tokens everywhere, and are measured without a tokenizer: a code point is a quarter of a token, and one
     whose Unicode East_Asian_Width is Wide or Fullwidth (Chinese, Japanese, Korean, most emoji) is three quarters.
+    Count code points, not UTF-16 units or grapheme clusters; white space counts too.
 
     What an answer says. Its text never reaches the service.
     """
@@ -178,7 +179,9 @@ global___Pause = Pause
 
 @typing.final
 class Timeline(google.protobuf.message.Message):
-    """How an answer arrived or was shown, chunk by chunk, in columns. Up to 200,000 chunks. Empty chunks are ignored."""
+    """How an answer arrived or was shown, chunk by chunk, in columns. Up to 200,000 chunks. Empty chunks are ignored.
+    A column is either absent or as long as times_s.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -197,7 +200,9 @@ class Timeline(google.protobuf.message.Message):
 
     @property
     def at_boundary(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bool]:
-        """Whether the text up to each chunk's end stops at a boundary (see Boundary). Absent: never."""
+        """Whether the text up to each chunk's end stops at a boundary (see Boundary), or one space past it. Judge by the
+        whole answer, since the next chunk may decide. Absent: never.
+        """
 
     @property
     def indicator_s(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:

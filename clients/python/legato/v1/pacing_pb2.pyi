@@ -28,21 +28,26 @@ class _BoundaryEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumT
     BOUNDARY_UNSPECIFIED: _Boundary.ValueType  # 0
     """No boundary."""
     BOUNDARY_CLAUSE: _Boundary.ValueType  # 1
-    """A sentence's end, or a clause's: after , ; or : and white space, or after their full-width or Arabic forms."""
+    """A sentence's end, or a clause's: after , ; or : if white space follows, after their full-width or Arabic forms,
+    or after a space in Thai or Lao.
+    """
     BOUNDARY_SENTENCE: _Boundary.ValueType  # 2
-    """After . ! ? or an ellipsis and white space, after another script's full stop, or at a line's end."""
+    """After . ! ? or an ellipsis if white space follows, after another script's full stop, or at a line's end."""
 
 class Boundary(_Boundary, metaclass=_BoundaryEnumTypeWrapper):
     """A place in the text where a pause reads naturally. There is none inside a number, a link, inline code or emphasis,
-    or after an abbreviation. In a fenced code block only line ends count.
+    or after an abbreviation. In a fenced code block only line ends count. A boundary lies right after its punctuation
+    and any closing quotes or brackets, before the white space; at a line's end it lies after the line feed.
     """
 
 BOUNDARY_UNSPECIFIED: Boundary.ValueType  # 0
 """No boundary."""
 BOUNDARY_CLAUSE: Boundary.ValueType  # 1
-"""A sentence's end, or a clause's: after , ; or : and white space, or after their full-width or Arabic forms."""
+"""A sentence's end, or a clause's: after , ; or : if white space follows, after their full-width or Arabic forms,
+or after a space in Thai or Lao.
+"""
 BOUNDARY_SENTENCE: Boundary.ValueType  # 2
-"""After . ! ? or an ellipsis and white space, after another script's full stop, or at a line's end."""
+"""After . ! ? or an ellipsis if white space follows, after another script's full stop, or at a line's end."""
 global___Boundary = Boundary
 
 class _StyleHint:
@@ -251,8 +256,8 @@ class Plan(google.protobuf.message.Message):
       position = max(position + moved, overdue)
 
     and it at once shows every grapheme cluster that starts before `position`. The frame lasts moved / speed. The next
-    follows at once if text can move; otherwise it starts when text arrives or falls overdue. protos/conformance has the
-    fine points, and vectors to test against.
+    starts when it ends if `position` is short of `stop`; otherwise it also waits for text to arrive or fall overdue.
+    protos/conformance has the fine points, and vectors to test against.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
