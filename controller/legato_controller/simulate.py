@@ -97,6 +97,8 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
                 passable = max(position, received - guard + _NOTHING)
                 while next_break < len(breaks) and breaks[next_break] < passable:
                     next_break += 1
+                while next_break + 1 < len(breaks) and breaks[next_break + 1] <= received:
+                    next_break += 1
                 stop = breaks[next_break] if next_break < len(breaks) else math.inf
                 if flowing and now_s < now_s + (stop + guard - received) / inflow < until_s:
                     until_s = now_s + (stop + guard - received) / inflow

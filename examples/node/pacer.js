@@ -19,6 +19,8 @@ export class Pacer {
   #position = 0;
   #waiting = []; // Chunks with text not yet shown: { atS, end }.
   #stops = []; // Positions of the boundaries that the plan may stop at, from #position on.
+  #endsInSentenceMark = false;
+  #blank = true; // Only white space has been shown.
   #firstArrivalS = null;
   #latestArrivalS = null;
   #endS = Infinity;
@@ -50,6 +52,7 @@ export class Pacer {
     this.#waiting.push({ atS: nowS, end: this.#received });
     this.#firstArrivalS ??= nowS;
     this.#latestArrivalS = nowS;
+    this.#endsInSentenceMark = /[.!?…。！？]$/.test(text);
     const stopAt = this.#plan.pauses.stop_at;
     for (const { position, sentence } of this.#findBoundaries(text)) {
       const counts = stopAt === "BOUNDARY_CLAUSE" || (stopAt === "BOUNDARY_SENTENCE" && sentence);
@@ -79,7 +82,8 @@ export class Pacer {
     if (this.#plan.passthrough) this.#moveTo(this.#received);
     if (this.#nextFrameS() <= nowS + EPSILON) this.#runFrame(nowS);
     const text = this.#takeText();
-    const switches = this.#indicator.advance(nowS, countTokens(text), this.finished);
+    this.#blank &&= !text.trim();
+    const switches = this.#indicator.advance(nowS, this.#blank ? 0 : countTokens(text), this.finished);
     return text ? [...switches, { text }] : switches;
   }
 
@@ -99,8 +103,9 @@ export class Pacer {
   }
 
   #stop() {
-    if (this.#ended) return this.#received;
-    return this.#stops.find((at) => this.#received - at < this.#plan.pauses.guard_tokens) ?? this.#received;
+    if (this.#ended || this.#endsInSentenceMark) return this.#received;
+    const last = this.#stops.at(-1);
+    return this.#received - last < this.#plan.pauses.guard_tokens ? last : this.#received;
   }
 
   #speed(startS, spanS) {

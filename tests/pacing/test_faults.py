@@ -58,6 +58,20 @@ def test_a_grapheme_that_has_arrived_is_shown_at_one_moment():
     assert set(shown) == {"👩\u200d🚀", "👩\u200d🚀🇯🇵"}
 
 
+def test_text_after_a_stall_does_not_leap_and_spend_the_reserve():
+    plan = plan_with(reserve=16, stop_at=None, indicator=None)
+    assert Playback(plan, [(0, "Well"), (3, " the river rose all night and by morning")], 9).shown_by(3) == "Well "
+
+
+@pytest.mark.parametrize("text", ["It is done. Bye now.", "Yes, so, "])
+def test_the_pause_falls_at_the_last_boundary_and_a_finished_sentence_is_not_held(text):
+    assert Playback(plan_with(floor=60), [(0, text)], end_s=4).shown_by(1) == text.strip()
+
+
+def test_blank_lines_at_the_start_do_not_stop_the_indicator():
+    assert Playback(light_plan(), [(1, "\n\n"), (3, "Hi")], end_s=3.1).times_of(ThinkingStopped) == [3]
+
+
 def test_half_a_word_is_shown_by_the_lag_limit():
     playback = Playback(plan_with(), [(0, "Oh, hel")], end_s=10)
     assert (playback.shown_by(4.9), playback.shown_by(5)) == ("Oh,", "Oh, hel")

@@ -48,15 +48,15 @@ class Backlog:
     def __init__(self) -> None:
         self.received = 0.0
         self.chunks: deque[_Chunk] = deque()
-        self._last_cluster = ""
+        self.last_cluster = ""
 
     def add(self, arrived_s: float, text: str, reasoning: bool, origin: Any) -> None:
         """With no text, `origin` is a chunk to pass on as it is."""
         chunk = _Chunk(arrived_s, text, reasoning, origin, self.received)
-        joined = self._last_cluster + text
+        joined = self.last_cluster + text
         if text:
             plain = joined.isascii() and "\r" not in joined
-            self._last_cluster = text[-1] if plain else chunk.segment(self._last_cluster)
+            self.last_cluster = text[-1] if plain else chunk.segment(self.last_cluster)
         self.received = chunk.end
         self.chunks.append(chunk)
 
@@ -69,9 +69,9 @@ class Backlog:
             position = chunk.end
         return position
 
-    def take(self, position: float, events: list[Event]) -> bool:
-        """Moves out every cluster that starts before `position`, and all that it uncovers. True if any was text."""
-        shown = False
+    def take(self, position: float, events: list[Event]) -> str:
+        """Moves out every cluster that starts before `position`, and all that it uncovers. Returns the text."""
+        shown = ""
         while self.chunks:
             chunk = self.chunks[0]
             if chunk.text:
@@ -79,8 +79,10 @@ class Backlog:
                 if cut <= chunk.taken:
                     break
                 last = cut == len(chunk.text)
-                events.append(Text(chunk.text[chunk.taken : cut], chunk.reasoning, chunk.origin, not chunk.taken, last))
-                chunk.taken, shown = cut, True
+                part = chunk.text[chunk.taken : cut]
+                events.append(Text(part, chunk.reasoning, chunk.origin, not chunk.taken, last))
+                chunk.taken = cut
+                shown += part
                 if not last:
                     break
             else:

@@ -2,7 +2,7 @@
 
 The rules, for any chunking of the same text:
 - Spaced scripts: after closing punctuation that white space follows. So never inside a number, a URL or `a.b()`.
-- Unspaced scripts: after their own punctuation; in Thai and Lao, at a space.
+- Unspaced scripts: after their own punctuation, or any between two of their characters; in Thai and Lao, at a space.
 - Every line's end, and in a fenced code block nothing else.
 - Nowhere inside inline code, emphasis or a link's text, nor after an abbreviation, an initial or a list's number.
 """
@@ -20,8 +20,12 @@ _MARKS = rf"[\n.,;:!?…{_FULL_STOPS}{_PAUSES}{_CLOSERS}\[~]"
 _RUN = re.compile(rf"{_MARKS}(?:(?<!\n)(?:(?!\n){_MARKS}){{1,31}})?")
 _RUN_OR_THAI_SPACE = re.compile(rf"{_RUN.pattern}|(?<=[\u0e01-\u0eff]) ")
 _ENDING = re.compile(rf"(?:([.!?…])|[,;:]|([{_FULL_STOPS}])|([{_PAUSES}]))[{_CLOSERS}]*$")
+_SPAN_MARK = re.compile(r"`+|\*\*|__|~~|[*_\[\]]")
 _LAST_WORD = re.compile(r"[\w.]*$")
-_ABBREVIATIONS = frozenset("al approx ca cf dr e.g eq fig i.e jr mr mrs ms mt prof sr st u.s vs z.b".split())  # noqa: SIM905
+# What may come before a fence or a list's number on its line.
+_LINE_START = re.compile(r"\n[ \t>#]*(?:(?:[-*+]|\d+\.) +)?$")
+_DOTTED = re.compile(r"(?:[^\W\d]{1,2}\.)+[^\W\d]")
+_ABBREVIATIONS = frozenset("al approx ca cf dr eq fig inc jr ltd mr mrs ms mt prof sr st vs".split())  # noqa: SIM905
 _NOT_ABBREVIATED = "".join(f"(?<!{word[-3:]})" for word in sorted(_ABBREVIATIONS) if len(word) > 3)
 _PLAIN = re.compile(rf", |(?<=[a-z]{{3}})(?<=[A-Za-z]{{4}}){_NOT_ABBREVIATED}\. ")
 _CONTEXT_CHARS = 12
@@ -45,6 +49,7 @@ class BoundaryScanner:
         self._scanned = 1
         self._position = 0.0
         self._fence = ""
+        self._fence_is_new = False
         self._open: set[str] = set()
         self._opened_at = 0.0
 
@@ -76,8 +81,9 @@ class BoundaryScanner:
     def _judge(self, before: str, run: str, after: str) -> Break | None:
         if run == "\n":
             self._open.clear()
+            self._fence_is_new = False
             return Break(self._position, ends_sentence=True, before_space=False)
-        if run.startswith(("```", "~~~")) and before.rstrip(" \t").endswith("\n"):
+        if run.startswith(("```", "~~~")) and (self._fence_is_new or _LINE_START.search(before)):
             self._track_fence(run)
             return None
         if self._fence:
@@ -89,23 +95,26 @@ class BoundaryScanner:
         if run == " ":
             return Break(self._position, ends_sentence=False, before_space=False) if after >= "\u0e01" else None
         ending = _ENDING.search(run)
-        if not ending or not (after.isspace() or ending[2] or ending[3]) or (run == "." and _is_shortened(before)):
+        if not ending or (run == "." and _is_shortened(before)) or (before[-1].isdigit() and after.isdigit()):
+            return None
+        if not (after.isspace() or ending[2] or ending[3] or tokens_in(before[-1] + after) > 1):
             return None
         return Break(self._position, bool(ending[1] or ending[2]), after == " ")
 
     def _track_fence(self, run: str) -> None:
         fence = run[: len(run) - len(run.lstrip(run[0]))]
         if not self._fence:
-            self._fence = fence
+            # Closed again on the same line, it was inline code.
+            self._fence, self._fence_is_new = fence, True
         elif fence.startswith(self._fence):
-            self._fence = ""
+            self._fence, self._fence_is_new = "", False
 
     def _track_spans(self, before: str, run: str, after: str) -> None:
         if self._position - self._opened_at > _LONGEST_SPAN_TOKENS:
             self._open.clear()
         if not self._open:
             self._opened_at = self._position
-        for mark in re.findall(r"`+|\*\*|[*\[\]]", run):
+        for mark in _SPAN_MARK.findall(run):
             if mark[0] == "`":
                 self._open ^= {"`"}
             elif "`" in self._open:
@@ -114,8 +123,13 @@ class BoundaryScanner:
                 self._open.discard("[")
             elif mark in self._open and mark != "[":
                 self._open.remove(mark)
-            elif mark == "[" or (not after.isspace() and (mark == "**" or before[-1].isspace())):
+            elif mark == "[" or (not after.isspace() and _may_open(before[-1], mark)):
                 self._open.add(mark)
+
+
+def _may_open(previous: str, mark: str) -> bool:
+    """Not in `2**8` or `snake_case`. Unspaced scripts do put bold straight after a letter."""
+    return previous.isspace() or (mark == "**" and not (previous.isascii() and previous.isalnum()))
 
 
 def _is_shortened(before: str) -> bool:
@@ -124,8 +138,8 @@ def _is_shortened(before: str) -> bool:
     assert last_word is not None
     word = last_word[0]
     if word.isdigit():
-        return before[: last_word.start()].rstrip(" \t").endswith("\n")
-    return word.lower() in _ABBREVIATIONS or (len(word) == 1 and word.isupper())
+        return bool(_LINE_START.search(before[: last_word.start()]))
+    return word.lower() in _ABBREVIATIONS or (len(word) == 1 and word.isupper()) or bool(_DOTTED.fullmatch(word))
 
 
 def boundary_positions(text: str) -> set[float]:

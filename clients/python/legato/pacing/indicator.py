@@ -15,8 +15,10 @@ class IndicatorTimer:
         self._position = 0.0
         self._text_since_start = False
 
-    def saw_text(self, now_s: float, position: float) -> None:
-        self._last_text_s, self._position, self._text_since_start = now_s, position, True
+    def saw_text(self, now_s: float, text: str, position: float) -> None:
+        # Blank lines at the start leave the screen empty.
+        if text and (self._position or not text.isspace()):
+            self._last_text_s, self._position, self._text_since_start = now_s, position, True
 
     def due_s(self) -> float:
         """When it next starts or stops, if no text comes."""

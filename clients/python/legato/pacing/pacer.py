@@ -20,6 +20,8 @@ from legato.pacing.release import FRAME_S, release
 from legato.values import Boundary, PausePlacement, Plan
 
 _NO_PAUSES = PausePlacement()
+# Text that ends in one of these has probably ended a sentence, though only the next character will settle it.
+_SENTENCE_MARKS = frozenset(".!?…。！？")
 # Rounding must not decide whether a moment has come.
 _EPSILON_S = 1e-9
 # Text is due this long before its limit, so that a timer that fires a little late still keeps to it.
@@ -104,8 +106,7 @@ class Pacer:
             self._run_frame(now_s)
 
         events: list[Event] = []
-        if self._backlog.take(self._position, events):
-            self._indicator.saw_text(now_s, self._position)
+        self._indicator.saw_text(now_s, self._backlog.take(self._position, events), self._position)
         if self.done:
             self._indicator.settings = None
         switch = self._indicator.poll(now_s + _EPSILON_S)
@@ -114,11 +115,12 @@ class Pacer:
     @property
     def wake_s(self) -> float:
         """When to poll next if nothing arrives. Infinite if only an arrival can change anything."""
-        return min(self._frame_due_s() if self._backlog.chunks else math.inf, self._indicator.due_s())
+        return min(self._frame_due_s(), self._indicator.due_s())
 
     def _frame_due_s(self) -> float:
         if not self._backlog.chunks:
-            return self._frame_end_s
+            # The last cluster shows before the position has passed it. Were it left there, the next text would leap.
+            return self._frame_end_s if self._moving and self._ended_s is None else math.inf
         limit_s = self._backlog.chunks[0].arrived_s + self.plan.max_lag_s
         if self._ended_s is not None:
             limit_s = min(limit_s, self._ended_s + self.plan.drain_s)
@@ -164,10 +166,10 @@ class Pacer:
         self._changed = False
 
     def _stop(self) -> float:
-        """The first boundary with too little text beyond it to be worth passing, or else the text's end."""
-        stop = received = self._backlog.received
-        if self._pauses.stop_at is None:
-            return stop
+        """The last boundary, if too little text lies beyond it to be worth passing; or else the text's end."""
+        received = self._backlog.received
+        if self._pauses.stop_at is None or self._backlog.last_cluster in _SENTENCE_MARKS:
+            return received
         if self._unscanned.tell():
             self._breaks.extend(self._scanner.feed(self._unscanned.getvalue()))
             self._unscanned = io.StringIO(newline="")
@@ -177,5 +179,5 @@ class Pacer:
             if received - position >= self._pauses.guard_tokens:
                 break
             if ends_sentence or self._pauses.stop_at == Boundary.CLAUSE:
-                stop = position
-        return stop
+                return position
+        return received

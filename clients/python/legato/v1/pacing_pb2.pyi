@@ -250,7 +250,7 @@ class Plan(google.protobuf.message.Message):
 
       left    = (the latest arrival + speed.spread_s) - now
       speed   = (received - position - speed.reserve_tokens) / max(left, 0.025), held between the floor and the ceiling
-      stop    = the first boundary at or after `position` with under pauses.guard_tokens received beyond it, else received
+      stop    = the last boundary if it is not behind `position` and under pauses.guard_tokens lie beyond it, else received
       overdue = the tokens that arrived max_lag_s or more before now + 0.035 (a frame, and slack for late timers)
       moved   = min(speed * 0.025, stop - position)
       position = max(position + moved, overdue)
