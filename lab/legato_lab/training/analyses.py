@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from legato_lab.holm import holm
 from legato_lab.training import clustered
 from legato_lab.training.panel import DENSITY, FACTOR_NAMES, Panel
 from legato_lab.training.results import Component, LevelMean, TraitEffect
@@ -63,9 +64,7 @@ def components(panel: Panel) -> list[Component]:
 def trait_effects(panel: Panel, channels: Sequence[int]) -> list[TraitEffect]:
     """Compares the two sides of each trait in how far each factor moves their ratings. Smallest p first."""
     effects = sorted((e for channel in channels for e in _trait_effects(panel, channel)), key=lambda e: e.p_value)
-    corrected = 0.0
-    for rank, effect in enumerate(effects):
-        corrected = min(max(corrected, effect.p_value * (len(effects) - rank)), 1.0)
+    for effect, corrected in zip(effects, holm([effect.p_value for effect in effects]), strict=True):
         effect.p_value, effect.found = corrected, corrected < FALSE_ALARMS
     return effects
 

@@ -1,0 +1,24 @@
+"""Writing a result so that a failure halfway leaves no half of it, and destroys no earlier one."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def written_whole(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """A `private` file can be read by its owner alone. A pipe or a device is simply written to."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as pipe:
+            yield pipe
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
+        draft = Path(folder, path.name)
+        draft.touch(0o600 if private else 0o666)
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(path)
