@@ -180,8 +180,8 @@ def check_forest(forest: Forest, boosters: Sequence[Booster | None]) -> None:
     rows = np.empty((256, WIDTH))
     for feature in range(WIDTH):
         cuts = forest.thresholds[forest.starts[feature] : forest.starts[feature + 1]]
-        # LightGBM reads anything within 1e-35 of zero as zero, and no feature is ever that small.
-        cuts = cuts[np.abs(cuts) > 1e-30]
+        # LightGBM reads anything within 1e-35 of zero as zero, and reports infinity as 1e300. No feature comes near.
+        cuts = cuts[(np.abs(cuts) > 1e-30) & (np.abs(cuts) < 1e299)]
         edges = np.concatenate([cuts, np.nextafter(cuts, np.inf), [0.0, -1e9, 1e9]])
         rows[:, feature] = np.where(random.random(len(rows)) < 0.1, np.nan, random.choice(edges, len(rows)))
     ours = tree_sums(forest, rows)

@@ -6,7 +6,7 @@ import pytest
 
 from legato.errors import InvalidArgumentError
 from legato_model import trees
-from legato_model.columns import TARGETS
+from legato_model.columns import TARGETS, Column
 from legato_model.manifest import Manifest
 from legato_model.model import Model
 from tests.support.models import model_with_trees, random_boosters, random_rows
@@ -24,6 +24,13 @@ def test_the_compiled_scorer_equals_lightgbm_with_missing_values(leaves):
     rows[np.random.default_rng(0).random(rows.shape) < 0.2] = np.nan
     expected = np.transpose([booster.predict(rows) for booster in boosters])
     np.testing.assert_allclose(trees.tree_sums(trees.build_forest(boosters), rows), expected, atol=1e-12)
+
+
+def test_a_split_on_being_missing_alone_is_served():
+    rows = random_rows(500)
+    missing = np.isnan(rows[:, Column.JUDGING]) * 1.0
+    model = Model.build(Manifest(), {"overall": lightgbm.train({"verbose": -1}, lightgbm.Dataset(rows, missing), 1)})
+    assert np.corrcoef(trees.tree_sums(model.tables.forest, rows)[:, 0], missing)[0, 1] == pytest.approx(1)
 
 
 def test_the_check_at_load_catches_a_wrong_table():
