@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Installs Legato as users would, into clean environments outside the checkout, and runs the main job from each:
+# the built wheel, and the client alone at its lowest declared versions. With --all, also a git URL and the client at
+# the newest versions. It checks what is committed.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+server=
+trap '[ -z "$server" ] || kill "$server"; rm -rf "$work"' EXIT
+cd "$work"
+
+install() {
+  "${PYTHON:-python3}" -m venv "$1"
+  "$1/bin/pip" install --quiet "${@:2}"
+}
+
+serve() {
+  [ -z "$server" ] || kill "$server"
+  "$1/bin/legato" serve --port 0 --sqlite-path "$1/store" >"$1/serve.log" &
+  server=$!
+  until target=$(grep -om1 '127.0.0.1:[0-9]*' "$1/serve.log"); do kill -0 "$server" && sleep 0.2 || exit 1; done
+  "$1/bin/legato" predict --target "$target" --tokens-per-s 30 --tokens 300 --json | grep -q overall
+  echo '{"arrivals_s": [1, 4], "chunks": ["Hello,", " world."]}' >"$1/trace.jsonl"
+  "$1/bin/legato" score "$1/trace.jsonl" --jsonl | grep -q overall
+  echo "$1: serves and scores"
+}
+
+pace() {
+  "$1/bin/python" - "$target" "$1" <<'END'
+import sys
+import time
+
+import grpc
+import legato
+from google import protobuf
+
+
+def source():
+    for word in ["Hello,", " paced", " world."]:
+        time.sleep(0.2)
+        yield word
+
+
+with legato.Client(sys.argv[1]) as client, client.pace(source, backend="check") as paced:
+    assert "".join(paced.chunks()) == "Hello, paced world."
+    assert paced.result().scores.paced.overall > 1
+print(f"{sys.argv[2]}: paces, on grpcio {grpc.__version__} and protobuf {protobuf.__version__}")
+END
+}
+
+git clone --quiet "$checkout" source
+"$checkout/.venv/bin/python" -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
+install wheel dist/*.whl
+serve wheel
+pace wheel
+
+mapfile -t floors < <(grep -o '[a-z-]*>=[0-9.]*",$' source/clients/python/pyproject.toml | tr -d '",' | sed 's/>=/==/')
+install oldest-client ./source/clients/python "${floors[@]}"
+pace oldest-client
+
+if [ "${1:-}" = --all ]; then
+  install from-git "git+file://$checkout"
+  serve from-git
+  install newest-client "git+file://$checkout#subdirectory=clients/python"
+  pace newest-client
+fi
