@@ -66,7 +66,7 @@ def _check(args: argparse.Namespace) -> None:
     rows = [(" ".join(s.question.split())[:60], s.task or "", s.version, tokens_in(s.answer)) for s in design.stimuli]
     print_table(["question", "task", "answer", "tokens"], rows, labels=3)
     questions = len(by_question(design.stimuli))
-    print_lines([f"{len(rows):,} answers to {questions:,} questions. A participant rates {design.trials_each}."])
+    print_lines([f"Questions: {questions:,}. Answers: {len(rows):,}. Trials for each person: {design.trials_each}."])
 
 
 def _export(path: Path, folder: Path) -> None:

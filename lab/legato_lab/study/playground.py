@@ -77,7 +77,7 @@ def read_recordings(name: str, data: bytes) -> dict[str, Any]:
                     recent.append(latency.Observation.of(stream.timeline()))
                 notes |= dict.fromkeys(run.notes)
                 if len(recordings) == LISTED_STREAMS:
-                    notes[f"The first {LISTED_STREAMS} streams are listed."] = None
+                    notes["Any after these are not listed."] = None
                     break
         except InvalidArgumentError as error:
             raise InvalidArgumentError(str(error).replace(str(path), name)) from None
