@@ -1,9 +1,9 @@
-"""The call threads, which turn calls away when they fall behind.
+"""The call threads, which refuse calls that have waited too long.
 
-grpcio's `maximum_concurrent_rpcs` does not do this job. The thread that accepts calls needs the GIL too, so while the
-others compute, the backlog grows out of its sight, and calls wait for seconds even to be refused. Only doing no work
-for a moment lets that thread catch up. So one late call starts a purge, in which every call is refused until none is
-left. A burst may wait for `max_wait_s`; for a while after a purge, calls may wait only a tenth of that.
+grpcio's `maximum_concurrent_rpcs` does not do this job. The thread that accepts calls shares the GIL with those that
+answer them, so it accepts about as fast as they answer, and a backlog of seconds grows inside gRPC where nothing can
+count it. So a server that is never idle now and then holds its work for a moment, which lets that thread bring the
+backlog into view. A burst may then wait for `max_wait_s`; once a call has been late, others get a tenth of that.
 """
 
 import logging
@@ -17,7 +17,12 @@ from typing import Any
 
 log = logging.getLogger(__name__)
 
-# Longer than the time between purges in a lasting overload, so that its queue stays short throughout.
+# With no backlog a hold is one step long, and so costs a saturated server 1% of its time.
+_GATHER_EVERY_S = 0.05
+_GATHER_STEP_S = 0.0005
+# Some calls are served even if they come faster than they can be accepted.
+_GATHER_AT_MOST_S = 0.025
+# Longer than the time between late calls in a lasting overload, so that its queue stays short throughout.
 _STRICT_FOR_S = 1.0
 _STRICT_SHARE = 0.1
 _WARN_EVERY_S = 60.0
@@ -33,32 +38,46 @@ class CallThreads(ThreadPoolExecutor):
     def __init__(self, threads: int, max_wait_s: float) -> None:
         super().__init__(threads, thread_name_prefix="legato-call")
         self.turn = _Turn()
-        self._thread_count, self._max_wait_s, self._strict_wait_s = threads, max_wait_s, max_wait_s * _STRICT_SHARE
+        self._thread_count, self._max_wait_s = threads, max_wait_s
         # An item for each call that is waiting or running: a count that needs no lock.
         self._held: deque[None] = deque()
-        self._purge_until = self._strict_until = self._warned_at = -math.inf
+        self._gathering = threading.Lock()
+        self._gather_at = self._strict_until = self._warned_at = -math.inf
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        now = time.monotonic()
         if not self._held:
-            self._purge_until = -math.inf
+            self._gather_at = now + _GATHER_EVERY_S
         self._held.append(None)
-        return super().submit(self._run, time.monotonic(), fn, args, kwargs)
+        return super().submit(self._run, now, fn, args, kwargs)
 
     def _run(self, accepted_at: float, fn: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         now = time.monotonic()
-        allowed_s = self._strict_wait_s if now < self._strict_until else self._max_wait_s
+        allowed_s = self._max_wait_s * _STRICT_SHARE if now < self._strict_until else self._max_wait_s
         # With no queue, a late call means only that the whole process was held up.
-        if now - accepted_at > allowed_s and len(self._held) > self._thread_count:
-            self._purge(now)
-        self.turn.refused = now < self._purge_until
+        late = self.turn.refused = now - accepted_at > allowed_s and len(self._held) > self._thread_count
+        if late:
+            self._note_overload(now)
+        elif now > self._gather_at:
+            self._gather()
         try:
             return fn(*args, **kwargs)
         finally:
             self._held.pop()
 
-    def _purge(self, now: float) -> None:
-        # It has an end, so that some calls are served even if they come faster than they can be refused.
-        self._purge_until, self._strict_until = now + self._strict_wait_s, now + _STRICT_FOR_S
+    def _gather(self) -> None:
+        """Holds every thread that comes here, until calls stop coming in."""
+        with self._gathering:
+            started, held = time.monotonic(), 0
+            if started <= self._gather_at:
+                return
+            while held != len(self._held) and time.monotonic() - started < _GATHER_AT_MOST_S:
+                held = len(self._held)
+                time.sleep(_GATHER_STEP_S)
+            self._gather_at = time.monotonic() + _GATHER_EVERY_S
+
+    def _note_overload(self, now: float) -> None:
+        self._strict_until = now + _STRICT_FOR_S
         if now - self._warned_at > _WARN_EVERY_S:
             self._warned_at = now
             log.warning("Overloaded, and shedding calls (said once a minute). Add workers or replicas.")

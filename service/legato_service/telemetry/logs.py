@@ -11,19 +11,21 @@ from opentelemetry import trace
 
 def configure_logs(log_format: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Json() if log_format == "json" else _Text("%(asctime)s %(levelname)s %(message)s"))
+    handler.setFormatter(
+        JsonFormatter() if log_format == "json" else TextFormatter("%(asctime)s %(levelname)s %(message)s")
+    )
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
 
 
-class _Text(logging.Formatter):
+class TextFormatter(logging.Formatter):
     def formatException(self, ei: Any) -> str:  # noqa: N802
         """Where it happened, and its type. Its text could quote a request or a password."""
         kind, _, frames = ei
         return "".join(traceback.format_tb(frames)) + getattr(kind, "__name__", "")
 
 
-class _Json(_Text):
+class JsonFormatter(TextFormatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

@@ -32,7 +32,7 @@ class Traces:
         parent = traceparent and _TRACEPARENT.match(traceparent)
         if not parent:
             return random.random() < self._share
-        return bool(int(parent[2], 16) & 1) if self._follows_parent else int(parent[1], 16) < self._share * 2**64
+        return bool(int(parent[2], 16) & 1) if self._follows_parent else int(parent[1], 16) < round(self._share * 2**64)
 
     def call_span(self, method: str, headers: Mapping[str, str]) -> AbstractContextManager[trace.Span]:
         attributes = {"rpc.system.name": "grpc", "rpc.method": method}
