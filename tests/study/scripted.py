@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import httpx
 
+from legato import Client
 from legato.values import Task
 from legato_lab.study.ledger import Ledger
 from legato_lab.study.site import listen, web_server
@@ -46,8 +47,8 @@ def eventually(find, timeout_s=60):
 
 @contextmanager
 def running_site(path, target, port=0, hosts=(), **design):
-    with listen("127.0.0.1", port) as listener, Ledger(path, design) as ledger:
-        port, server = listener.getsockname()[1], web_server(ledger, target, hosts)
+    with listen("127.0.0.1", port) as listener, Ledger(path, design) as ledger, Client(target, timeout_s=30) as client:
+        port, server = listener.getsockname()[1], web_server(ledger, client, hosts)
         url, key = f"http://127.0.0.1:{port}", ledger.organiser_key
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()

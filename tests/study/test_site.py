@@ -3,6 +3,7 @@ import io
 import json
 import re
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -180,6 +181,18 @@ def test_a_comment_stays_text_in_a_spreadsheet(start_site):
     person.rate(1, comment='=1+1, "é"\nmore')
     [row] = csv.DictReader(io.StringIO(site.organiser("trials.csv").content.decode("utf-8-sig")))
     assert row["comment"] == '\'=1+1, "é"\nmore'
+
+
+def test_leaving_the_playground_stops_its_stream(start_site):
+    site, before = start_site(), set(threading.enumerate())
+    setup, headers = {"latency": {"first_token_s": 3600, "tokens_per_s": 1}}, {"Authorization": f"Bearer {site.key}"}
+
+    def sources():
+        return [thread for thread in set(threading.enumerate()) - before if thread.name == "legato-source"]
+
+    with site.http.stream("POST", "/api/organiser/play", json=setup, headers=headers):
+        assert eventually(sources)
+    eventually(lambda: not sources())
 
 
 def test_a_bad_trace_file_is_named(start_site):

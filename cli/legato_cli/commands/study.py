@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from legato.errors import InvalidArgumentError
-from legato_cli.options import add_store_options, store_settings
-from legato_cli.printing import print_lines, print_table
+from legato_cli.options import add_server_options, add_store_options, connect, store_settings
+from legato_cli.printing import print_json, print_lines, print_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,8 +17,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; 127.0.0.1 by default")
     parser.add_argument("--allow-host", action="append", default=[], metavar="NAME", help="a DNS name of this site")
     parser.add_argument("--file", type=Path, help="where the study is kept; by default in your data folder")
-    parser.add_argument("--target", metavar="HOST:PORT", help="use this Legato service, and start none")
     add_store_options(parser)
+    add_server_options(parser)
+    # It has no default here, so that a study never reaches a production service by accident.
+    service = parser.add_argument_group("the service; by default the site starts its own", conflict_handler="resolve")
+    service.add_argument("--target", metavar="HOST:PORT", help="use this one")
 
     design = parser.add_argument_group("the design; kept in the study's file, and fixed once someone has joined")
     design.add_argument("--stimuli", type=Path, metavar="TABLE", help="questions and answers; by default a starter set")
@@ -63,6 +66,9 @@ def _check(args: argparse.Namespace) -> None:
     from legato_lab.study.stimuli import by_question, read_stimuli
 
     design = Design(**{"stimuli": read_stimuli(), **_choices(args)})
+    if args.json:
+        print_json(design)
+        return
     rows = [(" ".join(s.question.split())[:60], s.task or "", s.version, tokens_in(s.answer)) for s in design.stimuli]
     print_table(["question", "task", "answer", "tokens"], rows, labels=3)
     questions = len(by_question(design.stimuli))
@@ -88,6 +94,7 @@ def _export(path: Path, folder: Path) -> None:
 
 
 def _serve(path: Path, args: argparse.Namespace) -> None:
+    from legato import Client
     from legato_lab.study.ledger import Ledger
     from legato_lab.study.site import listen, web_server
 
@@ -96,15 +103,18 @@ def _serve(path: Path, args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         listener = stack.enter_context(listen(args.host, args.port))
         ledger = stack.enter_context(Ledger(path, _choices(args)))
-        target, store = args.target, f"the service at {args.target}"
-        if not target:
+        if args.target:
+            client, store = connect(args), f"the service at {args.target}"
+        else:
             print("Starting. The first start compiles the model's kernels, which takes a while.", file=sys.stderr)
             from legato_service.server import start
 
             # Only this site calls it, wherever the site itself listens.
             service = stack.enter_context(start(store_settings(args, host="127.0.0.1", port=0)))
-            target, store = service.address, service.engine.view.store.database.description
-        server = web_server(ledger, target, [args.host, *args.allow_host])
+            args.target, store = service.address, service.engine.view.store.database.description
+            guarded = service.settings.tokens_dir or service.settings.tls_cert
+            client = connect(args) if guarded else Client(service.address)
+        server = web_server(ledger, stack.enter_context(client), [args.host, *args.allow_host])
         # Uvicorn raises the signal again once it has stopped, and by default that would skip the closing of the rest.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, server.handle_exit)

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 
-from legato import AsyncClient
+from legato import Client
 from legato.errors import UnauthenticatedError
 from legato_lab.study import exports, playground
 from legato_lab.study.courier import Courier
@@ -27,7 +27,7 @@ async def _upload(request: Request) -> bytes:
 Upload = Annotated[bytes, Depends(_upload)]
 
 
-def organiser_routes(ledger: Ledger, courier: Courier, client: AsyncClient) -> APIRouter:
+def organiser_routes(ledger: Ledger, courier: Courier, client: Client) -> APIRouter:
     async def check_key(request: Request) -> None:
         if not secrets.compare_digest(bearer(request).encode(), ledger.organiser_key.encode()):
             raise UnauthenticatedError("this is for the organiser: open the link that `legato study` printed")

@@ -2,16 +2,17 @@
 
 import asyncio
 import tempfile
+import threading
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from legato import AsyncClient, latency
+from legato import Client, latency
 from legato.errors import InvalidArgumentError
 from legato.pacing.events import Text, ThinkingStarted
 from legato.tokens import tokens_in
@@ -86,25 +87,27 @@ def read_recordings(name: str, data: bytes) -> dict[str, Any]:
     return {"recordings": recordings, "notes": list(notes)}
 
 
-async def play(client: AsyncClient, setup: Setup, stream: Stream, known: Latency) -> AsyncIterator[bytes]:
+async def play(client: Client, setup: Setup, stream: Stream, known: Latency) -> AsyncIterator[bytes]:
     """Lines of JSON: `start`, then `raw`, `paced`, `thinking` and `plan` as they happen, then `result`."""
     lines: asyncio.Queue[bytes | None] = asyncio.Queue()
-    started_s = time.monotonic()
+    loop, left, started_s = asyncio.get_running_loop(), threading.Event(), time.monotonic()
 
     def report(event: str, **fields: object) -> None:
-        lines.put_nowait(msgspec.json.encode({"event": event, "at_s": time.monotonic() - started_s, **fields}) + b"\n")
+        line = msgspec.json.encode({"event": event, "at_s": time.monotonic() - started_s, **fields}) + b"\n"
+        if not left.is_set():
+            loop.call_soon_threadsafe(lines.put_nowait, line)
 
-    async def backend() -> AsyncIterator[str]:
+    def backend() -> Iterator[str]:
         for at_s, chunk in zip(stream.arrivals_s, stream.chunks, strict=True):
-            await asyncio.sleep(started_s + at_s - time.monotonic())
+            if left.wait(started_s + at_s - time.monotonic()):
+                return
             report("raw", text=chunk, tokens=tokens_in(chunk))
             yield chunk
 
-    async def pace() -> None:
+    def relay() -> None:
         plan = None
-        # No backend or user is named, so nothing that the service knows is changed by a play.
-        async with client.pace(backend(), profile=setup.profile, content=setup.content, latency=known) as paced:
-            async for event in paced:
+        with paced:
+            for event in paced:
                 if paced.recommendation is not plan:
                     plan = paced.recommendation
                     report("plan", recommendation=plan)
@@ -112,15 +115,18 @@ async def play(client: AsyncClient, setup: Setup, stream: Stream, known: Latency
                     report("paced", text=event.text, tokens=tokens_in(event.text))
                 else:
                     report("thinking", on=isinstance(event, ThinkingStarted))
-        result = await paced.result()
+        result = paced.result()
         report("result", scores=result.scores, added_lag_s=result.added_lag_s, recommendation=result.recommendation)
 
+    # No backend or user is named, so nothing that the service knows is changed by a play.
+    paced = client.pace(backend(), profile=setup.profile, content=setup.content, latency=known)
     report("start", length_s=stream.arrivals_s[-1], tokens=sum(map(tokens_in, stream.chunks)))
-    pacing = asyncio.create_task(pace())
-    pacing.add_done_callback(lambda _: lines.put_nowait(None))
+    relaying = loop.run_in_executor(None, relay)
+    relaying.add_done_callback(lambda _: lines.put_nowait(None))
     try:
         while line := await lines.get():
             yield line
-        await pacing
+        await relaying
     finally:
-        pacing.cancel()
+        paced.stop()
+        left.set()

@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.routing import Route
 
-from legato import AsyncClient, Client
+from legato import Client
 from legato.errors import LegatoError, UnavailableError
 from legato.values.ranges import Range
 from legato_lab.study.courier import Courier
@@ -36,21 +36,19 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def web_server(ledger: Ledger, target: str, hosts: Collection[str] = ()) -> uvicorn.Server:
-    """Serves the study, with the Legato service at `target`. `hosts` are its names beside localhost and addresses."""
-    client, live_client = Client(target), AsyncClient(target)
+def web_server(ledger: Ledger, client: Client, hosts: Collection[str] = ()) -> uvicorn.Server:
+    """Serves the study. `hosts` are the site's names beside localhost and addresses."""
     courier = Courier(ledger, client)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with live_client:
-            with client, courier:
-                yield
+        with courier:
+            yield
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, routes=[_page(path, name) for path, name in _PAGES.items()])
     app.add_exception_handler(LegatoError, lambda _, error: error_response(error))
     app.include_router(participant_routes(ledger, courier))
-    app.include_router(organiser_routes(ledger, courier, live_client))
+    app.include_router(organiser_routes(ledger, courier, client))
     app.mount("/static", StaticFiles(directory=_STATIC))
     # The timeout keeps a long stream in the playground from holding up Ctrl-C.
     config = uvicorn.Config(
