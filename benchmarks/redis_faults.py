@@ -3,8 +3,7 @@
     .venv/bin/python -m benchmarks.redis_faults [--only sentinel]
 
 No Predict or RecommendPacing may fail, their p99 must stay under 100 ms, and the service must recover by itself.
-With the manifests' Redis no acknowledged write may be lost. Replication is asynchronous, so what a failover loses is
-only counted. Takes about three minutes. Needs kubectl and redis-server.
+No acknowledged write may be lost. Takes about three minutes. Needs kubectl and redis-server.
 """
 
 import argparse
@@ -15,8 +14,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from redis import RedisError
 
 from legato_service.settings import Settings
 from legato_service.store import open_store
@@ -44,10 +45,17 @@ def frozen_and_thawed(server):
     server.thaw()
 
 
-def promoted(servers, fault):
-    """Does the fault, and returns when a replica has taken over."""
+def promoted(replica, fault):
+    """Does the fault, and returns when the replica has taken over."""
+
+    def leads():
+        time.sleep(0.05)
+        # A promotion hangs up on all clients.
+        with suppress(RedisError):
+            return replica.run("ROLE")[0] == b"master"
+
     fault()
-    wait_for(lambda: any(server.run("ROLE")[0] == b"master" for server in servers) or time.sleep(0.05), 60)
+    wait_for(leads, 60)
 
 
 @contextmanager
@@ -67,7 +75,7 @@ def shard_fails(how):
         # Not the shard that the service polls, whose loss it would notice at no call's expense.
         polled = (made.owner("changed-users"), made.owner("control"))
         victim = next(server for server in made.primaries if server not in polled)
-        promoted([made.replicas[made.primaries.index(victim)]], getattr(victim, how))
+        promoted(made.replicas[made.primaries.index(victim)], getattr(victim, how))
 
     return fault
 
@@ -76,12 +84,13 @@ SCENARIOS = {
     "standalone, no fault": (manifests_redis, lambda _: time.sleep(OUTAGE_S)),
     "standalone, kill -9 and restart": (manifests_redis, killed_and_restarted),
     "standalone, frozen and thawed": (manifests_redis, frozen_and_thawed),
-    "sentinel, primary killed": (sentinels, lambda made: promoted([made.replica], made.primary.kill)),
-    "sentinel, primary frozen": (sentinels, lambda made: promoted([made.replica], made.primary.freeze)),
+    "sentinel, primary killed": (sentinels, lambda made: promoted(made.replica, made.primary.kill)),
+    "sentinel, primary frozen": (sentinels, lambda made: promoted(made.replica, made.primary.freeze)),
     "sentinel, planned failover": (
         sentinels,
-        lambda made: promoted([made.replica], lambda: made.sentinels[0].run("SENTINEL FAILOVER", "legato")),
+        lambda made: promoted(made.replica, lambda: made.sentinels[0].run("SENTINEL FAILOVER", "legato")),
     ),
+    "sentinel, replica frozen": (sentinels, lambda made: frozen_and_thawed(made.replica)),
     "cluster, a primary killed": (shards, shard_fails("kill")),
     "cluster, a primary frozen": (shards, shard_fails("freeze")),
 }
@@ -122,7 +131,7 @@ def try_fault(name, folder, args):
         f"| {missing} of {len(load.acknowledged)} |",
         flush=True,
     )
-    return not load.failures and p99_s < TARGET_P99_S and (missing == 0 or start_redis is not manifests_redis)
+    return not load.failures and p99_s < TARGET_P99_S and missing == 0
 
 
 def kill_the_service(folder, args):

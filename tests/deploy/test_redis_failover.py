@@ -36,6 +36,27 @@ def test_the_service_follows_sentinels_to_a_new_primary(connect_service, tmp_pat
         assert made.replica.run("ROLE")[0] == b"master"
 
 
+def test_a_planned_failover_loses_no_acknowledged_write(connect_service, tmp_path):
+    with sentinel_set(tmp_path, sentinels=1) as made:
+        made.wait_until_able_to_fail_over()
+        client, store = connect_service(redis_url=made.url, lookup_timeout_s=0.1)
+        with Load(client, calls_per_s=10, writes_per_s=30) as load:
+            wait_for_more(load.acknowledged, 3)
+            made.sentinels[0].run("SENTINEL FAILOVER", "legato")
+            wait_for(lambda: made.sentinels[0].run("SENTINEL MASTER", "legato")["port"] == made.replica.port)
+            wait_for_more(load.acknowledged)
+        assert (load.failures, load.lost(store)) == ([], [])
+
+
+def test_writes_go_on_without_a_dead_replica(tmp_path):
+    with sentinel_set(tmp_path, sentinels=1) as made:
+        made.wait_until_able_to_fail_over()
+        with open_store(Settings(redis_url=made.url, write_timeout_s=10)) as store:
+            wait_for(lambda: answers(store.database, "a"))
+            made.replica.kill()
+            wait_for(lambda: answers(store.database, "b"))
+
+
 def test_the_service_follows_a_cluster_to_a_promoted_replica(connect_service, tmp_path):
     with cluster(tmp_path, replicated=True) as made:
         # It knows of one node only, and that is the one to die.

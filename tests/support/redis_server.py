@@ -6,12 +6,15 @@ import signal
 import socket
 import subprocess
 import time
+from collections import deque
 from itertools import pairwise
 
 import pytest
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
+_recent_ports = deque(maxlen=100)
 
 
 def require(program):
@@ -21,9 +24,13 @@ def require(program):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """None of the last hundred, which may not have been bound yet."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            if (port := probe.getsockname()[1]) not in _recent_ports:
+                _recent_ports.append(port)
+                return port
 
 
 def wait_for(condition, timeout_s=20.0):

@@ -1,5 +1,6 @@
 """Real Redis Clusters and Sentinel sets on loopback."""
 
+import json
 from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 
@@ -99,7 +100,7 @@ def sentinel_set(folder, *options, password=None, sentinel_password=None, sentin
             f"sentinel monitor legato 127.0.0.1 {primary.port} {sentinels // 2 + 1}",
             f"sentinel down-after-milliseconds legato {down_after_ms}",
             "sentinel failover-timeout legato 3000",
-            *([f"sentinel auth-pass legato {password}"] if password else []),
+            *([f"sentinel auth-pass legato {json.dumps(password)}"] if password else []),
         ]
         own = (*options, *(("--requirepass", sentinel_password) if sentinel_password else ()))
         watching = [

@@ -1,6 +1,12 @@
-"""One primary, which Redis Sentinels name."""
+"""One primary, which Redis Sentinels name.
 
+In a planned failover the old primary takes writes for a second or more after its replica was promoted, and all of them
+are lost. So a write counts only once every replica that could be promoted has it too.
+"""
+
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import redis
@@ -11,41 +17,85 @@ from legato_service.store.redis_node import Node, unavailable
 from legato_service.store.redis_topology import Shard, Surveyed, send
 from legato_service.store.redis_url import Address, RedisUrl
 
+_UNCONFIRMED = "store: Redis is failing over, or a replica is behind"
+
 
 class Sentinel(Surveyed):
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self.description = f"Redis {url.name!r} by the Sentinels at {', '.join(map(str, url.addresses))}"
         self._sentinels: dict[Address, Node] = {}
+        # Short, because writes that wait hold threads which predictions need.
+        self._wait_ms = math.ceil(1000 * min(2 * timeouts_s[0], timeouts_s[1] / 2))
+        self._primary: Address | None = None
+        # All that have been seen to follow this primary, and how many of them must confirm a write.
+        self._followers: set[Address] = set()
+        self._confirmations = 0
+        # While this is set, writes are refused at once. Each survey decides it anew.
+        self._in_doubt = False
         super().__init__(url, timeouts_s)
 
     def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
-        return send(self._owner(0, quick), command, quick)
+        node, confirmations = self._owner(0, quick), self._confirmations
+        if not quick and (self._in_doubt or node.address != self._primary):
+            raise UnavailableError(_UNCONFIRMED)
+        if quick or not confirmations:
+            return send(node, command, quick)
+        # After a read too: a repeated write that finds its work done sends nothing else.
+        pipeline: Any = node.patient.pipeline(transaction=False)
+        pipeline.execute_command(*command).execute_command("WAIT", confirmations, self._wait_ms)
+        reply, confirmed = pipeline.execute()
+        if confirmed < confirmations:
+            self._in_doubt = True
+            raise UnavailableError(_UNCONFIRMED)
+        return reply
 
     def _guides(self) -> list[Address]:
         return list(self._url.addresses)
 
+    def _in_use(self) -> set[Address]:
+        return super()._in_use() | self._followers
+
     def _ask(self, guide: Address) -> list[Shard]:
         try:
-            primary = self._monitored(guide).get(self._url.name)
+            primary = self._query(guide, "SENTINEL MASTERS").get(self._url.name)
+            if primary is None:
+                raise UnavailableError(f"store: Redis Sentinel knows no primary named {self._url.name!r}")
+            replicas = self._query(guide, "SENTINEL SLAVES", self._url.name)
         except redis.RedisError as error:
             raise unavailable(error, "Redis Sentinel") from None
-        if primary is None:
-            raise UnavailableError(f"store: Redis Sentinel knows no primary named {self._url.name!r}")
         # A Sentinel that is cut off from the rest says this of a primary that has long been replaced.
         if primary["is_sdown"]:
             raise UnavailableError("store: Redis Sentinel finds the primary down")
-        return [Shard(0, REDIS_CLUSTER_HASH_SLOTS - 1, Address(primary["ip"], primary["port"]))]
+        address = Address(primary["ip"], primary["port"])
+        eligible = [Address(r["ip"], r["port"]) for r in replicas if r["slave-priority"] and not r["is_sdown"]]
+        self._count_replicas(address, eligible)
+        return [Shard(0, REDIS_CLUSTER_HASH_SLOTS - 1, address)]
 
-    def _monitored(self, guide: Address) -> Any:
+    def _count_replicas(self, primary: Address, replicas: list[Address]) -> None:
+        """Asks them directly: Sentinels take seconds to notice that one has died or been promoted."""
+        following, leading = set(), set()
+        for replica in replicas:
+            with suppress(redis.RedisError):
+                role, *details = _role(self._node(replica))
+                if role == b"master":
+                    leading.add(replica)
+                elif details[2] == b"connected":
+                    following.add(replica)
+        self._followers = following | (self._followers & set(replicas) if primary == self._primary else set())
+        # A former primary also claims to lead until it is told otherwise, but it never followed this one.
+        promoted = leading & self._followers
+        self._primary, self._confirmations, self._in_doubt = primary, len(following | promoted), bool(promoted)
+
+    def _query(self, guide: Address, *command: str) -> Any:
         if guide not in self._sentinels:
             self._connect(guide, self._url.sentinel_credentials)
         try:
-            return self._sentinels[guide].patient.execute_command("SENTINEL MASTERS")  # type: ignore[no-untyped-call]
+            return send(self._sentinels[guide], command, quick=False)
         except redis.AuthenticationError:
             # Sentinels are commonly either open, and then refuse any password, or share that of their primary.
             shared = {name: self._url.options.get(name) for name in ("username", "password")}
             self._connect(guide, self._url.sentinel_credentials or shared)
-            return self._sentinels[guide].patient.execute_command("SENTINEL MASTERS")  # type: ignore[no-untyped-call]
+            return send(self._sentinels[guide], command, quick=False)
 
     def _connect(self, guide: Address, credentials: Mapping[str, str | None]) -> None:
         options = {**self._url.options, "db": 0, "username": None, "password": None, **credentials}
@@ -55,3 +105,11 @@ class Sentinel(Surveyed):
         super()._disconnect()
         for node in self._sentinels.values():
             node.close()
+
+
+def _role(node: Node) -> Any:
+    try:
+        return send(node, ("ROLE",), quick=False)
+    except redis.ConnectionError:
+        # A promotion hangs up on all clients, and must not pass for a death.
+        return send(node, ("ROLE",), quick=False)

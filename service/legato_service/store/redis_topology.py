@@ -22,7 +22,7 @@ from legato_service.store.redis_url import Address, RedisUrl
 
 log = logging.getLogger(__name__)
 
-# After a planned failover the old primary takes writes for seconds, and loses them: this bounds how many.
+# Adds little to the seconds that a failover takes, at a few small commands each time.
 _SURVEY_EVERY_S = 0.25
 
 
@@ -134,8 +134,11 @@ class Surveyed(ABC):
         self._shards = shards
         if before and after != before:
             log.info("Redis's writes now go to %s.", ", ".join(map(str, sorted(after))))
-        for address in set(self._nodes) - after - set(self._guides()):
+        for address in set(self._nodes) - self._in_use():
             self._nodes.pop(address).close()
+
+    def _in_use(self) -> set[Address]:
+        return {*self._guides(), *(shard.primary for shard in self._shards)}
 
     def _disconnect(self) -> None:
         for node in list(self._nodes.values()):
