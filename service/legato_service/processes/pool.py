@@ -10,14 +10,13 @@ from multiprocessing.connection import Connection, wait
 
 from legato.errors import UnavailableError
 from legato_service.processes.messages import Compiled, Failed, Orders, Report
+from legato_service.processes.signals import TICK_S
 from legato_service.settings import Settings
 from legato_service.telemetry import catalog
 from legato_service.telemetry.tally import Point, Series, Totals
 
 log = logging.getLogger(__name__)
 
-# How soon the supervisor notices a signal.
-_TICK_S = 0.05
 # Sixty missed reports. No call holds the GIL for a tenth of that, even on a starved machine.
 HUNG_AFTER_S = 30.0
 _RETRY_AFTER_S = 5.0
@@ -77,9 +76,9 @@ class Pool:
 
     def _listen(self) -> None:
         started = time.monotonic()
-        speaking = wait([worker.link for worker in self._workers], _TICK_S)
+        speaking = wait([worker.link for worker in self._workers], TICK_S)
         # Capped, so that time for which the whole service was suspended is not held against a worker.
-        waited_s = min(time.monotonic() - started, _TICK_S)
+        waited_s = min(time.monotonic() - started, TICK_S)
         for worker in list(self._workers):
             if worker.link in speaking:
                 self._hear(worker)

@@ -9,6 +9,7 @@ from legato_service.ports import vacant_port
 from legato_service.processes.messages import Report
 from legato_service.processes.pool import Pool
 from legato_service.processes.probes import serving_probes
+from legato_service.processes.signals import catch_signals
 from legato_service.security.guard import load_guard
 from legato_service.settings import Settings
 from legato_service.telemetry.setup import FLUSH_S, exporting
@@ -27,9 +28,7 @@ def supervise(settings: Settings, announce: Callable[[Report], None]) -> None:
     if settings.port or settings.workers > 1:
         settings = settings.model_copy(update={"port": vacant_port(settings.host, settings.port)})
     log.info("Starting. The first start compiles the model's kernels, which takes a while.")
-    signals: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signals.append(received))
+    signals = catch_signals()
     totals = Totals()
     pool, announced = Pool(settings, totals), False
     with serving_probes(settings.host, settings.probe_port) as set_ready, exporting(totals):

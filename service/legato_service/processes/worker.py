@@ -4,15 +4,16 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from legato.errors import LegatoError
 from legato_service.background import every
 from legato_service.ports import vacant_port
 from legato_service.processes.messages import REPORT_EVERY_S, Compiled, Failed, Orders, Report
+from legato_service.processes.signals import TICK_S, catch_signals
 from legato_service.telemetry.logs import configure_logs
 from legato_service.telemetry.setup import Telemetry, worker_telemetry
 
@@ -69,16 +70,16 @@ def _serve(server: "RunningServer", telemetry: Telemetry, link: "Connection[obje
         with suppress(ConnectionError):
             link.send(Report(server.port, model.version, store, not model.store_unavailable, points))
 
-    # Unlike an Event, this is safe to use from a signal handler.
-    signals: SimpleQueue[int] = SimpleQueue()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signals.put(received))
+    signals = catch_signals()
     report()
     with ExitStack() as stack:
         stack.callback(report)
         stack.enter_context(every(REPORT_EVERY_S, report))
         stack.enter_context(server)
-        if signals.get() == signal.SIGTERM:
+        # Polled: the kernel may hand a signal to any thread, and a main thread that is blocked would never learn of it.
+        while not signals:
+            time.sleep(TICK_S)
+        if signals[0] == signal.SIGTERM:
             server.drain()
 
 
