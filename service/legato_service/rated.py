@@ -7,6 +7,8 @@ import msgspec
 from legato.values import Outcome, Patience, Plan, Reason, Task, Verdict
 
 FORMAT_VERSION = 1
+# The measure that marks a trial of `legato study`.
+STUDY_MEASURE = "study_trial"
 
 
 class RatedAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

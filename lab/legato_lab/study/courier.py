@@ -12,6 +12,7 @@ from legato.errors import LegatoError, UnavailableError
 from legato.values import Feedback
 from legato_lab.study.ledger import Ledger
 from legato_lab.study.records import Trial
+from legato_service.rated import STUDY_MEASURE
 
 _RETRY_S = 1.0
 _log = logging.getLogger(__name__)
@@ -84,7 +85,7 @@ class Courier:
             overall=rating.overall,
             content=rating.content,
             responsiveness=rating.responsiveness,
-            measures={"study_trial": trial.number},
+            measures={STUDY_MEASURE: trial.number},
         )
         # First, because the service keeps an unrated record for only a day, and this one may have waited longer.
         self._client.submit_feedback(

@@ -8,7 +8,7 @@ from legato.values import Content, Outcome, Profile, Verdict, ranges
 from legato_model.columns import FIRST_DELIVERY, NAMES, STALLED, Column, Floats
 from legato_model.fitting.coverage import flow_s_per_token, paused_s
 from legato_model.rows import context_row
-from legato_service.rated import RatedAnswer
+from legato_service.rated import STUDY_MEASURE, RatedAnswer
 
 RATING_COLUMNS = ("overall_rating", "content_rating", "responsiveness_rating")
 # ExpertQA's median answer.
@@ -80,7 +80,8 @@ def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_T
         backend=rated.backend,
         task=rated.task or "",
         answer_id=rated.answer_id,
-        arm=rated.arm,
+        # A study plays its own timings, whichever arm the service put its participant in.
+        arm=None if STUDY_MEASURE in rated.measures else rated.arm,
         failed=rated.outcome == Outcome.FAILED,
         length_assumed=not rated.features,
     )
