@@ -1,5 +1,6 @@
 """A worker's whole life. The supervisor runs this module with the number of its end of their link."""
 
+import gc
 import os
 import signal
 import sys
@@ -57,6 +58,8 @@ def _start(orders: Orders, telemetry: Telemetry) -> "RunningServer":
         def before_listening() -> None:
             if compiling.done and orders.leave_if_compiled:
                 raise _JustCompiledError
+            # Each full collection would walk all that numba and the model have loaded, while every call waits.
+            gc.freeze()
             if orders.alone:
                 vacant_port(settings.host, settings.port)
 

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 # With no backlog a hold is one step long, and so costs a saturated server 1% of its time.
 _GATHER_EVERY_S = 0.05
 _GATHER_STEP_S = 0.0005
+# In an overload the cores are busy too, and the accepting thread may wait this long for one.
+_STRICT_GATHER_STEP_S = 0.002
 # Some calls are served even if they come faster than they can be accepted.
 _GATHER_AT_MOST_S = 0.025
 # Longer than the time between late calls in a lasting overload, so that its queue stays short throughout.
@@ -42,10 +44,10 @@ class CallThreads(ThreadPoolExecutor):
         # An item for each call that is waiting or running: a count that needs no lock.
         self._held: deque[None] = deque()
         self._gathering = threading.Lock()
-        self._gather_at = self._strict_until = self._warned_at = -math.inf
+        self._accepted_at = self._gather_at = self._strict_until = self._warned_at = -math.inf
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        now = time.monotonic()
+        now = self._accepted_at = time.monotonic()
         if not self._held:
             self._gather_at = now + _GATHER_EVERY_S
         self._held.append(None)
@@ -66,14 +68,15 @@ class CallThreads(ThreadPoolExecutor):
             self._held.pop()
 
     def _gather(self) -> None:
-        """Holds every thread that comes here, until calls stop coming in."""
+        """Holds every thread that comes here, until no call starts or ends."""
         with self._gathering:
-            started, held = time.monotonic(), 0
+            started, seen = time.monotonic(), (0.0, 0)
             if started <= self._gather_at:
                 return
-            while held != len(self._held) and time.monotonic() - started < _GATHER_AT_MOST_S:
-                held = len(self._held)
-                time.sleep(_GATHER_STEP_S)
+            step_s = _STRICT_GATHER_STEP_S if started < self._strict_until else _GATHER_STEP_S
+            while seen != (self._accepted_at, len(self._held)) and time.monotonic() - started < _GATHER_AT_MOST_S:
+                seen = self._accepted_at, len(self._held)
+                time.sleep(step_s)
             self._gather_at = time.monotonic() + _GATHER_EVERY_S
 
     def _note_overload(self, now: float) -> None:
