@@ -1,6 +1,6 @@
-"""How late the async pacer lets text out when one core carries many streams, against a real service process.
+"""How late the async pacer lets text out when one core carries many streams, against a real service and Redis.
 
-    python benchmarks/async_pacer.py [--streams 1000] [--seconds 30] [--chunks dict] [--output sse]
+    python -m benchmarks.async_pacer [--streams 1000] [--seconds 30] [--chunks dict] [--output sse]
 
 The streams are simulated: each source gives one token at a steady rate, and a finished answer is
 followed at once by another, so plans and records are part of the load. A release's lateness runs from when it was due
@@ -25,11 +25,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import legato
 from legato.streaming import stream
 from legato.streaming.state import AnswerState
+from tests.support.redis_server import RedisServer
 
 TARGET_P99_MS = 20
 FIRST_TOKEN_S = 0.5
@@ -190,8 +192,8 @@ async def measure(address: str, args: argparse.Namespace) -> dict[str, Any]:
 def service() -> Iterator[str]:
     """Starts `legato serve`. Where cores can be chosen, this process keeps to one, and the service to the rest."""
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "legato_cli", "serve", "--port", "0", "--sqlite-path", f"{folder}/store"]
+    with tempfile.TemporaryDirectory() as folder, RedisServer(Path(folder)) as redis:
+        command = [sys.executable, "-m", "legato_cli", "serve", "--port", "0", "--redis-url", redis.url]
         if len(cores) > 1:
             os.sched_setaffinity(0, cores[1:])
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:

@@ -43,10 +43,12 @@ def main() -> int:
     parser.add_argument("kserve_python", type=Path, help="the Python of an environment with kserve and lightgbm")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--users", type=int, default=1_000_000, help="how many new users to send for the memory check")
+    parser.add_argument("--learning-rate", type=float, default=0.01, help="of the full-size model")
     args = parser.parse_args()
     os.sched_setaffinity(0, {LOAD_CORE})
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        workloads.write_full_size(folder, args.learning_rate)
         works = start_all(stack, folder, args.kserve_python)
         figures = measure(works, args.rounds)
         print(
@@ -66,7 +68,6 @@ def met(value: float, sign: str, target: float) -> bool:
 
 
 def start_all(stack: ExitStack, folder: Path, kserve_python: Path) -> dict[str, tuple[Workload, int]]:
-    workloads.write_full_size(folder)
     redis = stack.enter_context(RedisServer(folder))
     echo = stack.enter_context(serving(sys.executable, HERE / "echo.py"))
     kserve = stack.enter_context(serving(kserve_python, HERE / "kserve_rival.py", folder))

@@ -13,11 +13,10 @@ from benchmarks.serving.load import Server, Workload
 from legato import latency, values, wire
 from legato.v1 import qoe_service_pb2 as pb
 from legato_controller.recommend import recommend
-from legato_model.columns import TARGETS
+from legato_model.columns import MONOTONE, TARGETS
 from legato_model.manifest import Manifest
 from legato_model.model import Model
 from legato_model.rows import answer_row, batch_rows
-from tests.support.models import random_boosters
 
 VARIANTS = 24
 BATCH_ROWS = 1000
@@ -45,12 +44,14 @@ SINGLES = [
 ]
 _COLUMNS = {"first_token_s": (0.2, 4), "tokens_per_s": (5, 100), "tokens": (50, 800), "pause_duration_s": (0.5, 7)}
 _COLUMNS |= dict.fromkeys(("accuracy", "density", "pause_position"), (0, 1))
-BATCHES = [
-    values.BatchPredictRequest(
-        user_id=user, **{name: [_uniform(*span) for _ in range(BATCH_ROWS)] for name, span in _COLUMNS.items()}
-    )
-    for user in list(PROFILES)[:4]
-]
+
+
+def _batch(user: str) -> values.BatchPredictRequest:
+    columns = {name: [_uniform(*span) for _ in range(BATCH_ROWS)] for name, span in _COLUMNS.items()}
+    return values.BatchPredictRequest(user_id=user, **columns)
+
+
+BATCHES = [_batch(user) for user in list(PROFILES)[:4]]
 PLANS = [
     values.RecommendPacingRequest(
         user_id=user,
@@ -67,15 +68,25 @@ _SINGLE_ROWS = [answer_row(one.delivery, one.content, PROFILES[one.user_id])[Non
 _BATCH_ROWS = [batch_rows(batch, PROFILES[batch.user_id]) for batch in BATCHES]
 
 
-def write_full_size(folder: Path) -> None:
-    """600 trees of 15 leaves: one booster for KServe, and the same trees, 200 to a score, as a Legato model."""
-    booster = random_boosters(600)["overall"]
+def write_full_size(folder: Path, learning_rate: float = 0.01) -> None:
+    """600 trees of 15 leaves: one booster for KServe, and the same trees, 200 to a score, as a Legato model.
+
+    They are fitted to simulated ratings of rows like the requests'. At the default rate all 600 carry signal. At 0.1
+    most fit noise and grow lopsided, and LightGBM, whose speed depends on the paths that rows take, is far faster.
+    """
+    rows = np.concatenate([batch_rows(_batch(user), profile) for user, profile in PROFILES.items()])
+    prior = Model.build(Manifest()).score(rows)[:, 0]
+    ratings = prior - prior.mean() + np.random.default_rng(0).normal(0, 0.8, len(rows))
+    settings = {"num_leaves": 15, "learning_rate": learning_rate, "monotone_constraints": MONOTONE}
+    # The bins are those of `legato train`.
+    settings |= {"max_bin": 63, "num_threads": 1, "verbose": -1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(rows, ratings, params=settings), 600)
     booster.save_model(folder / "trees.txt")
     thirds = {
         target: lightgbm.Booster(model_str=booster.model_to_string(start_iteration=200 * index, num_iteration=200))
         for index, target in enumerate(TARGETS)
     }
-    Model.build(Manifest(origin="Random trees, for benchmarks."), thirds).save(folder / "model")
+    Model.build(Manifest(origin="Simulated ratings, for benchmarks."), thirds).save(folder / "model")
     for name, tables in (("single", _SINGLE_ROWS), ("batch", _BATCH_ROWS)):
         for index, rows in enumerate(tables):
             np.save(folder / f"{name}-{index:02}.npy", rows)

@@ -38,7 +38,7 @@ class RunningServer:
             observe_database(self.engine.view.store.database, telemetry)
             stack.enter_context(every(_REREAD_SECRETS_EVERY_S, guard.reread))
             threads = stack.enter_context(CallThreads(settings.threads, settings.max_wait_s))
-            server = grpc.server(threads, options=_options(settings))
+            server = grpc.server(threads, options=_options(settings))  # type: ignore[arg-type]
             self._health = health.HealthServicer()
             handlers = {
                 name: Handler(f"{SERVICE.full_name}/{name}", answer, threads, guard.tokens, telemetry)

@@ -1,5 +1,6 @@
 """Faults that users of other pacers report. Those about sources, adapters and threads are in tests/client."""
 
+import io
 from collections import Counter
 from itertools import pairwise
 
@@ -183,8 +184,8 @@ def test_slow_steady_text_is_not_slowed_again(shipped_model):
 
 
 def test_an_endless_stream_still_fits_a_timeline():
-    log = TextLog()
+    log = TextLog(io.StringIO("x" * 2 * ranges.MAX_CHUNKS))
     for index in range(ranges.MAX_CHUNKS + 10):
-        log.add(index / 1000, "x")
+        log.add(index / 1000, 1)
     assert len(log.chunks) < ranges.MAX_CHUNKS
     assert len("".join(log.chunks)) == ranges.MAX_CHUNKS + 10

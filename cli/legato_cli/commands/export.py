@@ -22,13 +22,11 @@ def run(args: argparse.Namespace) -> None:
     from legato_service.store import open_store
 
     settings, count = store_settings(args), 0
-    if not settings.redis_url and not settings.sqlite_path.exists():
-        raise InvalidArgumentError(f"{settings.sqlite_path}: no store is there; give --redis-url or --sqlite-path")
     if args.out and args.out.resolve() == settings.sqlite_path.resolve():
         raise InvalidArgumentError(f"--out: {args.out} is the store itself")
     # It holds personal data.
     output = written_whole(args.out, private=True) if args.out else nullcontext(sys.stdout.buffer)
-    with open_store(settings) as store, output as out, progress("Exporting", None) as advance:
+    with open_store(settings, must_exist=True) as store, output as out, progress("Exporting", None) as advance:
         for answer in store.rated_answers():
             out.write(msgspec.json.encode(answer) + b"\n")
             count += 1

@@ -10,20 +10,19 @@ from legato.values import Value, ranges
 
 SERVICE = "legato.v1.QoeService"
 
+# Every call is safe to repeat. Five attempts is gRPC's most; they span about 0.3 s.
+_RETRIES = {"maxAttempts": 5, "initialBackoff": "0.02s", "maxBackoff": "0.2s", "backoffMultiplier": 2}
+# A server that is stopping cancels the calls that it has not accepted yet.
+_LOST = ["UNAVAILABLE", "CANCELLED"]
 _SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],
     "methodConfig": [
+        {"name": [{"service": SERVICE}], "retryPolicy": {**_RETRIES, "retryableStatusCodes": _LOST}},
+        # A late plan is useless, but a record or a verdict that was shed would be lost. The server says when to return.
         {
-            "name": [{"service": SERVICE}],
-            # Every call is safe to repeat. Five attempts is gRPC's most; they span about 0.3 s.
-            "retryPolicy": {
-                "maxAttempts": 5,
-                "initialBackoff": "0.02s",
-                "maxBackoff": "0.2s",
-                "backoffMultiplier": 2,
-                "retryableStatusCodes": ["UNAVAILABLE"],
-            },
-        }
+            "name": [{"service": SERVICE, "method": method} for method in ("RecordAnswer", "SubmitFeedback")],
+            "retryPolicy": {**_RETRIES, "retryableStatusCodes": [*_LOST, "RESOURCE_EXHAUSTED"]},
+        },
     ],
     # Enough to repeat all that was in flight to a lost replica, without multiplying the load in a long outage.
     "retryThrottling": {"maxTokens": 1000, "tokenRatio": 0.1},

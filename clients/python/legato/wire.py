@@ -23,10 +23,10 @@ M = TypeVar("M", bound=Message)
 _Convert = Callable[[Any], Any]
 
 
-_as_list: _Convert = operator.itemgetter(slice(None))
+as_list: _Convert = operator.itemgetter(slice(None))
 
 
-def decode(message: Message, kind: type[V], numbers: _Convert = _as_list) -> V:
+def decode(message: Message, kind: type[V], numbers: _Convert = as_list) -> V:
     """Raises InvalidArgumentError, with the path of the field, if the message is out of range.
 
     `numbers` converts the message's own repeated doubles, for a caller that wants arrays.
@@ -39,7 +39,7 @@ def encode(value: Value, kind: type[M]) -> M:
 
 
 @cache
-def _decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = _as_list) -> _Convert:
+def _decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_list) -> _Convert:
     fields = structs.fields(kind)
     readers = {
         descriptor.fields_by_name[f.name]: (f.name, _reader(descriptor.fields_by_name[f.name], f.type, numbers))
@@ -81,7 +81,7 @@ def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert) -> _Conv
     if not _is_list(annotation):
         return read
     if read is None:
-        return numbers if field.type == field.TYPE_DOUBLE else _as_list
+        return numbers if field.type == field.TYPE_DOUBLE else as_list
     return _read_each(read)
 
 

@@ -48,10 +48,8 @@ class Sources:
                     self._add(self._read_file(read_table(file, {*table.COLUMNS, *qonext.COLUMNS})))
 
     def add_store(self, settings: Settings) -> None:
-        if not settings.redis_url and not settings.sqlite_path.exists():
-            raise InvalidArgumentError(f"{settings.sqlite_path}: no store is there; name a file of ratings, or a store")
         self.names.append("the store")
-        with open_store(settings) as store:
+        with open_store(settings, must_exist=True) as store:
             # A store scans in no fixed order, and the same answers must give the same model.
             ordered = sorted(store.rated_answers(), key=lambda r: (r.started_unix_s, r.user_id, r.answer_id))
         self._add(from_rated(rated, f"the store: answer {rated.answer_id}", self.assumed_tokens) for rated in ordered)

@@ -3,6 +3,7 @@
 It is all in the handler, since an interceptor costs more than any of it.
 """
 
+import random
 from collections.abc import Callable, Mapping
 from functools import cache
 from time import perf_counter
@@ -24,6 +25,8 @@ from legato_service.telemetry.traces import callers_context
 # From a request's bytes to its result and the response's bytes.
 Answer = Callable[[bytes], tuple[object, bytes]]
 
+# A shed call that is worth repeating comes back this much later, at random so that a burst is spread out.
+_PUSHBACK_MS = (300, 1200)
 _NO_HEADERS: Mapping[str, str] = {}
 
 
@@ -54,6 +57,7 @@ class Handler:
         try:
             if self._turn.refused:
                 # Not UNAVAILABLE, which clients retry at once: that would multiply the load.
+                context.set_trailing_metadata((("grpc-retry-pushback-ms", str(random.randrange(*_PUSHBACK_MS))),))
                 raise ResourceExhaustedError("the server is overloaded, and did not run this call; try again later")
             if self._tokens:
                 self._tokens.check(self._name, headers.get("authorization", ""))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from google.protobuf.message import DecodeError, Message
 
 from legato import values, wire
@@ -37,13 +38,15 @@ def answers(engine: Engine) -> dict[str, Answer]:
 def _answer(method: Any, argument: type[values.Value] | None, use_case: UseCase) -> Answer:
     request_type: type[Message] = getattr(qoe_service_pb2, method.input_type.name)
     response_type: type[Message] = getattr(qoe_service_pb2, method.output_type.name)
+    # A batch's columns go straight to the kernels, and protobuf fills an array ten times as fast as a list.
+    numbers = np.asarray if argument is values.BatchPredictRequest else wire.as_list
 
     def answer(data: bytes) -> tuple[object, bytes]:
         try:
             message = request_type.FromString(data)
         except (DecodeError, UnicodeDecodeError):
             raise InvalidArgumentError(f"request: is not a valid {method.input_type.full_name}") from None
-        result = use_case() if argument is None else use_case(wire.decode(message, argument))
+        result = use_case() if argument is None else use_case(wire.decode(message, argument, numbers))
         return result, b"" if result is None else wire.encode(result, response_type).SerializeToString()
 
     return answer

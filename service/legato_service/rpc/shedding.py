@@ -12,7 +12,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
+from queue import SimpleQueue
 from typing import Any
 
 log = logging.getLogger(__name__)
@@ -30,40 +31,68 @@ _STRICT_SHARE = 0.1
 _WARN_EVERY_S = 60.0
 
 
+# When it was accepted, and the function with its arguments.
+_Call = tuple[float, Callable[..., Any], Any, Any]
+
+
 class _Turn(threading.local):
     refused = False
 
 
-class CallThreads(ThreadPoolExecutor):
-    """A handler reads `turn.refused`. One that does not, such as health's, is never shed."""
+class CallThreads(Executor):
+    """A handler reads `turn.refused`. One that does not, such as health's, is never shed.
+
+    Not a ThreadPoolExecutor, whose future for each call takes a fifth of a `Predict`'s time. grpcio uses that future
+    only to count calls against `maximum_concurrent_rpcs`, so all get one that is already done.
+    """
 
     def __init__(self, threads: int, max_wait_s: float) -> None:
-        super().__init__(threads, thread_name_prefix="legato-call")
         self.turn = _Turn()
-        self._thread_count, self._max_wait_s = threads, max_wait_s
+        self._max_wait_s = max_wait_s
         # An item for each call that is waiting or running: a count that needs no lock.
         self._held: deque[None] = deque()
         self._gathering = threading.Lock()
         self._accepted_at = self._gather_at = self._strict_until = self._warned_at = -math.inf
+        self._done: Future[Any] = Future()
+        self._done.set_result(None)
+        self._calls: SimpleQueue[_Call | None] = SimpleQueue()
+        self._threads = [threading.Thread(target=self._work, name="legato-call", daemon=True) for _ in range(threads)]
+        for thread in self._threads:
+            thread.start()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         now = self._accepted_at = time.monotonic()
         if not self._held:
             self._gather_at = now + _GATHER_EVERY_S
         self._held.append(None)
-        return super().submit(self._run, now, fn, args, kwargs)
+        self._calls.put((now, fn, args, kwargs))
+        return self._done
 
-    def _run(self, accepted_at: float, fn: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        for _ in self._threads:
+            self._calls.put(None)
+        for thread in self._threads if wait else ():
+            thread.join()
+
+    def _work(self) -> None:
+        while call := self._calls.get():
+            self._run(*call)
+            # Or an idle thread would keep its last request, of up to 16 MiB.
+            del call
+
+    def _run(self, accepted_at: float, fn: Callable[..., Any], args: Any, kwargs: Any) -> None:
         now = time.monotonic()
         allowed_s = self._max_wait_s * _STRICT_SHARE if now < self._strict_until else self._max_wait_s
         # With no queue, a late call means only that the whole process was held up.
-        late = self.turn.refused = now - accepted_at > allowed_s and len(self._held) > self._thread_count
+        late = self.turn.refused = now - accepted_at > allowed_s and len(self._held) > len(self._threads)
         if late:
             self._note_overload(now)
         elif now > self._gather_at:
             self._gather()
         try:
-            return fn(*args, **kwargs)
+            fn(*args, **kwargs)
+        except Exception as error:
+            log.error("gRPC failed to run a call: %s", type(error).__name__)
         finally:
             self._held.pop()
 

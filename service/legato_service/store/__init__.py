@@ -31,7 +31,10 @@ class Store:
 
 
 @contextmanager
-def open_store(settings: Settings) -> Iterator[Store]:
+def open_store(settings: Settings, *, must_exist: bool = False) -> Iterator[Store]:
+    """With `must_exist`, a mistyped path is an error and not a new, empty store."""
+    if must_exist and not settings.redis_url and not settings.sqlite_path.exists():
+        raise InvalidArgumentError(f"{settings.sqlite_path}: no store is there; give --redis-url or --sqlite-path")
     with closing(_open_database(settings)) as database:
         yield Store(database, settings)
 

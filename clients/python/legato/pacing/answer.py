@@ -19,25 +19,26 @@ from legato.values import PASSTHROUGH, Latency, Plan, Timeline, ranges
 # The wait between requests for a plan grows with the stream, so that sending the stream so far stays linear.
 _REPLAN_AFTER_S = 1.0
 _REPLAN_AFTER_SHARE = 0.2
+_LATEST_S = ranges.SECONDS.high
 
 
 class TextLog:
-    """Text with its times. An endless stream is folded so that it always fits a Timeline.
+    """When each piece of a text came. An endless stream is folded so that it always fits a Timeline.
 
     It holds no object per chunk: with a thousand answers open, the garbage collector's walk over them stalls the loop.
     """
 
-    def __init__(self) -> None:
-        self.times_s = array("d")
-        self._ends = array("q")
-        self._text = io.StringIO(newline="")
+    __slots__ = ("_ends", "_length", "_text", "times_s")
 
-    def add(self, now_s: float, text: str) -> None:
+    def __init__(self, text: io.StringIO) -> None:
+        self.times_s, self._ends, self._length, self._text = array("d"), array("q"), 0, text
+
+    def add(self, now_s: float, characters: int) -> None:
         if len(self._ends) == ranges.MAX_CHUNKS:
             self.times_s, self._ends = self.times_s[1::2], self._ends[1::2]
-        self._text.write(text)
-        self._ends.append(self._text.tell())
-        self.times_s.append(min(now_s, ranges.SECONDS.high))
+        self._length += characters
+        self._ends.append(self._length)
+        self.times_s.append(now_s if now_s < _LATEST_S else _LATEST_S)
 
     @property
     def chunks(self) -> list[str]:
@@ -47,8 +48,8 @@ class TextLog:
 
 class PacedAnswer(Pacer):
     def __init__(self, plan: Plan) -> None:
-        self.arrived = TextLog()
-        self.shown = TextLog()
+        super().__init__(plan)
+        self.arrived, self.shown = TextLog(self._text), TextLog(self._text)
         self.thinking_s: list[Span] = []
         self.skipped = False
         self._busy_s: list[Span] = []
@@ -56,7 +57,6 @@ class PacedAnswer(Pacer):
         self._forecast: Latency | None = None
         self._since_plan = latency.Observation()
         self._asked_s = 0.0
-        super().__init__(plan)
 
     def follow(self, plan: Plan, forecast: Latency) -> None:
         """Switches to a plan from the service, and watches whether the stream keeps to its forecast."""
@@ -93,14 +93,14 @@ class PacedAnswer(Pacer):
             self._busy_s.append((self._busy_since_s, now_s))
             self._busy_since_s = None
         self._since_plan.add(now_s - self._last_arrival_s, tokens_in(text), busy_s)
-        self.arrived.add(now_s, text)
+        self.arrived.add(now_s, len(text))
         super().receive(now_s, text, reasoning=reasoning, origin=origin)
 
     def poll(self, now_s: float) -> list[Event]:
         events = super().poll(now_s)
         for event in events:
             if isinstance(event, Text):
-                self.shown.add(now_s, event.text)
+                self.shown.add(now_s, len(event.text))
             elif isinstance(event, ThinkingStarted):
                 self.thinking_s.append((now_s, math.inf))
             elif isinstance(event, ThinkingStopped):

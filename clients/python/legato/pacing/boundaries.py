@@ -8,6 +8,7 @@ The rules, for any chunking of the same text:
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from legato.tokens import LETTERS_PER_TOKEN, tokens_in
@@ -142,6 +143,8 @@ def _is_shortened(before: str) -> bool:
     return word.lower() in _ABBREVIATIONS or (len(word) == 1 and word.isupper()) or bool(_DOTTED.fullmatch(word))
 
 
+# An answer's two timelines have the same text, and are made one after the other.
+@lru_cache(maxsize=1)
 def boundary_positions(text: str) -> set[float]:
     """Every position, in tokens, at which a whole text may stop and be at a boundary."""
     breaks = BoundaryScanner().feed(text + "\n")

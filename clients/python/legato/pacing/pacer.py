@@ -32,12 +32,12 @@ class Pacer:
     def __init__(self, plan: Plan) -> None:
         self._backlog = Backlog()
         self._scanner = BoundaryScanner()
+        self._text = io.StringIO(newline="")
         # Most plans place no pauses, so text is scanned only once one does.
-        self._unscanned = io.StringIO(newline="")
+        self._scanned = 0
         self._breaks: deque[Break] = deque()
         self._indicator = IndicatorTimer()
         self._position = 0.0
-        self._flush_to = 0.0
         self._first_arrival_s = math.inf
         self._last_arrival_s = 0.0
         self._ended_s: float | None = None
@@ -62,8 +62,9 @@ class Pacer:
             self._reasoning = reasoning
             self.flush()
         self._backlog.add(now_s, text, reasoning, origin)
-        self._unscanned.write(text)
-        self._first_arrival_s = min(self._first_arrival_s, now_s)
+        self._text.write(text)
+        if now_s < self._first_arrival_s:
+            self._first_arrival_s = now_s
         self._last_arrival_s = now_s
         self._changed = True
 
@@ -73,7 +74,7 @@ class Pacer:
 
     def flush(self) -> None:
         """Lets out at once all that has arrived."""
-        self._flush_to = self._backlog.received
+        self._position = self._backlog.received
 
     def end(self, now_s: float) -> None:
         self._ended_s = now_s
@@ -97,17 +98,17 @@ class Pacer:
 
     def poll(self, now_s: float) -> list[Event]:
         """The events that are due. Call it after any other method, and again at `wake_s`."""
+        backlog = self._backlog
         if self.plan.passthrough:
             self.flush()
-        self._position = max(self._position, self._flush_to)
-        if not self.waiting_tokens:
+        if self._position == backlog.received:
             self._moving = False
         elif now_s + _EPSILON_S >= self._frame_due_s():
             self._run_frame(now_s)
 
         events: list[Event] = []
-        self._indicator.saw_text(now_s, self._backlog.take(self._position, events), self._position)
-        if self.done:
+        self._indicator.saw_text(now_s, backlog.take(self._position, events), self._position)
+        if self._ended_s is not None and not backlog.chunks:
             self._indicator.settings = None
         switch = self._indicator.poll(now_s + _EPSILON_S)
         return [switch, *events] if switch else events
@@ -170,9 +171,10 @@ class Pacer:
         received = self._backlog.received
         if self._pauses.stop_at is None or self._backlog.last_cluster in _SENTENCE_MARKS:
             return received
-        if self._unscanned.tell():
-            self._breaks.extend(self._scanner.feed(self._unscanned.getvalue()))
-            self._unscanned = io.StringIO(newline="")
+        if self._scanned < self._text.tell():
+            self._text.seek(self._scanned)
+            self._breaks.extend(self._scanner.feed(self._text.read()))
+            self._scanned = self._text.tell()
         while self._breaks and self._breaks[0].position < self._position:
             self._breaks.popleft()
         for position, ends_sentence, _ in reversed(self._breaks):

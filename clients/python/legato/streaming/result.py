@@ -1,5 +1,9 @@
 """What is known about a paced answer once it has ended."""
 
+from bisect import bisect_left
+from itertools import accumulate
+from operator import mul
+
 from legato.values import AnswerScores, Outcome, Plan, Recommendation, Timeline, Value
 
 
@@ -22,11 +26,12 @@ class PacedResult(Value, frozen=True, kw_only=True):
 
 
 def mean_lag_s(arrived: Timeline, shown: Timeline) -> float:
-    total = left = sum(shown.tokens)
-    token_seconds = sum(time_s * tokens for time_s, tokens in zip(shown.times_s, shown.tokens, strict=True))
-    for time_s, tokens in zip(arrived.times_s, arrived.tokens, strict=True):
-        if left <= 0:
-            break
-        token_seconds -= time_s * min(tokens, left)
-        left -= tokens
-    return max(token_seconds / total, 0.0) if total else 0.0
+    total = sum(shown.tokens)
+    if not total:
+        return 0.0
+    # Of a stopped answer, only the chunks that were shown count, and the last of them in part.
+    ends = list(accumulate(arrived.tokens))
+    last = bisect_left(ends, total)
+    arrived_token_s = sum(map(mul, arrived.times_s[: last + 1], arrived.tokens))
+    arrived_token_s -= arrived.times_s[last] * (ends[last] - total)
+    return max(float(sum(map(mul, shown.times_s, shown.tokens)) - arrived_token_s) / total, 0.0)

@@ -48,8 +48,8 @@ class Profile(Value, frozen=True, kw_only=True):
         if self.mbti is not None:
             structs.force_setattr(self, "mbti", normalise_mbti(self.mbti))
         ranges.check_choice("patience", self.patience, Patience)
-        ranges.WORDS_PER_MINUTE.check("words_per_minute", self.words_per_minute)
-        ranges.FIXED_TOKENS_PER_S.check("fixed_tokens_per_s", self.fixed_tokens_per_s)
+        ranges.WORDS_PER_MINUTE.check("words_per_minute", self.words_per_minute, personal=True)
+        ranges.FIXED_TOKENS_PER_S.check("fixed_tokens_per_s", self.fixed_tokens_per_s, personal=True)
         if self.language is not None and not _LANGUAGE.fullmatch(self.language):
             raise InvalidArgumentError("language: must be a BCP 47 tag of 2 to 35 characters, such as en or zh-Hans")
 

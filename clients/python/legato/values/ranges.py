@@ -14,9 +14,10 @@ class Range(NamedTuple):
     low: float
     high: float
 
-    def check(self, field: str, value: float | None) -> None:
+    def check(self, field: str, value: float | None, *, personal: bool = False) -> None:
         if value is not None and not self.low <= value <= self.high:
-            raise InvalidArgumentError(f"{field}: {value!r} is outside {self.low:,.12g} to {self.high:,.12g}")
+            shown = "the value" if personal else repr(value)
+            raise InvalidArgumentError(f"{field}: {shown} is outside {self.low:,.12g} to {self.high:,.12g}")
 
     def check_each(self, field: str, values: Sequence[float]) -> None:
         if len(values) and not self._holds_all(values):
