@@ -2,8 +2,8 @@
 
     python -m benchmarks.serving KSERVE_PYTHON [--rounds N] [--users N]
 
-Each round times every server in turn, and the medians are reported, because machines are noisy. Prints Markdown, and
-exits 1 if a target is missed.
+Machines are noisy, so each round times every server in turn, and a ratio is the median of the rounds' own.
+Prints Markdown, and exits 1 if a target is missed.
 """
 
 import argparse
@@ -38,6 +38,9 @@ class Figures(NamedTuple):
     p99_us: float
 
 
+Rounds = dict[str, list[Figures]]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kserve_python", type=Path, help="the Python of an environment with kserve and lightgbm")
@@ -50,13 +53,14 @@ def main() -> int:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         workloads.write_full_size(folder, args.learning_rate)
         works = start_all(stack, folder, args.kserve_python)
-        figures = measure(works, args.rounds)
+        samples = measure(works, args.rounds)
         print(
             "| Server and call | Requests/s | CPU µs per request | p50 alone, µs | p99 alone, µs |\n|---|" + "--:|" * 4
         )
-        for name, row in figures.items():
+        for name, rows in samples.items():
+            row = map(median, zip(*rows, strict=True))
             print(f"| {name} | {' | '.join(f'{value:,.0f}' for value in row)} |", flush=True)
-        checks = [*ratios(figures), *memory(works["Predict"][0], args.users)]
+        checks = [*ratios(samples), *memory(works["Predict"][0], args.users)]
     print("\n| What | Measured | Target | Met |\n|---|--:|--:|---|")
     for what, value, sign, target in checks:
         print(f"| {what} | {value:.2f} | {sign} {target:.3g} | {'yes' if met(value, sign, target) else 'NO'} |")
@@ -112,26 +116,32 @@ def collector() -> Iterator[str]:
     server.stop(None)
 
 
-def measure(works: dict[str, tuple[Workload, int]], rounds: int) -> dict[str, Figures]:
-    samples: dict[str, list[Figures]] = {name: [] for name in works}
+def measure(works: dict[str, tuple[Workload, int]], rounds: int) -> Rounds:
+    """What is compared is timed one straight after the other."""
+    order = sorted(works, key=lambda name: ("Recommend" in name, "batch" in name.lower(), "shipped" in name))
+    samples: Rounds = {name: [] for name in order}
     for _ in range(rounds):
-        for name, (work, calls) in works.items():
+        for name in order:
+            work, calls = works[name]
             # Connections are dealt to workers by chance, so two workers need more of them to both be busy.
             per_s, cpu_s = saturate(work, calls, connections=6 if "workers" in name else 2)
-            samples[name].append(Figures(per_s, cpu_s * 1e6, *latency_us(work, calls // 4)))
-    return {name: Figures(*map(median, zip(*rows, strict=True))) for name, rows in samples.items()}
+            samples[name].append(Figures(per_s, cpu_s * 1e6, *latency_us(work, calls // 5)))
+    return samples
 
 
-def ratios(figures: dict[str, Figures]) -> Iterator[tuple[str, float, str, float]]:
-    echo, predict, plan = figures["Echo"], figures["Predict"], figures["RecommendPacing"]
-    yield "`Predict` over KServe", predict.per_s / figures["KServe, single"].per_s, "≥", 2.5
-    yield "`Predict` over the echo", predict.per_s / echo.per_s, "≥", 0.5
-    yield "`BatchPredict` over KServe", figures["BatchPredict"].per_s / figures["KServe, batch"].per_s, "≥", 15
-    yield "`RecommendPacing` over the echo", plan.per_s / echo.per_s, "≥", 1 / 6
-    yield "`RecommendPacing` p99 over the echo's", plan.p99_us / echo.p99_us, "≤", 6
+def ratios(samples: Rounds) -> Iterator[tuple[str, float, str, float]]:
+    def ratio(figure: str, name: str, other: str) -> float:
+        pairs = zip(samples[name], samples[other], strict=True)
+        return median(getattr(ours, figure) / getattr(theirs, figure) for ours, theirs in pairs)
+
+    yield "`Predict` over KServe", ratio("per_s", "Predict", "KServe, single"), "≥", 2.5
+    yield "`Predict` over the echo", ratio("per_s", "Predict", "Echo"), "≥", 0.5
+    yield "`BatchPredict` over KServe", ratio("per_s", "BatchPredict", "KServe, batch"), "≥", 15
+    yield "`RecommendPacing` over the echo", ratio("per_s", "RecommendPacing", "Echo"), "≥", 1 / 6
+    yield "`RecommendPacing` p99 over the echo's", ratio("p99_us", "RecommendPacing", "Echo"), "≤", 6
     for label, most in (("metrics and 1% of traces", 1.25), ("two workers", 1.15)):
         for name in ("Predict", "RecommendPacing"):
-            yield f"`{name}` CPU with {label}", figures[f"{name}, {label}"].cpu_us / figures[name].cpu_us, "≤", most
+            yield f"`{name}` CPU with {label}", ratio("cpu_us", f"{name}, {label}", name), "≤", most
 
 
 def memory(work: Workload, users: int) -> Iterator[tuple[str, float, str, float]]:

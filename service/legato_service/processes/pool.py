@@ -1,6 +1,7 @@
 """Keeps the workers running, and hears their reports."""
 
 import logging
+import os
 import socket
 import subprocess
 import sys
@@ -35,6 +36,7 @@ class _Worker:
         self.link: Connection[Orders, Report | Compiled | Failed] = Connection(ours.detach())
         with suppress(ConnectionError):
             self.link.send(orders)
+        self.core = orders.core
         self.report: Report | None = None
         self.farewell: Compiled | Failed | None = None
         self.silent_s = 0.0
@@ -58,7 +60,7 @@ class Pool:
         # The first starts alone: it claims the port, and compiles the kernels for all.
         alone = not self.reports
         while len(self._workers) < (1 if alone else self._settings.workers) and time.monotonic() >= self._retry_at:
-            self._workers.append(_Worker(Orders(self._settings, alone, leave_if_compiled=not self._compiled)))
+            self._workers.append(_Worker(Orders(self._settings, alone, not self._compiled, self._free_core())))
         self._listen()
         self._totals.gauges = _gauges(self.reports)
 
@@ -73,6 +75,14 @@ class Pool:
             log.warning("Worker %d did not stop in %g s, and is killed.", worker.process.pid, timeout_s)
             worker.process.kill()
             self._bury(worker)
+
+    def _free_core(self) -> int | None:
+        """Passing the GIL between cores doubles the cost of a call, so a worker keeps to one.
+
+        But only where there is a worker for each core. Otherwise the cores are shared, and others may choose the same.
+        """
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+        return min(cores - {worker.core for worker in self._workers}) if len(cores) == self._settings.workers else None
 
     def _listen(self) -> None:
         started = time.monotonic()
