@@ -60,6 +60,7 @@ def create_app(llm: openai.AsyncOpenAI, model: str, client: legato.AsyncClient) 
             user_id=question.user_id,
             conversation_id=question.conversation_id,
             backend=model,
+            reasoning="show",
         )
 
         # When the page hangs up this is cancelled, and leaving the block closes the model's stream.

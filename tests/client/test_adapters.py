@@ -137,13 +137,56 @@ REASONED = {
 
 @pytest.mark.parametrize("script", REASONED.values(), ids=REASONED)
 def test_reasoning_is_shown_apart_or_hidden(script):
-    shown = outputs(script, as_events)
+    shown = outputs(script, as_events, reasoning="show")
     assert (text_of(shown, reasoning=True), text_of(shown)) == (LONG, "Yes.")
     for form in (as_events, as_sse):
         hidden = outputs(script, form, reasoning="hide")
         assert "quick" not in repr(hidden)
     assert "quick" not in repr(outputs(script, as_chunks, reasoning="hide"))
     assert text_of(outputs(script, as_events, reasoning="hide")) == "Yes."
+
+
+@pytest.mark.parametrize("script", REASONED.values(), ids=REASONED)
+def test_by_default_reasoning_is_not_shown_and_a_gateway_loses_none(script):
+    events = outputs(script, as_events)
+    assert [event.text for event in events if isinstance(event, Text) and event.reasoning] == []
+    assert text_of(events) == "Yes."
+    assert "quick" not in repr(outputs(script, as_sse))
+    assert LONG in repr(outputs(script, as_chunks))
+
+
+SPELLED = {"content": [{"token": "quick"}]}
+REPEATED = {
+    "details": [chat(reasoning="quick", reasoning_details=[{"type": "reasoning.text", "text": "quick"}])],
+    "details alone": [chat("Yes.", reasoning_details=[{"type": "reasoning.summary", "summary": "quick"}])],
+    "another choice": [chat(reasoning_content="quick", index=1)],
+    "logprobs": [chat("<think>"), chat("quick", logprobs=SPELLED)],
+    "tags": [response_event("output_text.done", text="<think>quick</think>Yes.")],
+}
+
+
+@pytest.mark.parametrize("script", REPEATED.values(), ids=REPEATED)
+def test_hidden_reasoning_is_not_repeated_elsewhere(script):
+    before = copy.deepcopy(script)
+    for form in (as_chunks, as_events):
+        assert "quick" not in repr(outputs(script, form, reasoning="hide"))
+    assert script == before
+
+
+def test_hiding_spares_tool_input_later_tags_and_the_logprobs_of_a_plain_answer():
+    tool = {"type": "content_block_stop", "content_block": {"type": "tool_use", "input": {"reasoning": "why"}}}
+    script = [
+        chat("Use ", logprobs=LOGPROBS),
+        chat("<think>"),
+        tool,
+        {"type": "input_json", "snapshot": {"thinking": "x"}},
+    ]
+    assert outputs([step for chunk in script for step in (chunk, 0.2)], as_chunks, reasoning="hide") == script
+
+
+def test_a_refusal_is_text():
+    assert text_of(outputs([chat(refusal=LONG)], as_events)) == LONG
+    assert deltas(outputs([chat(refusal=LONG)], as_chunks), "refusal") == LONG
 
 
 def test_hiding_reasoning_keeps_the_fields_beside_it():
@@ -171,7 +214,9 @@ def test_tags_mean_the_same_however_they_are_chunked_and_nothing_is_lost(text, c
     reasoning, answer = "", text
     if text.lstrip().startswith("<think>"):
         reasoning, _, answer = text.lstrip().removeprefix("<think>").partition("</think>")
-    events = outputs(script, as_events)
+    assert not wrapped or deltas(outputs(script, as_chunks, reasoning="show"), "content") == text
+    events = outputs(script, as_events, reasoning="show")
+    assert text_of(outputs(script, as_events)) == text_of(events)
     assert (text_of(events, reasoning=True), text_of(events).lstrip()) == (reasoning, answer.lstrip())
     assert text_of(outputs(script, as_events, reasoning="hide")) == text_of(events)
 
@@ -209,7 +254,7 @@ def test_busy_marks_a_tool_among_strings_and_is_not_passed_on():
     assert state.record(0).arrived.busy_s == [0, 6]
 
 
-@pytest.mark.parametrize(("reasoning", "first_seen_s"), [("show", 1), ("hide", 20)])
+@pytest.mark.parametrize(("reasoning", "first_seen_s"), [("show", 1), ("hide", 20), ("keep", 20)])
 def test_the_first_wait_runs_from_the_request_to_what_could_be_seen(reasoning, first_seen_s):
     script = [0.05, chat("", role="assistant"), 0.95, chat(reasoning_content="hm"), 19.0, chat("Yes.")]
     record = play(script, as_events, reasoning=reasoning)[1].record(0)

@@ -16,6 +16,7 @@ from tests.support.llm_chunks import (
     anthropic_message,
     chat,
     chat_envelope,
+    reasoned_response,
     response_event,
     text_block,
     thinking_block,
@@ -87,9 +88,35 @@ def test_anthropic_events_raw_or_through_the_streaming_helper(alone, server, cla
             else claude.messages.create(**ASK, max_tokens=9, stream=True)
         )
 
-    events = list(alone.pace(ask, limits=QUICK))
+    events = list(alone.pace(ask, limits=QUICK, reasoning="show"))
     assert (text_of(events, reasoning=True), text_of(events)) == ("Hm.", ANSWER)
     assert [event.chunk.type for event in events if isinstance(event, Other)][-1] == "message_stop"
+
+
+TAGGED = ["<thi", "nk>A ", "secret", ".</think>\n", ANSWER]
+HELPERS = {
+    "chat": ("chat", [chat("", role="assistant"), chat(reasoning_content="secret"), chat(ANSWER, finish="stop")]),
+    "chat with tags": ("chat", [chat("", role="assistant"), *map(chat, TAGGED), chat(finish="stop")]),
+    "responses": ("responses", reasoned_response("secret", ANSWER)),
+    "messages": ("messages", anthropic_message(thinking_block("secret"), text_block(ANSWER))),
+    "messages with tags": ("messages", anthropic_message(text_block(*TAGGED))),
+}
+
+
+def helper_of(api, gpt, claude):
+    if api == "messages":
+        return claude.messages.stream(**ASK, max_tokens=9)
+    return gpt.chat.completions.stream(**ASK) if api == "chat" else gpt.responses.stream(model="m", input="Capital?")
+
+
+@pytest.mark.parametrize(("api", "script"), HELPERS.values(), ids=HELPERS)
+def test_streaming_helpers_are_paced_and_repeat_no_hidden_reasoning(alone, server, gpt, claude, api, script):
+    for reasoning in ("keep", "hide"):
+        server.play(script)
+        paced = alone.pace(helper_of(api, gpt, claude), limits=Limits(max_drain_s=0.02), reasoning=reasoning)
+        sent = "".join(event.model_dump_json(warnings=False) for event in list(paced.chunks()))
+        assert paced.text == ANSWER
+        assert ("secret" in sent) == (reasoning == "keep")
 
 
 def test_headers_four_seconds_late_are_timed_and_get_an_indicator(alone, server, gpt, claude):
@@ -120,9 +147,17 @@ def test_stop_hangs_up_on_the_model(connect, alone, server, gpt, silent):
     wait_until(lambda: not connect.readers())
 
 
-def test_stop_hangs_up_through_anthropics_streaming_helper(connect, alone, server, claude):
-    server.play([*anthropic_message(text_block("Well"))[:3], threading.Event()])
-    with alone.pace(claude.messages.stream(**ASK, max_tokens=9)) as paced:
+@pytest.mark.parametrize(
+    ("api", "opening"),
+    [
+        ("chat", [chat("Well", role="assistant")]),
+        ("responses", reasoned_response("Hm.", "Well")[:-2]),
+        ("messages", anthropic_message(text_block("Well"))[:3]),
+    ],
+)
+def test_stop_hangs_up_through_a_streaming_helper(connect, alone, server, gpt, claude, api, opening):
+    server.play([*opening, threading.Event()])
+    with alone.pace(helper_of(api, gpt, claude)) as paced:
         next(event for event in paced if isinstance(event, Text))
     wait_until(server.caller_left.is_set)
     wait_until(lambda: not connect.readers())

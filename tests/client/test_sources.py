@@ -165,7 +165,7 @@ def test_sse_frames_keep_text_as_text_and_end_with_the_outcome(alone):
 
 
 def test_mistakes_are_named(alone):
-    with pytest.raises(legato.InvalidArgumentError, match="reasoning: 'no' must be one of show, hide"):
+    with pytest.raises(legato.InvalidArgumentError, match="reasoning: 'no' must be one of keep, show, hide"):
         alone.pace(Script(), reasoning="no")
     with pytest.raises(legato.InvalidArgumentError, match="user_id: 300 bytes"):
         alone.pace(Script(), user_id="u" * 300)

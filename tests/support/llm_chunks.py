@@ -54,6 +54,29 @@ def tool_block():
     return [start, {"type": "input_json_delta", "partial_json": "{}"}]
 
 
+def reasoned_response(reasoning, answer):
+    """All the events of a response that has a reasoning item, with its summary, and then a message."""
+    summary, thought = {"type": "summary_text", "text": reasoning}, {"type": "reasoning_text", "text": reasoning}
+    said = {"type": "output_text", "text": answer, "annotations": []}
+    item = {"type": "reasoning", "id": "r1", "summary": [summary], "content": [thought]}
+    message = {"type": "message", "id": "i1", "role": "assistant", "status": "completed", "content": [said]}
+    return [
+        response_event("created", response={"id": "p1", "output": []}),
+        response_event("output_item.added", item=item | {"summary": [], "content": []}),
+        response_event("reasoning_summary_text.delta", delta=reasoning),
+        response_event("reasoning_summary_text.done", text=reasoning),
+        response_event("reasoning_summary_part.done", part=summary),
+        response_event("reasoning_text.done", text=reasoning),
+        response_event("content_part.done", part=thought),
+        response_event("output_item.done", item=item),
+        response_event("output_item.added", output_index=1, item=message | {"content": []}),
+        response_event("content_part.added", output_index=1, part=said | {"text": ""}),
+        response_event("output_text.delta", output_index=1, delta=answer, logprobs=[]),
+        response_event("output_item.done", output_index=1, item=message),
+        response_event("completed", response={"id": "p1", "output": [item, message]}),
+    ]
+
+
 def response_event(kind, **fields):
     place = {"item_id": "i1", "output_index": 0, "content_index": 0, "sequence_number": 1}
     return {"type": f"response.{kind}", **place, **fields}

@@ -8,7 +8,7 @@ from legato.pacing.events import Text
 
 # DeepSeek's name, and that of vLLM, Ollama and OpenRouter. Some servers send both, with the same text.
 _REASONING = ("reasoning_content", "reasoning")
-_TEXT = frozenset({"content", *_REASONING})
+_TEXT = frozenset({"content", "refusal", *_REASONING})
 _TEXT_AND_ROLE = _TEXT | {"role"}
 # These are on every chunk, and so on every part of one. Any other field, known or not, goes with the last part.
 _ENVELOPE = frozenset({"id", "object", "created", "model", "system_fingerprint", "service_tier", "choices"})
@@ -27,7 +27,7 @@ class ChatChunks:
         final = bool(choice.get("finish_reason"))
         beside_text = final or fields.get("usage") or choice.get("logprobs") or len(fields["choices"]) > 1
         return Reading(
-            text=text_in(delta, "content"),
+            text=text_in(delta, "content") or text_in(delta, "refusal"),
             reasoning=text_in(delta, _REASONING[0]) or text_in(delta, _REASONING[1]),
             metadata=bool(beside_text) or any(value and name not in _TEXT_AND_ROLE for name, value in delta.items()),
             tool_call=bool(delta.get("tool_calls") or delta.get("function_call")),
@@ -53,6 +53,17 @@ class ChatChunks:
             return changed(chunk, {"choices": choices})
         choice = changed(choices[at], blanks(choices[at], _CHOICE) | {"delta": delta})
         return changed(chunk, blanks(chunk, _ENVELOPE) | {"choices": [choice]})
+
+
+class ChatHelperEvents(ChatChunks):
+    """The `chunk` events of `chat.completions.stream()`. Its other events repeat them."""
+
+    def read(self, chunk: Any) -> Reading | None:
+        event = fields_of(chunk)
+        return super().read(event.get("chunk")) if event.get("type") == "chunk" else None
+
+    def rebuild(self, chunk: Any, part: Text) -> Any:
+        return changed(chunk, {"chunk": super().rebuild(fields_of(chunk)["chunk"], part)})
 
 
 def _paced_choice(choices: list[Any]) -> int | None:

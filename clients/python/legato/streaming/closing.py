@@ -28,7 +28,8 @@ class SourceCloser:
     def interrupt(self) -> None:
         """Wakes a blocked read, where anything can. For threads other than the reader, which then calls `close`."""
         stream = self._stream
-        response = getattr(stream, "response", None)
+        # The openai package's streaming helpers have no public name for theirs.
+        response = getattr(stream, "response", None) or getattr(stream, "_response", None)
         if hasattr(response, "extensions"):
             _hang_up(response)
         # Only the thread that runs a generator can close it.

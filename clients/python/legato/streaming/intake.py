@@ -1,17 +1,21 @@
 """Takes the source's chunks apart for the pacer, keeping what is needed to put them together again."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from legato.adapters.anthropic import MessageEvents
 from legato.adapters.base import Adapter, Busy, Reading, Strings
-from legato.adapters.chat import ChatChunks
+from legato.adapters.chat import ChatChunks, ChatHelperEvents
+from legato.adapters.hiding import Hider
 from legato.adapters.responses import ResponseEvents
 from legato.adapters.think_tags import Kind, ThinkTags
 from legato.pacing.answer import PacedAnswer
 
-_BUILT_IN: tuple[Adapter, ...] = (Strings(), ChatChunks(), MessageEvents(), ResponseEvents())
+_BUILT_IN: tuple[Adapter, ...] = (Strings(), ChatChunks(), MessageEvents(), ResponseEvents(), ChatHelperEvents())
+
+# Reasoning is left in the source's chunks but not shown; or paced like text; or taken out of everything.
+Reasoning = Literal["keep", "show", "hide"]
 
 
 class Part(msgspec.Struct):
@@ -31,10 +35,11 @@ class Part(msgspec.Struct):
 
 
 class Intake:
-    def __init__(self, answer: PacedAnswer, adapter: Adapter | None, show_reasoning: bool) -> None:
+    def __init__(self, answer: PacedAnswer, adapter: Adapter | None, reasoning: Reasoning) -> None:
         self._answer = answer
         self._adapters = (adapter, *_BUILT_IN) if adapter else _BUILT_IN
-        self._show_reasoning = show_reasoning
+        self._show_reasoning = reasoning == "show"
+        self._hider = Hider() if reasoning == "hide" else None
         self._tags = ThinkTags()
         self._latest_text: tuple[Any, Adapter] = ("", _BUILT_IN[0])
 
@@ -49,36 +54,37 @@ class Intake:
                 if reading := adapter.read(chunk):
                     self._feed_known(now_s, chunk, adapter, reading)
                     return
-            self._answer.receive_other(now_s, chunk)
+            self._answer.receive_other(now_s, self._hider.hide(chunk) if self._hider else chunk)
 
     def finish_text(self, now_s: float) -> None:
         """Lets go of what looked like the start of a tag."""
         for text, kind in self._tags.finish():
-            if self._keeps(kind):
+            if kind is Kind.ANSWER or not self._hider:
                 self._pass_on(now_s, Part(*self._latest_text, text, kind))
 
     def _feed_known(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading) -> None:
         final = reading.final or reading.tool_call
         if final and not reading.text:
             self.finish_text(now_s)
-        if reading.text or reading.reasoning:
+        if reading.text or (reading.reasoning and (self._show_reasoning or self._hider)):
             self._feed_text(now_s, chunk, adapter, reading, final)
         elif not isinstance(chunk, str):
-            self._answer.receive_other(now_s, chunk)
+            self._answer.receive_other(now_s, self._hider.hide(chunk) if self._hider else chunk)
+            if reading.reasoning:
+                self._answer.busy(now_s)
         if reading.tool_call:
             self._await_tool(now_s)
         elif reading.busy:
             self._answer.busy(now_s)
 
     def _feed_text(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading, final: bool) -> None:
-        found = [Part(chunk, adapter, reading.reasoning, Kind.REASONING, True)] if reading.reasoning else []
+        parts = [Part(chunk, adapter, reading.reasoning, Kind.REASONING, True)] if reading.reasoning else []
         if reading.text:
             self._latest_text = chunk, adapter
             pieces = [(reading.text, Kind.ANSWER)] if self._tags.past else self._tags.feed(reading.text)
-            found += [Part(chunk, adapter, *piece) for piece in pieces + (self._tags.finish() if final else [])]
-        parts = found if self._show_reasoning else [part for part in found if part.kind is Kind.ANSWER]
-        if len(parts) < len(found):
-            self._answer.busy(now_s)
+            parts += [Part(chunk, adapter, *piece) for piece in pieces + (self._tags.finish() if final else [])]
+        if self._hider:
+            chunk, parts = self._hide(now_s, self._hider, chunk, reading, parts)
         # A chunk whose text is all hidden or held still comes out, emptied, for the sake of its other fields.
         parts = parts or [Part(chunk, adapter, from_reasoning=not reading.text)]
         first, last = parts[0], parts[-1]
@@ -87,14 +93,29 @@ class Intake:
         for part in parts:
             self._pass_on(now_s, part)
 
-    def _keeps(self, kind: Kind) -> bool:
-        return self._show_reasoning or kind is Kind.ANSWER
+    def _hide(
+        self, now_s: float, hider: Hider, chunk: Any, reading: Reading, parts: list[Part]
+    ) -> tuple[Any, list[Part]]:
+        shown = [part for part in parts if part.kind is Kind.ANSWER]
+        if hid := len(shown) < len(parts):
+            self._answer.busy(now_s)
+        hider.note(reading.text, "".join(part.text for part in shown), hid)
+        chunk = hider.hide(chunk)
+        for part in shown:
+            part.chunk = chunk
+        if reading.text:
+            self._latest_text = chunk, self._latest_text[1]
+        return chunk, shown
 
     def _pass_on(self, now_s: float, part: Part) -> None:
-        if part.kind is Kind.MARKUP:
-            self._answer.receive_other(now_s, part)
+        if part.kind is Kind.ANSWER:
+            self._answer.receive(now_s, part.text, origin=part)
+        elif part.kind is Kind.REASONING and self._show_reasoning:
+            self._answer.receive(now_s, part.text, reasoning=True, origin=part)
         else:
-            self._answer.receive(now_s, part.text, reasoning=part.kind is Kind.REASONING, origin=part)
+            self._answer.receive_other(now_s, part)
+            if part.text and not self._show_reasoning:
+                self._answer.busy(now_s)
 
     def _await_tool(self, now_s: float) -> None:
         self._answer.flush()

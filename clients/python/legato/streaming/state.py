@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict, get_args
 
 from msgspec import structs
 
@@ -12,7 +12,7 @@ from legato.errors import InvalidArgumentError
 from legato.pacing.answer import PacedAnswer
 from legato.pacing.events import Text, ThinkingStarted, ThinkingStopped
 from legato.pacing.plans import light_plan
-from legato.streaming.intake import Intake
+from legato.streaming.intake import Intake, Reasoning
 from legato.streaming.output import End, Step
 from legato.values import (
     PASSTHROUGH,
@@ -47,17 +47,17 @@ class PaceOptions(TypedDict, total=False):
     conversation_id: str
     revise_below: float
     answer_id: str
-    reasoning: Literal["show", "hide"]
+    reasoning: Reasoning
     adapter: Adapter | None
 
 
 class AnswerState:
     def __init__(
-        self, *, answer_id: str, reasoning: str = "show", adapter: Adapter | None = None, **request: Any
+        self, *, answer_id: str, reasoning: Reasoning = "keep", adapter: Adapter | None = None, **request: Any
     ) -> None:
         ranges.check_id("answer_id", answer_id, required=True)
-        if reasoning not in ("show", "hide"):
-            raise InvalidArgumentError(f"reasoning: {reasoning!r} must be one of show, hide")
+        if reasoning not in get_args(Reasoning):
+            raise InvalidArgumentError(f"reasoning: {reasoning!r} must be one of keep, show, hide")
         self.answer_id = answer_id
         self.request = RecommendPacingRequest(**request)
         self.recommendation: Recommendation | None = None
@@ -69,7 +69,7 @@ class AnswerState:
         # Whether to stop reading the source until some of what waits has been taken.
         self.full = False
         self._answer = PacedAnswer(light_plan(self.request.limits))
-        self._intake = Intake(self._answer, adapter, reasoning == "show")
+        self._intake = Intake(self._answer, adapter, reasoning)
         self.ready: deque[Step] = deque()
         self._taken: list[str] = []
         self._unshown_at_stop = ""
