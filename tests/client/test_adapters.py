@@ -184,6 +184,13 @@ def test_hiding_spares_tool_input_later_tags_and_the_logprobs_of_a_plain_answer(
     assert outputs([step for chunk in script for step in (chunk, 0.2)], as_chunks, reasoning="hide") == script
 
 
+@pytest.mark.parametrize("failure", [response_event("failed"), {"type": "error", "message": "overloaded"}])
+def test_a_failure_that_is_reported_and_not_raised_fails_the_answer_unless_it_is_tried_again(failure):
+    text = response_event("output_text.delta", delta="Hi")
+    assert play([text, failure], as_events)[1].outcome == "failed"
+    assert play([failure, text], as_events)[1].outcome == "complete"
+
+
 def test_a_refusal_is_text():
     assert text_of(outputs([chat(refusal=LONG)], as_events)) == LONG
     assert deltas(outputs([chat(refusal=LONG)], as_chunks), "refusal") == LONG

@@ -8,7 +8,7 @@ import anthropic
 import openai
 import pytest
 
-from legato import Limits, Other, Outcome, Text, ThinkingStarted
+from legato import InvalidArgumentError, Limits, Other, Outcome, Text, ThinkingStarted
 from tests.support.llm import HANG_UP, llm  # noqa: F401
 from tests.support.llm_chunks import (
     TOOL_CALLS,
@@ -68,6 +68,11 @@ def test_chat_chunks_stay_chat_chunks(alone, server, gpt):
         "Hm.",
     )
     assert (choice.finish_reason, completion.usage.total_tokens) == ("stop", 8)
+
+
+def test_a_response_that_was_not_streamed_is_refused(alone):
+    with pytest.raises(InvalidArgumentError, match=r"ChatCompletion is not a stream.*stream=True"):
+        list(alone.pace(lambda: openai.types.chat.ChatCompletion.model_construct(id="c1", choices=[])))
 
 
 def test_responses_events(alone, server, gpt):

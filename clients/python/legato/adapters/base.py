@@ -20,6 +20,8 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     busy: bool = False
     # It ends a run of text.
     final: bool = False
+    # It holds no text and reports that the model failed, where the source will not raise.
+    failed: bool = False
 
 
 class Adapter(Protocol):

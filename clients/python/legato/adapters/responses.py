@@ -17,6 +17,8 @@ class ResponseEvents:
                 return Reading(reasoning=text_in(event, "delta"))
             case "response.output_text.done":
                 return Reading(final=True)
+            case "response.failed" | "error":
+                return Reading(final=True, failed=True)
             case "response.output_item.added":
                 kind = text_in(fields_of(event.get("item")), "type")
                 return Reading(busy=kind == "reasoning", tool_call=kind not in ("message", "reasoning"))

@@ -14,7 +14,7 @@ from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
 from legato.streaming.state import PaceOptions
-from legato.streaming.stream import BaseStream
+from legato.streaming.stream import BaseStream, refuse_whole_response
 
 C = TypeVar("C")
 T = TypeVar("T")
@@ -187,6 +187,7 @@ class AsyncPacedStream(BaseStream, Generic[C]):
             stream = await resources.enter_async_context(stream)
         else:
             resources.push_async_callback(_close, stream)
+        refuse_whole_response(stream)
         if not isinstance(stream, AsyncIterable):
             raise InvalidArgumentError(f"source: {type(stream).__name__} is not async iterable; if sync, use Client")
         chunks = aiter(stream)

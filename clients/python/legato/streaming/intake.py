@@ -42,6 +42,13 @@ class Intake:
         self._hider = Hider() if reasoning == "hide" else None
         self._tags = ThinkTags()
         self._latest_text: tuple[Any, Adapter] = ("", _BUILT_IN[0])
+        # How many chunks of text had come when the source last reported a failure.
+        self._failed_after: int | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether the source reported a failure, and did not go on to give more text."""
+        return self._failed_after == len(self._answer.arrived.times_s)
 
     def feed(self, now_s: float, chunk: Any) -> None:
         if type(chunk) is str and self._tags.past and self._adapters is _BUILT_IN:
@@ -72,6 +79,8 @@ class Intake:
             self._answer.receive_other(now_s, self._hider.hide(chunk) if self._hider else chunk)
             if reading.reasoning:
                 self._answer.busy(now_s)
+            if reading.failed:
+                self._failed_after = len(self._answer.arrived.times_s)
         if reading.tool_call:
             self._await_tool(now_s)
         elif reading.busy:

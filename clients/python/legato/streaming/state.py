@@ -104,11 +104,14 @@ class AnswerState:
             self._intake.finish_text(now_s)
         self._unshown_at_stop += _answer_text(self.ready)
         if self.outcome is None or self._unshown_at_stop:
-            self.outcome = Outcome.FAILED if self.error else Outcome.STOPPED
+            self.outcome = self._unless_failed(Outcome.STOPPED)
         self.full = False
         self.ready.clear()
         self.ready += [ThinkingStopped()] * self._thinking
         self.ready.append(End(self.answer_id, self.outcome))
+
+    def _unless_failed(self, outcome: Outcome) -> Outcome:
+        return Outcome.FAILED if self.error or self._intake.failed else outcome
 
     def _holds_too_much(self) -> bool:
         answer = self._answer
@@ -122,7 +125,7 @@ class AnswerState:
             self.ready += self._answer.poll(now_s)
             self.wake_s = self._answer.wake_s
             if self._answer.done:
-                self.outcome = Outcome.FAILED if self.error else Outcome.COMPLETE
+                self.outcome = self._unless_failed(Outcome.COMPLETE)
                 self.ready.append(End(self.answer_id, self.outcome))
         return bool(self.ready)
 

@@ -12,10 +12,16 @@ from opentelemetry import context
 
 from legato import calls, telemetry
 from legato.connection import Connection
-from legato.errors import LegatoError
+from legato.errors import InvalidArgumentError, LegatoError
 from legato.streaming.result import PacedResult, mean_lag_s
 from legato.streaming.state import AnswerState, PaceOptions
 from legato.values import AnswerScores, Mode, Recommendation, RecommendPacingRequest
+
+
+def refuse_whole_response(source: object) -> None:
+    """A pydantic model or a dict iterates over its fields, and would pass for a stream with no text."""
+    if isinstance(source, dict) or hasattr(source, "model_dump"):
+        raise InvalidArgumentError(f"source: {type(source).__name__} is not a stream; ask for one with stream=True")
 
 
 class BaseStream(ABC):

@@ -15,7 +15,7 @@ from legato.streaming.closing import SourceCloser
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
 from legato.streaming.state import PaceOptions
-from legato.streaming.stream import BaseStream
+from legato.streaming.stream import BaseStream, refuse_whole_response
 
 C = TypeVar("C")
 T = TypeVar("T")
@@ -133,6 +133,7 @@ class PacedStream(BaseStream, Generic[C]):
                 return ()
             stream = stream()
         stream = self._closer.adopt(stream)
+        refuse_whole_response(stream)
         if not isinstance(stream, Iterable):
             raise InvalidArgumentError(f"source: {type(stream).__name__} is not iterable; if async, use AsyncClient")
         return stream if self._state.outcome is None else ()
