@@ -124,7 +124,8 @@ def test_streaming_helpers_are_paced_and_repeat_no_hidden_reasoning(alone, serve
         assert ("secret" in sent) == (reasoning == "keep")
 
 
-def test_headers_four_seconds_late_are_timed_and_get_an_indicator(alone, server, gpt, claude):
+def test_late_headers_are_timed_and_get_an_indicator(connect, alone, server, gpt, claude):
+    late_s = 4.0 if connect.is_async else 1.0
     indicator_seen = threading.Event()
     with_both = [
         (lambda: gpt.chat.completions.create(**ASK, stream=True), [chat(ANSWER)]),
@@ -132,14 +133,14 @@ def test_headers_four_seconds_late_are_timed_and_get_an_indicator(alone, server,
     ]
     answers = []
     for ask, script in with_both:
-        server.play([4.0, indicator_seen, *script])
+        server.play([late_s, indicator_seen, *script])
         answers.append(alone.pace(ask, limits=QUICK).__enter__())
         wait_until(server.scripts.empty)
     assert [next(iter(paced)) for paced in answers] == [ThinkingStarted()] * 2
     indicator_seen.set()
     for paced in answers:
         assert text_of(paced) == ANSWER
-        assert paced.result().arrived.times_s[0] >= 4
+        assert paced.result().arrived.times_s[0] >= late_s
         assert paced.result().shown.indicator_s[0] > 0
 
 
