@@ -10,12 +10,13 @@ from legato.values import Feedback, Mode, Profile
 from legato_service.engine.breaker import Breaker
 from legato_service.engine.cache import Cache
 from legato_service.engine.view import Lookups, View
+from legato_service.releases import publish, roll_back
 from legato_service.settings import Settings
 from legato_service.store import open_store
 from legato_service.store.base import Put
 from legato_service.store.users import PROFILE, user_space
 from tests.support.redis_server import wait_for
-from tests.support.service_inputs import DELIVERY, stream
+from tests.support.service_inputs import DELIVERY, model_scoring, stream
 
 INTJ, ENFP = Profile(mbti="INTJ"), Profile(mbti="ENFP")
 
@@ -153,3 +154,21 @@ def test_the_main_calls_outlive_redis_and_writes_fail(connect_service, redis_ser
     getattr(redis_server, mend)()
     steady.update_profile("back", INTJ)
     wait_for(lambda: client.predict(user_id="back", delivery=DELIVERY).profile_source == "stored")
+
+
+def test_a_full_redis_still_lets_the_operator_switch_off_erase_and_roll_back(connect_service, redis_server):
+    client, store = connect_service(redis_url=redis_server.url)
+    client.update_profile("u", Profile(mbti="INTJ"))
+    for rmse in (0.9, 0.8):
+        publish(store, model_scoring(rmse))
+    redis_server.run("CONFIG", "SET", "maxmemory", 1)
+
+    client.set_mode(Mode.OFF)
+    client.delete_user("u")
+    version = roll_back(store)
+    assert store.control.switches() == (Mode.OFF, version)
+    assert store.users.get("u") is None
+    with pytest.raises(UnavailableError, match="is out of memory"):
+        client.update_profile("v", Profile(mbti="INTJ"))
+    with pytest.raises(UnavailableError, match="is out of memory"):
+        client.record_answer(answer_id="a", arrived=stream())

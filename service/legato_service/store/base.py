@@ -11,6 +11,8 @@ class Put(NamedTuple):
     ttl_s: float | None = None
     # Whether `erase` removes it.
     personal: bool = False
+    # Stored even by a database that is full: only for the small writes by which an operator limits harm.
+    urgent: bool = False
 
 
 class Entry(NamedTuple):

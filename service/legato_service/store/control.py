@@ -45,7 +45,7 @@ class Control:
         return Switches(unpack(mode, Mode) if mode else Mode.ON, unpack(version, str) if version else None)
 
     def set_mode(self, mode: Mode) -> None:
-        self._database.write(_SPACE, {_MODE: Put(pack(mode))}, {})
+        self._database.write(_SPACE, {_MODE: Put(pack(mode), urgent=True)}, {})
 
     def releases(self) -> Releases:
         [data] = self._database.read(_SPACE, [_RELEASES])
@@ -67,7 +67,7 @@ class Control:
                 transaction.put(_FILES + version, None)
             if files is not None:
                 transaction.put(f"{_FILES}{after.current}", files)
-            transaction.put(_RELEASES, after)
+            transaction.put(_RELEASES, after, urgent=files is None)
             transaction.put(_VERSION, after.current)
             return after
 

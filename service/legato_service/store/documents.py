@@ -61,11 +61,19 @@ class Transaction:
         data = self._seen[name]
         return None if data is None else unpack(data, kind)
 
-    def put(self, name: str, record: object | None, *, ttl_s: float | None = None, personal: bool = False) -> None:
+    def put(
+        self,
+        name: str,
+        record: object | None,
+        *,
+        ttl_s: float | None = None,
+        personal: bool = False,
+        urgent: bool = False,
+    ) -> None:
         """None removes it. A record that is already there keeps its expiry."""
         data = None if record is None else pack(record)
         if name not in self._seen or data != self._seen[name]:
-            self._puts[name] = Put(data, ttl_s, personal)
+            self._puts[name] = Put(data, ttl_s, personal, urgent)
 
     def commit(self) -> bool:
         return not self._puts or self._database.write(self._space, self._puts, self._seen)

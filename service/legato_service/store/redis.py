@@ -50,6 +50,8 @@ if indexed then
 end
 return 1
 """
+# A full Redis lets a script finish if its first write needs no memory. This one changes nothing.
+_URGENT_WRITE = "redis.call('ZREM', KEYS[1], '')" + _WRITE
 _ERASE = """
 local keys = redis.call('ZRANGE', KEYS[1], 0, ARGV[1] - 1)
 if #keys > 0 then
@@ -58,7 +60,9 @@ if #keys > 0 then
 end
 return #keys
 """
+# It too gets past a full Redis, or caches would not hear of an erasure. A log's length is capped.
 _APPEND = """
+redis.call('PERSIST', KEYS[1])
 redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[2], '*', 'item', ARGV[1])
 redis.call('PEXPIRE', KEYS[1], ARGV[3])
 """
@@ -94,7 +98,8 @@ class RedisDatabase:
         arguments: list[bytes | int] = [len(expected), *(value or b"" for value in expected.values())]
         for put in puts.values():
             arguments += put.value or b"", _milliseconds(put.ttl_s or 0), int(put.personal)
-        return bool(self._run(_WRITE, [_key(space, name) for name in (_PERSONAL, *expected, *puts)], arguments))
+        script = _URGENT_WRITE if any(put.urgent for put in puts.values()) else _WRITE
+        return bool(self._run(script, [_key(space, name) for name in (_PERSONAL, *expected, *puts)], arguments))
 
     def erase(self, space: str) -> None:
         while self._run(_ERASE, [_key(space, _PERSONAL)], [_BATCH]) == _BATCH:

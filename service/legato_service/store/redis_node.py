@@ -18,6 +18,7 @@ _CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] =
     (BusyLoadingError, "is loading its data"),
     ((redis.ConnectionError, redis.TimeoutError), "did not answer"),
     (ReadOnlyError, "is a replica, and takes no writes"),
+    (redis.OutOfMemoryError, "is out of memory: raise its maxmemory, or shorten the retention"),
     (ClusterDownError, "Cluster is down"),
     (TryAgainError, "Cluster is moving these keys"),
     (AskError, "is part of a cluster, so the URL must start with redis+cluster:// or rediss+cluster://"),

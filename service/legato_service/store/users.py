@@ -55,7 +55,7 @@ class Users:
 
     def erase(self, user_id: str) -> None:
         space = user_space(user_id)
-        self._database.write(space, {ERASED: Put(pack(time.time()), _ERASURE_REMEMBERED_S)}, {})
+        self._database.write(space, {ERASED: Put(pack(time.time()), _ERASURE_REMEMBERED_S, urgent=True)}, {})
         self._database.erase(space)
         self.announce(user_id)
 
