@@ -60,19 +60,29 @@ def test_writes_go_on_without_a_dead_replica(tmp_path):
 def test_the_service_follows_a_cluster_to_a_promoted_replica(connect_service, tmp_path):
     with cluster(tmp_path, replicated=True) as made:
         # It knows of one node only, and that is the one to die.
-        client, store = connect_service(redis_url=made.url.partition(",")[0])
+        client, store = connect_service(redis_url=made.url.partition(",")[0], lookup_timeout_s=0.2)
         with Load(client, calls_per_s=40, writes_per_s=10) as load:
             wait_for_more(load.acknowledged, 3)
+            # The cluster lists a replica once it has heard that it holds data.
+            wait_for(lambda: all(answers(store.database, space) for space in "abc"))
+            made.introduce(made.replicas)
+            wait_for(lambda: all(len(slots) == 4 for slots in made.primaries[0].run("CLUSTER", "SLOTS")))
+            # What a replica lacks would die with its primary, so it is not acknowledged.
+            made.replicas[0].freeze()
+            wait_for(lambda: not answers(store.database, "b"))
+            made.replicas[0].thaw()
+            wait_for(lambda: answers(store.database, "b"))
+            made.replicas[1].kill()
             made.primaries[0].kill()
             wait_for_more(load.fallbacks)
             made.replicas[0].run("CLUSTER", "FAILOVER", "TAKEOVER")
             wait_for(lambda: all(answers(store.database, space) for space in "abc"))
             wait_for_more(load.acknowledged)
-        assert load.failures == []
+        assert (load.failures, load.lost(store)) == ([], [])
 
 
 def answers(database, space):
-    """a, b and c fall in the three thirds of the slots."""
+    """b, c and a fall in the three thirds of the slots."""
     try:
         return database.write(space, {"n": Put(b"1")}, {})
     except UnavailableError:

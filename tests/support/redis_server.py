@@ -47,7 +47,7 @@ class RedisServer:
         """`options` override `config`, the text of a redis.conf. With TLS files among them it speaks only TLS."""
         require("redis-server")
         self._folder, self._options, self._sentinel = folder, [str(option) for option in options], sentinel
-        self._named = dict(pairwise(self._options))
+        self.named = dict(pairwise(self._options))
         (folder / "redis.conf").write_text(config or 'save ""')
         # Another process can take a free port before Redis does.
         for _ in range(5):
@@ -61,7 +61,7 @@ class RedisServer:
         """Whether it came up."""
         log = self._folder / "redis.log"
         log.write_text("")
-        port = ["--port", "0", "--tls-port"] if "--tls-cert-file" in self._named else ["--port"]
+        port = ["--port", "0", "--tls-port"] if "--tls-cert-file" in self.named else ["--port"]
         where = ["--bind", "127.0.0.1", *port, str(self.port), "--dir", self._folder, "--logfile", log]
         mode, ready = (["--sentinel"], "+monitor") if self._sentinel else ([], "Ready to accept connections")
         self.process = subprocess.Popen(["redis-server", self._folder / "redis.conf", *mode, *where, *self._options])
@@ -69,9 +69,9 @@ class RedisServer:
         return self.process.poll() is None
 
     def client(self):
-        pair, ca = self._named.get("--tls-cert-file"), self._named.get("--tls-ca-cert-file")
+        pair, ca = self.named.get("--tls-cert-file"), self.named.get("--tls-ca-cert-file")
         tls = {"ssl": True, "ssl_certfile": pair, "ssl_ca_certs": ca} if pair else {}
-        password = self._named.get("--requirepass")
+        password = self.named.get("--requirepass")
         return redis.Redis("127.0.0.1", self.port, password=password, protocol=2, retry=Retry(NoBackoff(), 0), **tls)
 
     def run(self, *command):

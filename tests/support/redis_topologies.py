@@ -2,7 +2,7 @@
 
 import json
 from contextlib import ExitStack, contextmanager
-from itertools import pairwise
+from itertools import pairwise, product
 
 import trustme
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
@@ -44,6 +44,12 @@ class Cluster:
         [port] = [primary[1] for first, last, primary, *_ in slots if first <= key_slot(space.encode()) <= last]
         return next(server for server in self.primaries + self.replicas if server.port == port)
 
+    def introduce(self, servers):
+        """Has each tell all others of itself now. Gossip takes seconds."""
+        for server, other in product(servers, self.primaries + self.replicas):
+            if other is not server:
+                server.run("CLUSTER", "MEET", "127.0.0.1", other.port, other.named["--cluster-port"])
+
     def wait_until_whole(self):
         servers = self.primaries + self.replicas
         wait_for(lambda: all(b"cluster_state:ok" in server.run("CLUSTER", "INFO") for server in servers))
@@ -61,14 +67,13 @@ def cluster(folder, *options, replicated=False, node_timeout_ms=15_000):
         for epoch, (server, (first, end)) in enumerate(zip(made.primaries, pairwise(edges), strict=True), 1):
             server.run("CLUSTER", "SET-CONFIG-EPOCH", epoch)
             server.run("CLUSTER", "ADDSLOTSRANGE", first, end - 1)
-        for at, server in enumerate(servers):
-            for other, bus in zip(servers[:at], buses, strict=False):
-                server.run("CLUSTER", "MEET", "127.0.0.1", other.port, bus)
+        made.introduce(servers)
         made.wait_until_whole()
         for replica, primary in zip(made.replicas, made.primaries, strict=False):
             replica.run("CLUSTER", "REPLICATE", primary.run("CLUSTER", "MYID"))
         for replica in made.replicas:
             _wait_for_replica(replica)
+        made.introduce(made.replicas)
         # Only a replica that the others know as one can win their votes.
         wait_for(lambda: all(s.run("CLUSTER", "NODES").count(b"slave") == len(made.replicas) for s in servers))
         yield made

@@ -1,4 +1,7 @@
-"""Redis Cluster: each slot's primary, and the redirects while slots move."""
+"""Redis Cluster: each slot's primary, and the redirects while slots move.
+
+Replication is asynchronous, so a write counts only once the primary's live replicas have it too.
+"""
 
 import time
 from typing import Any
@@ -9,7 +12,7 @@ from redis.exceptions import AskError, MovedError, TryAgainError
 
 from legato.errors import UnavailableError
 from legato_service.store.redis_node import Node, unavailable
-from legato_service.store.redis_topology import Shard, Surveyed, send
+from legato_service.store.redis_topology import Shard, Surveyed, UnconfirmedError, send
 from legato_service.store.redis_url import Address, RedisUrl
 
 # A slot of a few hundred small keys moves in about this long.
@@ -21,6 +24,10 @@ _HOPS = 3
 class Cluster(Surveyed):
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self.description = f"Redis Cluster at {', '.join(map(str, url.addresses))}"
+        # For each primary, how many replicas the cluster has not given up on.
+        self._replicas: dict[Address, int] = {}
+        # Primaries whose writes are refused at once, until the next survey.
+        self._in_doubt: set[Address] = set()
         super().__init__(url, timeouts_s)
 
     def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
@@ -37,11 +44,26 @@ class Cluster(Surveyed):
         asking = False
         for _ in range(_HOPS):
             try:
-                return send(node, command, quick, asking=asking)
+                return self._send(node, command, quick, asking)
             except AskError as redirect:
                 node = self._node(Address(redirect.host or node.address.host, redirect.port))
                 asking = not isinstance(redirect, MovedError)
         raise TryAgainError("too many redirects")
+
+    def _send(self, node: Node, command: tuple[Any, ...], quick: bool, asking: bool) -> Any:
+        listed = 0 if quick else self._replicas.get(node.address, 0)
+        if not listed:
+            return send(node, command, quick, asking=asking)
+        if node.address in self._in_doubt:
+            raise UnconfirmedError
+        # A primary knows at once that a replica has died, and the cluster only after its node timeout.
+        role, _, connected, *_ = send(node, ("ROLE",), quick=False)
+        replicas = min(listed, len(connected)) if role == b"master" else 0
+        try:
+            return self._send_confirmed(node, command, replicas, asking=asking)
+        except UnconfirmedError:
+            self._in_doubt.add(node.address)
+            raise
 
     def _guides(self) -> list[Address]:
         # The URL's names are never forgotten: they still lead to a cluster all of whose addresses have changed.
@@ -58,7 +80,9 @@ class Cluster(Surveyed):
         # A node that is cut off from the majority says this, and its layout may be old.
         if b"cluster_state:ok" not in info:
             raise UnavailableError("store: Redis Cluster is down")
-        return sorted(
-            Shard(first, last, Address(host.decode() if host else guide.host, port))
-            for first, last, (host, port, *_), *_ in slots
-        )
+        layout = {
+            Shard(first, last, Address(host.decode() if host else guide.host, port)): len(replicas)
+            for first, last, (host, port, *_), *replicas in slots
+        }
+        self._replicas, self._in_doubt = {shard.primary: count for shard, count in layout.items()}, set()
+        return sorted(layout)

@@ -4,7 +4,6 @@ In a planned failover the old primary takes writes for a second or more after it
 are lost. So a write counts only once every replica that could be promoted has it too.
 """
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -14,18 +13,14 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS
 
 from legato.errors import UnavailableError
 from legato_service.store.redis_node import Node, unavailable
-from legato_service.store.redis_topology import Shard, Surveyed, send
+from legato_service.store.redis_topology import Shard, Surveyed, UnconfirmedError, send
 from legato_service.store.redis_url import Address, RedisUrl
-
-_UNCONFIRMED = "store: Redis is failing over, or a replica is behind"
 
 
 class Sentinel(Surveyed):
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self.description = f"Redis {url.name!r} by the Sentinels at {', '.join(map(str, url.addresses))}"
         self._sentinels: dict[Address, Node] = {}
-        # Short, because writes that wait hold threads which predictions need.
-        self._wait_ms = math.ceil(1000 * min(2 * timeouts_s[0], timeouts_s[1] / 2))
         self._primary: Address | None = None
         # All that have been seen to follow this primary, and how many of them must confirm a write.
         self._followers: set[Address] = set()
@@ -37,17 +32,14 @@ class Sentinel(Surveyed):
     def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
         node, confirmations = self._owner(0, quick), self._confirmations
         if not quick and (self._in_doubt or node.address != self._primary):
-            raise UnavailableError(_UNCONFIRMED)
+            raise UnconfirmedError
         if quick or not confirmations:
             return send(node, command, quick)
-        # After a read too: a repeated write that finds its work done sends nothing else.
-        pipeline: Any = node.patient.pipeline(transaction=False)
-        pipeline.execute_command(*command).execute_command("WAIT", confirmations, self._wait_ms)
-        reply, confirmed = pipeline.execute()
-        if confirmed < confirmations:
+        try:
+            return self._send_confirmed(node, command, confirmations)
+        except UnconfirmedError:
             self._in_doubt = True
-            raise UnavailableError(_UNCONFIRMED)
-        return reply
+            raise
 
     def _guides(self) -> list[Address]:
         return list(self._url.addresses)

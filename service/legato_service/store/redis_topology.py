@@ -6,6 +6,7 @@ cluster is down: neither fits in a 50 ms lookup. A command is sent again only wh
 """
 
 import logging
+import math
 import threading
 from abc import ABC, abstractmethod
 from bisect import bisect_left
@@ -24,6 +25,11 @@ log = logging.getLogger(__name__)
 
 # Adds little to the seconds that a failover takes, at a few small commands each time.
 _SURVEY_EVERY_S = 0.25
+
+
+class UnconfirmedError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__("store: Redis is failing over, or a replica is behind")
 
 
 class Topology(Protocol):
@@ -64,6 +70,8 @@ class Surveyed(ABC):
 
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self._url, self._timeouts_s = url, timeouts_s
+        # For replicas to confirm a write. Short, because writes that wait hold threads which predictions need.
+        self._wait_ms = math.ceil(1000 * min(2 * timeouts_s[0], timeouts_s[1] / 2))
         self._shards: list[Shard] = []
         self._nodes: dict[Address, Node] = {}
         self._last_guide: Address | None = None
@@ -103,6 +111,17 @@ class Surveyed(ABC):
     def _node(self, address: Address) -> Node:
         node = self._nodes.get(address)
         return node or self._nodes.setdefault(address, Node(address, self._url.options, self._timeouts_s))
+
+    def _send_confirmed(self, node: Node, command: tuple[Any, ...], replicas: int, *, asking: bool = False) -> Any:
+        """Raises UnconfirmedError unless that many replicas have what the command wrote.
+
+        It is for reads too: a repeated write that finds its work done sends nothing else.
+        """
+        commands = [*[("ASKING",)] * asking, command, ("WAIT", replicas, self._wait_ms)]
+        *_, reply, confirmed = _send_together(node.patient, commands)
+        if confirmed < replicas:
+            raise UnconfirmedError
+        return reply
 
     def _follow(self) -> None:
         while not self._closing.is_set():
@@ -147,11 +166,15 @@ class Surveyed(ABC):
 
 def send(node: Node, command: tuple[Any, ...], quick: bool, *, asking: bool = False) -> Any:
     client: Any = node.quick if quick else node.patient
-    if not asking:
-        return client.execute_command(*command)
-    # ASKING holds for the next command on the same connection.
-    pipeline = client.pipeline(transaction=False).execute_command("ASKING").execute_command(*command)
-    _, reply = pipeline.execute(raise_on_error=False)
-    if isinstance(reply, Exception):
-        raise reply
-    return reply
+    return _send_together(client, [("ASKING",), command])[-1] if asking else client.execute_command(*command)
+
+
+def _send_together(client: Any, commands: list[tuple[Any, ...]]) -> list[Any]:
+    """On one connection, as ASKING and WAIT need."""
+    pipeline = client.pipeline(transaction=False)
+    for command in commands:
+        pipeline.execute_command(*command)
+    replies: list[Any] = pipeline.execute(raise_on_error=False)
+    for error in (reply for reply in replies if isinstance(reply, Exception)):
+        raise error
+    return replies
