@@ -49,6 +49,9 @@ def store_settings(args: argparse.Namespace, **others: Any) -> Settings:
     """Options beat variables, so --sqlite-path also beats LEGATO_REDIS_URL."""
     from legato_service.settings import load_settings
 
+    if args.redis_url == "":
+        # As from a shell variable that is not set. It would otherwise mean SQLite.
+        raise InvalidArgumentError("--redis-url: is empty; give a URL such as redis://localhost:6379")
     return load_settings(redis_url="" if args.sqlite_path else args.redis_url, sqlite_path=args.sqlite_path, **others)
 
 

@@ -41,7 +41,7 @@ def _publish(args: argparse.Namespace) -> None:
     from legato_service.store import open_store
 
     model = Model.load(args.folder)
-    with open_store(store_settings(args)) as store:
+    with open_store(store_settings(args), must_exist=True) as store:
         publish(store, model, force=args.force)
     published = f"Published {model.version}: {describe_basis(model.manifest.basis)}."
     print_lines([published, _FOLLOWING.format(store.database.description)])
@@ -51,7 +51,7 @@ def _roll_back(args: argparse.Namespace) -> None:
     from legato_service.releases import roll_back
     from legato_service.store import open_store
 
-    with open_store(store_settings(args)) as store:
+    with open_store(store_settings(args), must_exist=True) as store:
         version = roll_back(store, args.version)
     print_lines([f"Rolled back to {version or 'the shipped model'}.", _FOLLOWING.format(store.database.description)])
 
@@ -61,7 +61,7 @@ def _list(args: argparse.Namespace) -> None:
     from legato_service.engine.models import describe
     from legato_service.store import open_store
 
-    with open_store(store_settings(args)) as store:
+    with open_store(store_settings(args), must_exist=True) as store:
         releases = store.control.releases()
     rows = [
         (r.model, f"{datetime.fromtimestamp(r.published_unix_s, UTC):%FT%TZ}", r.model.version == releases.current)
@@ -76,3 +76,4 @@ def _list(args: argparse.Namespace) -> None:
         [["current" if current else "", m.version, when, m.origin, m.trees] for m, when, current in rows],
         labels=4,
     )
+    print_lines([f"Store: {store.database.description}."])
