@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -28,9 +29,21 @@ def get_model(port):
         channel.unary_unary("/legato.v1.QoeService/GetModel")(b"", timeout=30)
 
 
+def cores_of(*pids):
+    """Each set of cores that a thread of theirs may run on."""
+    found = set()
+    for thread in (thread for pid in pids for thread in Path(f"/proc/{pid}/task").iterdir()):
+        with suppress(ProcessLookupError):
+            found.add(tuple(sorted(os.sched_getaffinity(int(thread.name)))))
+    return found
+
+
 def test_two_workers_from_start_to_a_killed_supervisor(start_service):
-    with Replica(workers=2, **PATIENT) as replica:
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    a_core_each = {(cores[0],), (cores[-1],)}
+    with Replica(["taskset", "-c", ",".join(map(str, cores))], workers=2, **PATIENT) as replica:
         first, second = replica.ready().workers()
+        assert cores_of(first, second) == a_core_each
 
         # Each connection goes to either worker, and one scrape counts the calls of both.
         for _ in range(40):
@@ -54,6 +67,7 @@ def test_two_workers_from_start_to_a_killed_supervisor(start_service):
 
         workers = replica.workers()
         assert second in workers
+        assert cores_of(*workers) == a_core_each
         replica.process.kill()
         wait_for(lambda: not any(map(is_running, workers)))
 
@@ -89,6 +103,8 @@ def test_a_hung_worker_is_killed(tmp_path, monkeypatch, caplog):
     try:
         wait_for(lambda: workers.tend() or workers.reports, 200)
         [worker] = workers._workers
+        # With fewer workers than cores, none keeps to one.
+        assert cores_of(worker.process.pid) == {tuple(sorted(os.sched_getaffinity(0)))}
         worker.process.send_signal(signal.SIGSTOP)
         monkeypatch.setattr(pool, "HUNG_AFTER_S", 0.2)
         wait_for(lambda: workers.tend() or not workers.reports)
