@@ -52,6 +52,11 @@ def test_the_deployment_serves_and_exports_all_that_is_watched(service, tmp_path
             assert call_everything(client).profile_source == "stored"
             with pod.client(role=None) as stranger, pytest.raises(UnauthenticatedError):
                 stranger.predict(delivery=DELIVERY)
+            # As by `kubectl exec`, which skips the entrypoint, so numba would have nowhere to keep its cache.
+            switch = ["mode", "off", "--token-file", f"{pod.variables['LEGATO_TOKENS_DIR']}/admin"]
+            inside = HOST | pod.variables | {"LEGATO_TARGET": pod.address("grpc"), "PYTHONPROFILEIMPORTTIME": "1"}
+            imports = subprocess.run([*LEGATO, *switch], env=inside, capture_output=True, check=True).stderr
+            assert (client.get_mode(), b"numba" in imports) == ("off", False)
             redis.kill()
             wait_for(lambda: client.predict(user_id="v", delivery=DELIVERY).store_unavailable)
             with pytest.raises(UnavailableError):
