@@ -180,3 +180,10 @@ def test_the_shipped_models_content_is_fitted_and_its_delivery_is_the_prior(ship
     assert manifest.trees.keys() == {"overall", "content"}
     for parameter in DELIVERY_PARAMETERS:
         assert shipped_model.tables.parameters[parameter] == prior_model.tables.parameters[parameter]
+
+
+def test_an_unknown_trait_is_scored_between_its_two_sides(contrary):
+    delivery = Delivery(first_token_s=2, tokens_per_s=8, tokens=150)
+    rows = np.array([answer_row(delivery, Content(), Profile(mbti=mbti)) for mbti in ("ENTJ", "xxxx", "ISFP")])
+    thinker, unknown, feeler = contrary.model.score(rows)[:, 0]
+    assert thinker + 0.25 < unknown < feeler - 0.25

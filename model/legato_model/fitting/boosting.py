@@ -123,7 +123,8 @@ class Boosting:
             visible = np.where(np.nan_to_num(rows) == 0, _ABOVE_ZERO, rows)
             hidden = random.random((len(rows), 1)) < _HIDDEN_PROFILES
             hidden = hidden | (random.random((len(rows), len(TRAITS))) < _HIDDEN_TRAITS)
-            visible[:, TRAITS] = np.where(hidden, _ABOVE_ZERO, visible[:, TRAITS])
+            # Exactly 0, as in serving. Were it just above, a split at zero would put "unknown" with the negative side.
+            visible[:, TRAITS] = np.where(hidden, 0, np.nan_to_num(rows[:, TRAITS]))
             visible[:, [column for column in range(WIDTH) if column not in columns]] = 0
             yield visible, labels, weights
 
