@@ -26,7 +26,7 @@ COMMANDS = {
     "lift": "Compare real ratings between paced and holdout users.",
     "study": "Run the playground and rating study in a browser.",
 }
-LAB_PACKAGES = {"fastapi", "jinja2", "matplotlib", "pandas", "sklearn", "uvicorn"}
+LAB_PACKAGES = {"fastapi", "jinja2", "matplotlib", "pandas", "sklearn", "threadpoolctl", "uvicorn"}
 
 
 def command() -> int:
@@ -53,7 +53,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (LegatoError, OSError) as error:
-        print(f"legato: {error}", file=sys.stderr)
+        from legato_cli.printing import warn
+
+        # The message may quote a user's file.
+        warn(str(error))
     except ModuleNotFoundError as error:
         if error.name not in LAB_PACKAGES:
             raise

@@ -1,5 +1,7 @@
 """Writing a result so that a failure halfway leaves no half of it, and destroys no earlier one."""
 
+import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +9,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def is_stdout(path: Path) -> bool:
+    return path.exists() and os.path.samestat(path.stat(), os.fstat(1))
+
+
 @contextmanager
 def written_whole(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """A `private` file can be read by its owner alone. A pipe or a device is simply written to."""
+    # The shell may have sent /dev/stdout to a file, and replacing that would lose what it held.
+    if is_stdout(path):
+        yield sys.stdout.buffer
+        return
     if path.exists() and not path.is_file():
         with path.open("wb") as pipe:
             yield pipe

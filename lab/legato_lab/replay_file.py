@@ -20,6 +20,7 @@ class Tally:
     # Sums over the paced streams.
     raw_overall: float = 0.0
     paced_overall: float = 0.0
+    hides_stalls: bool = False
 
 
 def replay_file(
@@ -37,6 +38,8 @@ def replay_file(
                     tally.raw_overall += raw.overall
                     tally.paced_overall += paced.overall
                     line = replayed.trace()
+                    if run.hides_stalls:
+                        line["hides_stalls"] = tally.hides_stalls = True
                 else:
                     tally.unpaced += 1
                     line = {"id": stream.id, "arrivals_s": [], "chunks": [], "error": stream.error or NO_OUTPUT}

@@ -63,6 +63,25 @@ def test_the_recording_is_never_overwritten(replay, tmp_path, capsys):
     assert "is the recording itself" in capsys.readouterr().err
 
 
+def test_a_format_that_hides_stalls_stays_an_upper_bound(replay, tmp_path, capsys):
+    request = {"output_tokens": 20, "time_to_first_token_ms": 300, "inter_token_latency_ms": 30}
+    replay([{"benchmarks": [{"requests": {"successful": [request]}}]}])
+    printed = capsys.readouterr().out
+    assert "both are upper bounds" in printed
+    assert "delivery on a prior" in printed
+    assert main(["score", str(tmp_path / "out.jsonl"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["runs"][0]["upper_bound"]
+
+
+def test_standard_output_gets_the_trace_alone_and_keeps_what_it_held(tmp_path, capfd):
+    (tmp_path / "in.jsonl").write_text('{"id": "a", "arrivals_s": [1], "chunks": ["Yes"]}')
+    print('{"id": "earlier"}', flush=True)
+    assert main(["replay", str(tmp_path / "in.jsonl"), "--out", "/dev/stdout"]) == 0
+    printed = capfd.readouterr()
+    assert [json.loads(line)["id"] for line in printed.out.splitlines()] == ["earlier", "a"]
+    assert "Paced 1" in printed.err
+
+
 def test_the_demo_shows_both_sides_and_says_what_is_simulated(capsys):
     assert main(["demo"]) == 0
     printed = capsys.readouterr().out

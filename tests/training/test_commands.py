@@ -69,6 +69,25 @@ def test_one_rating_gives_a_model_with_no_figures(tmp_path):
     assert (metrics["simulated"], Model.load(tmp_path / "out").manifest.metrics) == (True, {})
 
 
+def test_a_run_replaces_an_earlier_model_and_no_other_file(tmp_path, capsys):
+    table, notes = tmp_path / "one.csv", tmp_path / "content.txt"
+    table.write_text("content_rating\n4\n")
+    assert main(["train", str(tmp_path), "--out", str(tmp_path)]) == 2
+    assert "is where the ratings are read from" in capsys.readouterr().err
+    notes.write_text("mine")
+    assert main(["train", str(table), "--out", str(tmp_path)]) == 2
+    assert "content.txt would be lost" in capsys.readouterr().err
+    assert notes.read_text() == "mine"
+    Model.load().save(tmp_path / "earlier")
+    assert train(table, tmp_path / "earlier")["model_version"] == Model.load(tmp_path / "earlier").version
+
+
+def test_an_error_that_quotes_a_file_holds_no_control_codes(tmp_path, capsys):
+    (tmp_path / "\x1b[2J.csv").write_text("a,b\n1,2\n")
+    assert main(["lift", str(tmp_path)]) == 2
+    assert "\ufffd[2J.csv: has no ratings" in capsys.readouterr().err
+
+
 def test_train_and_lift_read_the_live_store(tmp_path, capsys):
     store = ["--sqlite-path", str(tmp_path / "store.db")]
     settings = Settings(port=0, sqlite_path=tmp_path / "store.db", holdout_share=0.5)

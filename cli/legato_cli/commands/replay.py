@@ -1,7 +1,10 @@
 import argparse
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from legato.errors import InvalidArgumentError
+from legato_cli.options import describe_basis
 from legato_cli.printing import print_lines, progress
 
 
@@ -16,7 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from legato_lab.files import is_stdout
     from legato_lab.replay_file import replay_file
+    from legato_lab.reports.document import predicted_by
     from legato_model.model import Model
 
     if args.out.exists() and args.out.samefile(args.file):
@@ -30,4 +35,8 @@ def run(args: argparse.Namespace) -> None:
     if tally.paced:
         raw, paced = tally.raw_overall / tally.paced, tally.paced_overall / tally.paced
         lines.append(f"Predicted mean overall score: {raw:.2f} raw, {paced:.2f} paced.")
-    print_lines(lines)
+        if tally.hides_stalls:
+            lines.append("The recording hides stalls, so both are upper bounds, and pacing had none to smooth.")
+        lines.append(predicted_by(model.version, describe_basis(model.manifest.basis)))
+    with redirect_stdout(sys.stderr if is_stdout(args.out) else sys.stdout):
+        print_lines(lines)

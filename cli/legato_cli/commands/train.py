@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from legato.errors import InvalidArgumentError
 from legato_cli.options import add_store_options, store_settings
 from legato_cli.printing import print_json, print_lines, print_table, progress
 
@@ -34,15 +33,15 @@ def run(args: argparse.Namespace) -> None:
     from legato_model.model import SHIPPED, Model
 
     Range(0, 2**31 - 1).check("--seed", args.seed)
-    if args.out.exists() and not args.out.is_dir():
-        raise InvalidArgumentError(f"--out: {args.out} is a file, and must be a folder")
+    # The shipped model's folder holds the model alone, and that must not depend on the one that it replaces.
+    shipping = args.out.resolve() == SHIPPED.resolve()
+    if not shipping:
+        output.check_folder(args.out, args.paths)
     sources = Sources(ASSUMED_TOKENS if args.tokens is None else args.tokens)
     sources.add_paths(args.paths)
     if not args.paths or args.redis_url or args.sqlite_path:
         sources.add_store(store_settings(args))
 
-    # The shipped model's folder holds the model alone, and that must not depend on the one that it replaces.
-    shipping = args.out.resolve() == SHIPPED.resolve()
     trained = train(
         sources,
         shipped=None if shipping else Model.load(),

@@ -24,14 +24,19 @@ class _Line(msgspec.Struct):
     patience: str | int | None = None
     error: str | None = None
     failed: bool | None = None
+    hides_stalls: bool | None = None
 
 
 def read(source: Source) -> Iterator[Run]:
-    yield Run(source.path.stem, "traces", _streams(source))
+    run = Run(source.path.stem, "traces", iter(()))
+    run.streams = _streams(source, run)
+    yield run
 
 
-def _streams(source: Source) -> Iterator[Stream]:
+def _streams(source: Source, run: Run) -> Iterator[Stream]:
     for number, (where, line) in enumerate(source.records(_Line), 1):
+        if line.hides_stalls:
+            run.hides_stalls = True
         try:
             stream = _stream(str(number if line.id is None else line.id), where, line)
         except InvalidArgumentError as error:

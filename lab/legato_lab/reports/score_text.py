@@ -26,7 +26,7 @@ def score_document(report: ScoreReport, basis: str) -> Document:
     if scored := [run for run in runs if run.scored]:
         losses = Sheet(("Run", "Waiting", "Speed", "Stalls", "Together", "Pacing wins"), list(map(_losses, scored)))
         notes = [
-            "Each loss is what making that factor alone perfect would win back; together, all at once.",
+            "Each loss is what making that factor alone perfect would win back; together, the gap to instant answers.",
             "Pacing is simulated over the recorded arrivals, with plans made from the streams before.",
         ]
         sections.append(Section(LOSSES, losses, notes))
@@ -72,7 +72,7 @@ def _cautions(run: RunSummary) -> Iterator[str]:
         listed = ", ".join(causes[:_CAUSES_NAMED]) + (", and others" if len(causes) > _CAUSES_NAMED else "")
         yield f"{run.failed:,} of {run.requests:,} requests failed and have no score ({listed})"
     if run.upper_bound:
-        yield f"this {run.format} output hides stalls, so its score is an upper bound"
+        yield "the recording hides stalls, so its score is an upper bound"
     yield from run.notes
 
 
@@ -87,8 +87,9 @@ def _findings(runs: list[RunSummary]) -> Iterator[str]:
     ):
         points, factor = max((getattr(run.points_lost, name), word) for name, word in FACTORS.items())
         failures = f" ({run.mean_mos_with_failures:.2f} with each failure as a 1)" if run.failed else ""
+        loss = f"most to {factor}, {points:.2f} points" if points >= 0.005 else "nothing to waiting, speed or stalls"
         yield (
             f"{rank}{run.name} scores {'at most ' if run.upper_bound else ''}{run.mean_mos:.2f}{failures}. "
-            + (f"It loses most to {factor}, {points:.2f} points" if points >= 0.005 else "Delivery costs it nothing")
+            + f"It loses {loss}"
             + (f", and pacing would win back {run.pacing_gain:.2f}." if (run.pacing_gain or 0) >= 0.005 else ".")
         )

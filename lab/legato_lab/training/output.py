@@ -1,16 +1,37 @@
 """Writes a run's folder: the model, metrics.json, the held-out predictions and the report."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from legato.errors import InvalidArgumentError
 from legato_lab.tables import write_csv
 from legato_lab.training.report import render_report
 from legato_lab.training.run import Run
+from legato_lab.training.sources import ratings_folder
+from legato_model.columns import TARGETS
 from legato_model.fitting import CHANNELS
+from legato_model.model import MANIFEST_FILE, Model
 
 METRICS_FILE, HELD_OUT_FILE, REPORT_FILE = "metrics.json", "held-out.csv", "report.html"
+_FILES = (MANIFEST_FILE, *(f"{target}.txt" for target in TARGETS), METRICS_FILE, HELD_OUT_FILE, REPORT_FILE)
+
+
+def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
+    """A run may replace an earlier run's files, and no others."""
+    if folder.exists() and not folder.is_dir():
+        raise InvalidArgumentError(f"--out: {folder} is a file, and must be a folder")
+    if folder.resolve() in {ratings_folder(path).resolve() for path in inputs if path.is_dir()}:
+        raise InvalidArgumentError(f"--out: {folder} is where the ratings are read from; name another folder")
+    if taken := [name for name in _FILES if (folder / name).exists()]:
+        try:
+            Model.load(folder)
+        except InvalidArgumentError:
+            raise InvalidArgumentError(
+                f"--out: {folder} holds no usable model, and its {', '.join(taken)} would be lost; name another folder"
+            ) from None
 
 
 def write_run(run: Run, folder: Path) -> None:

@@ -96,11 +96,15 @@ class Sources:
         return answer._replace(simulated=bool(row.flag("simulated")))
 
 
+def ratings_folder(folder: Path) -> Path:
+    """QoNext keeps its ratings in data/."""
+    return folder / "data" if (folder / "data").is_dir() else folder
+
+
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    # QoNext keeps its ratings in data/.
-    folder = path / "data" if (path / "data").is_dir() else path
+    folder = ratings_folder(path)
     files = sorted(file for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES and file.name[0] != ".")
     if not files:
         raise InvalidArgumentError(f"{folder}: holds no file of ratings ({', '.join(_SUFFIXES)})")
