@@ -3,6 +3,8 @@
 import itertools
 import random
 import sys
+import tempfile
+from pathlib import Path
 
 from legato.latency import forecast
 from legato.values import Content, Latency, Limits, Patience, Profile
@@ -44,8 +46,13 @@ def shortfall(model: Model, seed: int) -> float:
 
 
 if __name__ == "__main__":
+    from benchmarks.serving.workloads import write_full_size
+
     count = int(sys.argv[1]) if sys.argv[1:] else 200
-    for name, model in (("shipped", Model.load()), ("600 random trees", model_with_trees(200))):
+    with tempfile.TemporaryDirectory() as folder:
+        write_full_size(Path(folder))
+        models = {"shipped": Model.load(), "full-size": Model.load(Path(folder, "model"))}
+    for name, model in (models | {"600 random trees": model_with_trees(200)}).items():
         gaps = sorted(shortfall(model, seed) for seed in range(count))
         print(
             f"{name}: mean {sum(gaps) / count:.4f}, 95th percentile {gaps[count * 95 // 100]:.4f}, worst {gaps[-1]:.4f}"

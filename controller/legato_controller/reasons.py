@@ -1,5 +1,6 @@
 """Says why a plan is what it is. The sentences name no trait: more callers may plan than read profiles."""
 
+from legato.latency import MIN_FLOW_SHARE, flow_share
 from legato.values import Latency, Plan, Recovery
 from legato_controller.scenarios import batch_gap_s, expected_stalls
 from legato_controller.space import EXPECTED_STALLS
@@ -11,12 +12,7 @@ _AFTER_DISLIKE = {
 
 
 def reasons_for(plan: Plan, state: Latency, recovery: tuple[Recovery, ...]) -> list[str]:
-    stalls, speed, pauses = expected_stalls(state), plan.speed, plan.pauses
-    said = [
-        f"About {stalls:.0f} stall{'s' * (stalls >= 1.5)} of {state.stall_s:.1f} s expected in this answer."
-        if stalls > EXPECTED_STALLS
-        else "Stalls are unlikely in this answer."
-    ]
+    speed, pauses, said = plan.speed, plan.pauses, [_outlook(state)]
     if speed is None or pauses is None:
         said.append("No pacing is predicted to beat showing text as it arrives.")
     elif speed.floor_tokens_per_s == speed.ceiling_tokens_per_s:
@@ -24,16 +20,27 @@ def reasons_for(plan: Plan, state: Latency, recovery: tuple[Recovery, ...]) -> l
     elif speed.reserve_tokens:
         said.append(
             f"A reserve of {speed.reserve_tokens:g} tokens, let out at {speed.floor_tokens_per_s:g} tokens/s, "
-            f"covers {speed.reserve_tokens / speed.floor_tokens_per_s:.1f} s of a stall."
+            f"covers {min(speed.reserve_tokens / speed.floor_tokens_per_s, plan.max_lag_s):.1f} s of a stall."
         )
     elif batch_gap_s(state):
         said.append(f"Text comes in batches {state.gap_s:.2f} s apart, so each is spread over {speed.spread_s:g} s.")
     else:
         said.append("No text is kept in reserve; bursts are evened out.")
     if pauses and pauses.earliest_text_s:
-        said.append(f"The caller asked for a deliberate pause: no text for {pauses.earliest_text_s:g} s.")
+        said.append(
+            f"The caller asked for a pause: no text for {pauses.earliest_text_s:g} s, or until the source ends."
+        )
     if pauses and pauses.first_hold_s and speed and speed.reserve_tokens:
         said.append(f"The first text waits up to {pauses.first_hold_s:g} s for the reserve to fill.")
     if pauses and pauses.stop_at:
         said.append("When text runs low, the pause falls at the end of a clause.")
     return said + [_AFTER_DISLIKE[step] for step in recovery if step in _AFTER_DISLIKE]
+
+
+def _outlook(state: Latency) -> str:
+    stalls = expected_stalls(state)
+    if stalls <= EXPECTED_STALLS:
+        return "Stalls are unlikely in this answer." if stalls < EXPECTED_STALLS / 2 else "This answer may stall."
+    if flow_share(state.stalls_per_minute or 0.0, state.stall_s or 0.0) <= MIN_FLOW_SHARE:
+        return f"The backend is stalled nearly all the time, for {state.stall_s:.1f} s at once."
+    return f"About {stalls:.0f} stall{'s' * (stalls >= 1.5)} of {state.stall_s:.1f} s expected in this answer."

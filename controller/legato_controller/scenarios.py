@@ -48,7 +48,8 @@ def expected_stalls(state: Latency) -> float:
     """In one answer."""
     per_minute = state.stalls_per_minute or 0.0
     flow_s = (state.tokens or 0.0) / (state.tokens_per_s or math.inf)
-    return flow_s / flow_share(per_minute, state.stall_s or 0.0) * per_minute / 60
+    stalls = flow_s / flow_share(per_minute, state.stall_s or 0.0) * per_minute / 60
+    return max(stalls, state.early_stall_share or 0.0) if state.stall_s else 0.0
 
 
 def batch_gap_s(state: Latency) -> float:
@@ -76,7 +77,7 @@ def _draw(
     first_token_s: float, tokens_per_s: float, tokens: float, run_s: float, stall_s: float, batch_s: float, early: int
 ) -> tuple[Floats, Indexes]:
     """Stalls come at random and outlast the shortest possible by a random time. `early` scenarios start with one."""
-    count = SCENARIOS if math.isfinite(run_s) else 1
+    count = SCENARIOS if math.isfinite(run_s) or early else 1
     sources, lengths = np.zeros((count, MAX_SEGMENTS, SEGMENT_WIDTH)), np.zeros(count, np.int64)
     shortest_s = min(stall_s, _STALL_AFTER_S)
     for scenario in range(count):

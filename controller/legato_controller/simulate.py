@@ -41,14 +41,14 @@ def paced_row(row: Floats, timeline: Timeline, plan: Plan, breaks: Sequence[floa
 
 @kernel
 def scratch(segments: int, breaks: int) -> Floats:
-    """Room for all that `simulate` can write: a segment has up to six steps, a break one, and a step two outputs."""
-    return np.empty((12 * segments + 2 * breaks + 1, SEGMENT_WIDTH))
+    """Room for all that `simulate` can write: a segment has up to seven steps, a break one, and a step two outputs."""
+    return np.empty((14 * segments + 2 * breaks + 1, SEGMENT_WIDTH))
 
 
 @kernel.inner
 def simulate(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
     """Writes the segments that the reader would see, and returns how many there are."""
-    if knobs[Knob.FLOOR] > 0:
+    if knobs[Knob.FLOOR] > 0 and knobs[Knob.MAX_LAG_S] > 0:
         count = _pace(source, breaks, knobs, shown)
     else:
         count = len(source)
@@ -74,7 +74,7 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
 
     for i in range(len(source)):
         start_s, end_s, tokens = source[i, Segment.START_S], source[i, Segment.END_S], source[i, Segment.TOKENS]
-        total = received + tokens
+        total, capped = received + tokens, False
         while now_s < end_s:
             flowing = now_s >= start_s
             inflow = tokens / (end_s - start_s) if flowing else 0.0
@@ -103,6 +103,11 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
                 if flowing and now_s < now_s + (stop + guard - received) / inflow < until_s:
                     until_s = now_s + (stop + guard - received) / inflow
 
+            # A ceiling under the source's speed holds only until the lag limit is reached.
+            if inflow > ceiling and not (held or capped):
+                capped, limit_s = True, now_s + (inflow * max_lag_s - received + position) / (inflow - ceiling)
+                until_s = limit_s if now_s < limit_s < until_s else until_s
+
             step_s = until_s - now_s
             received = min(received + inflow * step_s, total)
             if not held and min(stop, received) - position > _NOTHING:
@@ -110,6 +115,8 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
                 left_s = spread_s + step_s if flowing else arrived_s + spread_s - now_s
                 allowed = min(stop, received) - position
                 moved, took_s = compiled_release(step_s, left_s, received - position, allowed, floor, ceiling, reserve)
+                if flowing and step_s > max_lag_s:
+                    moved = max(moved, min(allowed, received - position - inflow * max_lag_s))
                 at_stop = moved == allowed and stop <= received
                 if flowing and not at_stop:
                     took_s = step_s
@@ -126,10 +133,8 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> int:
             now_s = until_s
         received, arrived_s = total, end_s
 
-    queued, drain_s = received - position, knobs[Knob.DRAIN_S]
+    queued, drain_s = received - position, min(knobs[Knob.DRAIN_S], max_lag_s)
     if queued > _NOTHING or count == 0:
-        # The source has ended, and only a deliberate pause outlasts it.
-        now_s = max(now_s, earliest_s)
         took_s = compiled_release(drain_s, drain_s, queued, queued, floor, math.inf, 0.0)[1] if drain_s else 0.0
         count = _emit(shown, count, now_s, now_s + took_s, queued, False)
     return count

@@ -142,6 +142,8 @@ def extract_summaries(summaries: Floats, pauses: Floats, rows: Floats) -> None:
                 if used and not pauses[j, 2]:
                     segments[used - 1, Segment.AT_BOUNDARY] = 0.0
         extract(segments[:used], rows[i])
+        # The segments' sum can differ in its last bit, and so cross a tree's threshold.
+        rows[i, Column.TOKENS] = tokens
         first += count
 
 

@@ -120,6 +120,19 @@ def test_a_deliberate_pause_comes_only_when_asked_for_and_before_dense_knowledge
     assert [pause_s(True, Task.KNOWLEDGE, 1, profile=Profile(patience=level)) for level in Patience] == [3, 4, 5]
 
 
+@pytest.mark.parametrize(("fixed", "source", "max_lag_s", "real_lag_s"), [(3, 8, 5, 4.35), (5, 40, 1, 0.92)])
+def test_a_fixed_speed_lags_as_it_does_in_the_pacer(decide, fixed, source, max_lag_s, real_lag_s):
+    reader, limits = Profile(fixed_tokens_per_s=fixed), Limits(max_lag_s=max_lag_s)
+    decision = decide(Latency(tokens_per_s=source), profile=reader, limits=limits)
+    assert decision.mean_lag_s == pytest.approx(real_lag_s, rel=0.1)
+
+
+def test_early_stalls_count_by_their_share(decide):
+    rare, common = (decide(Latency(stall_s=5, early_stall_share=share)) for share in (0.15, 1))
+    assert rare.unpaced.overall > common.unpaced.overall
+    assert common.plan.pauses.first_hold_s > 0
+
+
 def anywhere_in(allowed, usual):
     return st.floats(*allowed) | st.sampled_from(allowed) | st.floats(*usual)
 
@@ -140,7 +153,7 @@ def anywhere_in(allowed, usual):
 def test_any_state_gets_a_plan_within_the_limits_that_is_no_worse_than_none(decide, state, limits):
     plan, paced, unpaced, lag_s, _ = decide(state, limits=limits)
     assert 1 <= unpaced.overall <= paced.overall + 1e-3 <= 5.001
-    assert 0 <= lag_s <= 60
+    assert 0 <= lag_s <= limits.max_lag_s + 1e-6
     assert plan.max_lag_s <= limits.max_lag_s
     assert plan.drain_s <= limits.max_drain_s
     assert plan.passthrough or plan.pauses.first_hold_s <= limits.max_first_hold_s

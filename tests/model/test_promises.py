@@ -91,6 +91,11 @@ def test_delaying_a_smooth_stream_never_helps(scores, gap_s, delays, content, pr
     assert never_above(after, before)
 
 
+def test_pauses_leave_the_length_exact():
+    pauses = [Pause(position=position, duration_s=0.1) for position in (0.3, 0.92)]
+    assert answer_row(Delivery(tokens_per_s=30, tokens=107, pauses=pauses), Content())[Column.TOKENS] == 107
+
+
 def test_a_dribble_counts_as_a_stall(scores):
     flow = [(0.03, 4, False)] * 100
     dribble, silence = [(0.5, 1, False)] * 16, [(8, 16, False)]

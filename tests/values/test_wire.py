@@ -58,5 +58,7 @@ def test_mbti_is_read_as_people_type_it(typed, kept):
 def test_a_value_that_exists_is_valid():
     with pytest.raises(InvalidArgumentError, match="mbti: must be four letters"):
         Profile(mbti="NITJ")
+    with pytest.raises(InvalidArgumentError, match="user_id: must be a string, not int"):
+        values.UserRequest(user_id=42)
     with pytest.raises(InvalidArgumentError, match="duration_s: inf"):
         Delivery(tokens=1, tokens_per_s=1, pauses=[Pause(duration_s=float("inf"))])

@@ -12,7 +12,8 @@ import regex
 from legato.pacing.events import Event, Other, Text
 from legato.tokens import LETTERS_PER_TOKEN, tokens_in
 
-_CLUSTERS = regex.compile(r"\X")
+# \X alone counts back through a run of flags at each one, which takes quadratic time.
+_CLUSTERS = regex.compile(r"\p{RI}{2}(?=\p{RI})|\X")
 _LONGEST_CLUSTER = 64
 # Far below a letter's size, and far above the rounding error of a position.
 _EPSILON_TOKENS = 1e-6

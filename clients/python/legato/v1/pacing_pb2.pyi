@@ -346,7 +346,7 @@ class PausePlacement(google.protobuf.message.Message):
     first_hold_s: builtins.float
     """Hold the first text until the reserve is full, for at most this many seconds, 0 to 60. Absent: 0."""
     earliest_text_s: builtins.float
-    """Show no text until this many seconds after the request, 0 to 60. Absent: 0."""
+    """Show no text until this many seconds after the request, 0 to 60, or until the source ends. Absent: 0."""
     stop_at: global___Boundary.ValueType
     """The weakest boundary to stop at when text is running out. Unspecified: never stop."""
     guard_tokens: builtins.float

@@ -65,6 +65,8 @@ def check_id(field: str, value: str, *, required: bool = False) -> None:
     """Ids are personal data, so the message gives the length and not the value."""
     try:
         size = len(value.encode())
+    except AttributeError:
+        raise InvalidArgumentError(f"{field}: must be a string, not {type(value).__name__}") from None
     except UnicodeEncodeError:
         raise InvalidArgumentError(f"{field}: is not valid Unicode") from None
     if size > MAX_ID_BYTES or (required and not size):
