@@ -157,8 +157,6 @@ def test_real_traces_rank_as_people_would_expect(legato, shared):
     assert min(stalls) > mos["mi300x-overload"]
 
 
-def test_a_faultless_run_is_not_said_to_equal_instant_answers(tmp_path, capsys):
-    line = {"arrivals_s": [n / 100 for n in range(200)], "chunks": ["word "] * 200}
-    (tmp_path / "fast.jsonl").write_text(json.dumps(line))
-    assert main(["score", str(tmp_path / "fast.jsonl")]) == 0
-    assert "It loses nothing to waiting, speed or stalls." in capsys.readouterr().out
+def test_a_faultless_run_is_not_said_to_equal_instant_answers(legato, write, trace):
+    printed = legato("score", write([trace(first_s=0, gap_s=0.01)])).out
+    assert "It loses nothing to waiting, speed or stalls." in printed
