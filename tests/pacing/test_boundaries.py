@@ -61,6 +61,10 @@ def test_a_timeline_marks_boundaries_on_either_side_of_the_space():
     assert timeline.tokens == [0.75, 0.25, 0.5, 1.5, 0.75]
 
 
+def test_blank_chunks_at_the_start_are_part_of_the_first_wait():
+    assert timeline_of([0.1, 0.2, 10, 11], ["\n\n", "", "Hi", " "]).tokens == [0, 0, 1, 0.25]
+
+
 def test_a_timeline_shares_a_span_among_the_silences_that_it_covers():
     timeline = timeline_of([2, 3, 9], ["a", "b", "c"], thinking_s=[(0.5, 2.25), (4, float("inf"))], busy_s=[(3, 8)])
     assert (timeline.indicator_s, timeline.busy_s) == ([1.5, 0.25, 5], [0, 0, 5])

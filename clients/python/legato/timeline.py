@@ -21,10 +21,14 @@ def timeline_of(
     """`thinking_s` are the spans in which an indicator showed, and `busy_s` those of tools and hidden reasoning."""
     text = "".join(chunks)
     tokens = [len(chunk) / LETTERS_PER_TOKEN for chunk in chunks] if text.isascii() else list(map(tokens_in, chunks))
+    at_boundary = list(map(boundary_positions(text).__contains__, accumulate(tokens)))
+    # Blank chunks at the start leave the screen empty, so they count with the first that does not.
+    if first := next((index for index, chunk in enumerate(chunks) if chunk.strip()), 0):
+        tokens[: first + 1] = [0.0] * first + [sum(tokens[: first + 1])]
     return Timeline(
         times_s=times_s,
         tokens=tokens,
-        at_boundary=list(map(boundary_positions(text).__contains__, accumulate(tokens))),
+        at_boundary=at_boundary,
         indicator_s=_covered(times_s, thinking_s),
         busy_s=_covered(times_s, busy_s),
     )

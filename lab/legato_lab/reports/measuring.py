@@ -46,12 +46,13 @@ def measure(stream: Stream, plan: Plan, row: Floats, paced: Floats) -> None:
 
 def _segments(stream: Stream, text: str) -> Floats:
     count = len(stream.chunks)
-    if not stream.thinking_s and count <= ranges.MAX_CHUNKS and tokens_in(text) * LETTERS_PER_TOKEN == len(text):
+    plain = not stream.thinking_s and count <= ranges.MAX_CHUNKS and tokens_in(text) * LETTERS_PER_TOKEN == len(text)
+    if plain and stream.chunks[0].strip():
         source = np.zeros((count, SEGMENT_WIDTH))
         letters = np.fromiter(map(len, stream.chunks), np.int64, count)
         if _fill(source, np.fromiter(stream.arrivals_s, float, count), letters):
             return source
-    # Indicators, wide characters, or bad input, which the timeline then names.
+    # Indicators, wide characters, a blank start, or bad input, which the timeline then names.
     return segments_of(stream.timeline())
 
 

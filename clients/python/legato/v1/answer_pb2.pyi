@@ -180,6 +180,7 @@ global___Pause = Pause
 @typing.final
 class Timeline(google.protobuf.message.Message):
     """How an answer arrived or was shown, chunk by chunk, in columns. Up to 200,000 chunks. Empty chunks are ignored.
+    Count white space at the very start with the first chunk that shows anything.
     A column is either absent or as long as times_s.
     """
 
