@@ -58,7 +58,8 @@ def get_profile(user_id: str) -> Call[values.StoredProfile]:
 
 def update_profile(user_id: str, profile: Profile = Profile(), *, clear: Sequence[str] = ()) -> Call[None]:
     """Sets the fields that `profile` gives, unsets those named in `clear`, and keeps the rest."""
-    return Call("UpdateProfile", values.UpdateProfileRequest(user_id=user_id, profile=profile, clear=clear), _nothing)
+    request = values.UpdateProfileRequest(user_id=user_id, profile=profile, clear=clear, given_unix_s=time.time())
+    return Call("UpdateProfile", request, _nothing)
 
 
 def delete_user(user_id: str) -> Call[None]:

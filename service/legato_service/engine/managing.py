@@ -18,7 +18,7 @@ class Managing:
 
     def update_profile(self, request: UpdateProfileRequest) -> None:
         with self._view.changing(request.user_id):
-            self._store.users.update(request.user_id, request.profile, request.clear)
+            self._store.users.update(request.user_id, request.profile, request.clear, request.given_unix_s)
 
     def delete_user(self, request: UserRequest) -> None:
         with self._view.changing(request.user_id):

@@ -40,13 +40,15 @@ class Users:
             sensitivity=unpack(sensitivity, Sensitivity) if sensitivity else Sensitivity(),
         )
 
-    def update(self, user_id: str, fields: Profile, clear: Sequence[str] = ()) -> None:
+    def update(
+        self, user_id: str, fields: Profile, clear: Sequence[str] = (), as_of_unix_s: float | None = None
+    ) -> None:
         erasures: set[float | None] = set()
 
         def change(transaction: Transaction) -> None:
-            erasures.add(transaction.get(ERASED, float))
-            # An erasure that came while this was under way comes after it, and leaves nothing.
-            if len(erasures) == 1:
+            erasures.add(erased_unix_s := transaction.get(ERASED, float))
+            # An erasure since it was asked for, or while it was under way, comes after it and leaves nothing.
+            if len(erasures) == 1 and not (erased_unix_s and as_of_unix_s and as_of_unix_s <= erased_unix_s):
                 profile = (transaction.get(PROFILE, Profile) or Profile()).overlaid(fields)
                 transaction.put(PROFILE, structs.replace(profile, **dict.fromkeys(clear)), personal=True)
 

@@ -490,8 +490,13 @@ class UpdateProfileRequest(google.protobuf.message.Message):
     USER_ID_FIELD_NUMBER: builtins.int
     PROFILE_FIELD_NUMBER: builtins.int
     CLEAR_FIELD_NUMBER: builtins.int
+    GIVEN_UNIX_S_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """1 to 256 bytes. Required."""
+    given_unix_s: builtins.float
+    """When the change was asked for, in seconds since 1970 UTC, 0 to 100,000,000,000. One from before the user was erased
+    is not stored, so a slow retry cannot bring a profile back. Absent: now.
+    """
     @property
     def profile(self) -> legato.v1.profile_pb2.Profile:
         """The fields to set. Absent ones stay as they are."""
@@ -506,9 +511,11 @@ class UpdateProfileRequest(google.protobuf.message.Message):
         user_id: builtins.str = ...,
         profile: legato.v1.profile_pb2.Profile | None = ...,
         clear: collections.abc.Iterable[builtins.str] | None = ...,
+        given_unix_s: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["profile", b"profile"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["clear", b"clear", "profile", b"profile", "user_id", b"user_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "given_unix_s", b"given_unix_s", "profile", b"profile"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "clear", b"clear", "given_unix_s", b"given_unix_s", "profile", b"profile", "user_id", b"user_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_given_unix_s", b"_given_unix_s"]) -> typing.Literal["given_unix_s"] | None: ...
 
 global___UpdateProfileRequest = UpdateProfileRequest
 

@@ -111,9 +111,11 @@ class UpdateProfileRequest(Value, frozen=True, kw_only=True):
     user_id: str
     profile: Profile = Profile()
     clear: Sequence[str] = ()
+    given_unix_s: float | None = None
 
     def __post_init__(self) -> None:
         ranges.check_id("user_id", self.user_id, required=True)
+        ranges.UNIX_S.check("given_unix_s", self.given_unix_s)
         for name in self.clear:
             if name not in Profile.__struct_fields__:
                 raise InvalidArgumentError(f"clear: each must be one of {', '.join(Profile.__struct_fields__)}")
