@@ -133,11 +133,9 @@ def traces(folder: Path, streams: int) -> tuple[Path, str]:
 
 def files(folder: Path) -> Iterator[Row]:
     yield "`legato --help`", "", command_s(LEGATO, "--help", repeats=7)
-    yield (
-        "`from legato import Client`",
-        "a new process",
-        command_s(sys.executable, "-c", "from legato import Client", repeats=7),
-    )
+    timed = "import time; t = time.perf_counter(); from legato import Client; print(time.perf_counter() - t)"
+    imports_s = [float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(7)]
+    yield "`from legato import Client`", "", median(imports_s)
     command_s(LEGATO, "score", traces(folder, 10)[0])
     for streams in (10, 10_000, 100_000):
         path, size = traces(folder, streams)

@@ -27,8 +27,8 @@ from tests.support.redis_server import RedisServer
 
 HERE = Path(__file__).parent
 # Enough for about a second of each.
-CALLS = {"Echo": 20_000, "Predict": 12_000, "BatchPredict": 1_000, "RecommendPacing": 4_000}
-KSERVE_CALLS = {"single": 4_000, "batch": 80}
+CALLS = {"Echo": 8_000, "Predict": 6_000, "BatchPredict": 600, "RecommendPacing": 2_400}
+KSERVE_CALLS = {"single": 2_400, "batch": 40}
 
 
 class Figures(NamedTuple):
@@ -44,7 +44,7 @@ Rounds = dict[str, list[Figures]]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kserve_python", type=Path, help="the Python of an environment with kserve and lightgbm")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--users", type=int, default=1_000_000, help="how many new users to send for the memory check")
     parser.add_argument("--learning-rate", type=float, default=0.01, help="of the full-size model")
     args = parser.parse_args()
@@ -60,7 +60,7 @@ def main() -> int:
         for name, rows in samples.items():
             row = map(median, zip(*rows, strict=True))
             print(f"| {name} | {' | '.join(f'{value:,.0f}' for value in row)} |", flush=True)
-        checks = [*ratios(samples), *memory(works["Predict"][0], args.users)]
+        checks = [*ratios(samples), *(memory(works["Predict"][0], args.users) if args.users else ())]
     print("\n| What | Measured | Target | Met |\n|---|--:|--:|---|")
     for what, value, sign, target in checks:
         print(f"| {what} | {value:.2f} | {sign} {target:.3g} | {'yes' if met(value, sign, target) else 'NO'} |")
@@ -77,6 +77,8 @@ def start_all(stack: ExitStack, folder: Path, kserve_python: Path) -> dict[str, 
     kserve = stack.enter_context(serving(kserve_python, HERE / "kserve_rival.py", folder))
     works = {"Echo": (workloads.echo(echo), CALLS["Echo"])}
     works |= {f"KServe, {name}": (workloads.kserve(kserve, folder, name), n) for name, n in KSERVE_CALLS.items()}
+    bare = stack.enter_context(serving(kserve_python, HERE / "kserve_rival.py", folder, BARE="1"))
+    works["KServe, single, no interceptors"] = workloads.kserve(bare, folder, "single"), KSERVE_CALLS["single"]
 
     telemetry = {
         "OTEL_METRICS_EXPORTER": "otlp",

@@ -1,12 +1,14 @@
 """KServe at its best, in an environment of its own. python kserve_rival.py FOLDER PORT
 
-It serves FOLDER/trees.txt over gRPC on uvloop, with raw tensors, one LightGBM thread, and no REST server, logging
-or interceptors. KServe's own launcher would listen on every interface, so its servicer is bound here instead.
+It serves FOLDER/trees.txt over gRPC on uvloop, with raw tensors, one LightGBM thread, and no REST server or logging.
+With BARE=1 it also loses its two interceptors, which no setting of KServe's can do.
 For each FOLDER/NAME.npy it first writes the request that scores those rows, as NAME.bin.
 """
 
 import logging
+import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -16,8 +18,7 @@ import numpy as np
 import uvloop
 from kserve.protocol.dataplane import DataPlane
 from kserve.protocol.grpc import grpc_predict_v2_pb2 as pb
-from kserve.protocol.grpc.grpc_predict_v2_pb2_grpc import add_GRPCInferenceServiceServicer_to_server
-from kserve.protocol.grpc.servicer import InferenceServicer
+from kserve.protocol.grpc.server import GRPCServer
 from kserve.protocol.model_repository_extension import ModelRepositoryExtension
 
 
@@ -41,13 +42,17 @@ async def serve(folder, port):
     logging.disable(logging.INFO)
     models = kserve.ModelRepository()
     models.update(Trees(folder / "trees.txt"))
-    server = grpc.aio.server()
-    add_GRPCInferenceServiceServicer_to_server(
-        InferenceServicer(DataPlane(models), ModelRepositoryExtension(models)), server
-    )
-    server.add_insecure_port(f"127.0.0.1:{port}")
-    await server.start()
-    await server.wait_for_termination()
+    grpc.aio.server = partial(loopback_server, grpc.aio.server)
+    limits = {"grpc_max_send_message_length": 2**24, "grpc_max_receive_message_length": 2**24}
+    await GRPCServer(port, DataPlane(models), ModelRepositoryExtension(models), limits).start(max_workers=4)
+
+
+def loopback_server(make_server, *args, interceptors, **options):
+    """KServe's own would listen on every interface."""
+    server = make_server(*args, interceptors=() if os.environ.get("BARE") else interceptors, **options)
+    listen = server.add_insecure_port
+    server.add_insecure_port = lambda address: listen(address.replace("[::]", "127.0.0.1"))
+    return server
 
 
 if __name__ == "__main__":
