@@ -53,6 +53,8 @@ class Pacer:
         self._pauses = plan.pauses or _NO_PAUSES
         self._indicator.settings = plan.indicator
         self._changed = True
+        plain = plan.speed and not self._pauses.stop_at and plan.speed.spread_s >= 2 * FRAME_S
+        self._word_tokens_per_s = plan.speed.floor_tokens_per_s if plan.speed and plain else 0.0
 
     def receive(self, now_s: float, text: str, *, reasoning: bool = False, origin: Any = None) -> None:
         if not text:
@@ -61,8 +63,13 @@ class Pacer:
             # An answer is not held behind its reasoning.
             self._reasoning = reasoning
             self.flush()
-        self._backlog.add(now_s, text, reasoning, origin)
+        backlog = self._backlog
+        at_rest = 0 < self._position == backlog.received and now_s >= self._frame_end_s and not self._moving
+        backlog.add(now_s, text, reasoning, origin)
         self._text.write(text)
+        if at_rest and (size := backlog.received - self._position) <= 2 * FRAME_S * self._word_tokens_per_s:
+            # What a frame would do with a lone word, which most chunks are, at a fraction of the cost.
+            self._position, self._frame_end_s = backlog.received, now_s + size / self._word_tokens_per_s
         if now_s < self._first_arrival_s:
             self._first_arrival_s = now_s
         self._last_arrival_s = now_s

@@ -31,8 +31,8 @@ from legato.values import (
 # second, so it takes a stuck reader to reach them.
 MAX_WAITING_CHUNKS = 4096
 MAX_WAITING_TOKENS = 250_000
-# Comparing a stream with its forecast costs as much as pacing a chunk. This is well under a stall, so none is missed.
-_COMPARE_EVERY_S = 0.25
+# Comparing a stream with its forecast costs as much as pacing a chunk. This is under a stall, so one follows each.
+_COMPARE_EVERY_S = 0.7
 
 
 class PaceOptions(TypedDict, total=False):
