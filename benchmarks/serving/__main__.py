@@ -77,8 +77,6 @@ def start_all(stack: ExitStack, folder: Path, kserve_python: Path) -> dict[str, 
     kserve = stack.enter_context(serving(kserve_python, HERE / "kserve_rival.py", folder))
     works = {"Echo": (workloads.echo(echo), CALLS["Echo"])}
     works |= {f"KServe, {name}": (workloads.kserve(kserve, folder, name), n) for name, n in KSERVE_CALLS.items()}
-    bare = stack.enter_context(serving(kserve_python, HERE / "kserve_rival.py", folder, BARE="1"))
-    works["KServe, single, no interceptors"] = workloads.kserve(bare, folder, "single"), KSERVE_CALLS["single"]
 
     telemetry = {
         "OTEL_METRICS_EXPORTER": "otlp",

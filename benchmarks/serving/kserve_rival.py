@@ -1,12 +1,10 @@
 """KServe at its best, in an environment of its own. python kserve_rival.py FOLDER PORT
 
 It serves FOLDER/trees.txt over gRPC on uvloop, with raw tensors, one LightGBM thread, and no REST server or logging.
-With BARE=1 it also loses its two interceptors, which no setting of KServe's can do.
 For each FOLDER/NAME.npy it first writes the request that scores those rows, as NAME.bin.
 """
 
 import logging
-import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -47,9 +45,9 @@ async def serve(folder, port):
     await GRPCServer(port, DataPlane(models), ModelRepositoryExtension(models), limits).start(max_workers=4)
 
 
-def loopback_server(make_server, *args, interceptors, **options):
+def loopback_server(make_server, *args, **options):
     """KServe's own would listen on every interface."""
-    server = make_server(*args, interceptors=() if os.environ.get("BARE") else interceptors, **options)
+    server = make_server(*args, **options)
     listen = server.add_insecure_port
     server.add_insecure_port = lambda address: listen(address.replace("[::]", "127.0.0.1"))
     return server
