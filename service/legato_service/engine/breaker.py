@@ -1,6 +1,7 @@
 """Keeps a store that is down or hanging from holding up the calls that can do without it."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +22,7 @@ class Breaker:
     def __init__(self, settings: Settings, ping: Callable[[], object]) -> None:
         self._settings, self._ping = settings, ping
         self.opened_at: float | None = None
-        self._cause = ""
+        self._cause, self._failed_at = "", -math.inf
         # Writes wait longer than lookups, so they may take only half of the threads.
         self._slots = threading.Semaphore(settings.threads // 2)
 
@@ -54,6 +55,9 @@ class Breaker:
             raise UnavailableError(self._cause)
         wait_s = 0.0
         while not self._slots.acquire(timeout=wait_s):
+            # With one shard of a cluster away the ping succeeds, and waiting writes would take the other threads too.
+            if time.monotonic() - self._failed_at < self._settings.write_timeout_s:
+                raise UnavailableError(self._cause)
             self.lookup(self._ping)
             wait_s = self._settings.lookup_timeout_s / 2
         try:
@@ -62,7 +66,7 @@ class Breaker:
             self._slots.release()
 
     def _open(self, error: UnavailableError) -> None:
-        self._cause = str(error)
+        self._cause, self._failed_at = str(error), time.monotonic()
         if self.opened_at is None:
             self.opened_at = time.monotonic()
             log.warning("%s. Predictions and plans use defaults until it is back.", error)
