@@ -112,6 +112,10 @@ def add_answer_options(parser: argparse.ArgumentParser) -> None:
     """Who reads an answer, and what it says."""
     parser.add_argument("--user-id", "--user", default="", metavar="ID", help="whose stored profile to use")
     add_profile_options(parser)
+    add_content_options(parser)
+
+
+def add_content_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the content; by default a typical good answer")
     group.add_argument("--accuracy", type=float, metavar="SHARE", help="how much of it is correct, 0 to 1")
     group.add_argument("--density", type=float, metavar="SHARE", help="how much of it is not filler, 0 to 1")

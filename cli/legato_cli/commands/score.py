@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-from legato.values import Profile, Task, ranges
+from legato.values import Profile, ranges
 from legato_cli import options, printing
 
 
@@ -19,17 +19,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--min-mos", type=float, metavar="MOS", help="exit with 1 if a run's mean is lower; failed requests count as 1"
     )
-    printing.add_report_options(parser, jsonl="print a line of JSON for each stream", csv="print a row for each run")
+    printing.add_report_options(
+        parser,
+        jsonl="print each stream's predicted scores as a line of JSON",
+        csv="print each run's predicted scores as a row",
+    )
     add_scoring_options(parser)
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, metavar="DIR", help="a model folder (default: the shipped model)")
     options.add_profile_options(parser)
-    group = parser.add_argument_group("the content; by default a typical good answer")
-    group.add_argument("--accuracy", type=float, metavar="SHARE", help="0 to 1")
-    group.add_argument("--density", type=float, metavar="SHARE", help="0 to 1")
-    group.add_argument("--task", type=str.lower, choices=list(map(str, Task)))
+    options.add_content_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
