@@ -1,6 +1,6 @@
 """How late the async pacer lets text out when one core carries many streams, against a real service and Redis.
 
-    python -m benchmarks.async_pacer [--streams 1000] [--seconds 30] [--chunks dict] [--output sse]
+    python -m benchmarks.async_pacer [--streams 1000] [--seconds 30] [--chunks dict] [--output sse] [--stalls 10]
 
 The streams are simulated: each source gives one token at a steady rate, and a finished answer is
 followed at once by another, so plans and records are part of the load. A release's lateness runs from when it was due
@@ -35,8 +35,10 @@ from tests.support.redis_server import RedisServer
 
 TARGET_P99_MS = 20
 FIRST_TOKEN_S = 0.5
+STALL_MS = 1700
 # Four letters each, so one token.
 WORDS = ["The ", "fox ", "ran ", "to, ", "and ", "hid ", "in. "]
+ENCODED = [word.encode() for word in WORDS]
 DICTS = [{"choices": [{"index": 0, "delta": {"content": word}}]} for word in WORDS]
 
 
@@ -84,9 +86,13 @@ class Wire:
 
 
 class Source:
+    __slots__ = ("_chunks", "_due_ms", "_gap_ms", "_left", "_meter", "_stall_chance", "_wire", "due_s")
+
     def __init__(self, tokens: int, args: argparse.Namespace, wire: Wire, meter: Meter) -> None:
         self._left, self._gap_ms, self._wire, self._meter = tokens, round(1000 / args.tokens_per_s), wire, meter
-        self._chunks = cycle(WORDS if args.chunks == "str" else DICTS)
+        # A real source makes a new string each time, and those cost memory if they are kept.
+        self._chunks = map(bytes.decode, cycle(ENCODED)) if args.chunks == "str" else cycle(DICTS)
+        self._stall_chance = args.stalls / 60 / args.tokens_per_s
         self._due_ms = int(1000 * (time.monotonic() + FIRST_TOKEN_S))
         # When the latest chunk should have come.
         self.due_s = 0.0
@@ -99,7 +105,7 @@ class Source:
         if not self._left or self.due_s > meter.end_s:
             raise StopAsyncIteration
         self._left -= 1
-        self._due_ms += self._gap_ms
+        self._due_ms += STALL_MS if self._stall_chance and random.random() < self._stall_chance else self._gap_ms
         self.due_s = self._due_ms / 1000
         meter.chunks += meter.start_s <= self.due_s < meter.end_s
         return self._wire.deliver(self._due_ms, next(self._chunks))
@@ -108,13 +114,11 @@ class Source:
 class WatchedState(AnswerState):
     """Notes when the steps now waiting fell due. It adds a little to the cost that is measured."""
 
-    source: Source
-    started_s: float
-    due_s = 0.0
+    __slots__ = ("due_s", "source", "started_s")
 
-    def feed(self, now_s: float, chunk: Any) -> None:
+    def feed(self, now_s: float, chunk: Any, awaited: bool = False) -> None:
         self._changed(self.source.due_s)
-        super().feed(now_s, chunk)
+        AnswerState.feed(self, now_s, chunk, awaited)
 
     def end(self, now_s: float, error: BaseException | None = None) -> None:
         self._changed(self.source.due_s)
@@ -142,7 +146,7 @@ async def answer(client: legato.AsyncClient, user_id: str, source: Source, outpu
         return
     async with client.pace(source, user_id=user_id, backend="simulated") as paced:
         state = paced._state
-        state.source, state.started_s = source, paced._started_s
+        state.source, state.started_s, state.due_s = source, paced._started_s, paced._started_s
         async for _ in {"events": paced.__aiter__, "chunks": paced.chunks, "sse": paced.sse}[output]():
             meter.release(state.due_s)
     result = await paced.result()
@@ -211,11 +215,13 @@ def main() -> None:
     parser.add_argument("--tokens-per-s", type=float, default=20)
     parser.add_argument("--tokens", type=int, default=250, help="an answer's mean length")
     parser.add_argument("--seconds", type=float, default=30, help="how long to measure, after a warm-up")
+    parser.add_argument("--stalls", type=float, default=0, help="of 1.7 s, in each minute of flowing text")
     parser.add_argument("--chunks", choices=["str", "dict"], default="str")
     parser.add_argument("--output", choices=["events", "chunks", "sse", "raw"], default="events")
     parser.add_argument("--loop", choices=["asyncio", "uvloop"], default="asyncio", help="uvloop must be installed")
     args = parser.parse_args()
     stream.AnswerState = WatchedState
+    random.seed(0)
     with service() as address:
         print(json.dumps(import_module(args.loop).run(measure(address, args))))
 

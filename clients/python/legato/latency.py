@@ -53,18 +53,19 @@ class Observation(msgspec.Struct):
 
     def add(self, silence_s: float, tokens: float, busy_s: float = 0.0) -> None:
         """Counts one chunk, and the silence before it, of which `busy_s` was not the backend's fault."""
-        gap_s = max(silence_s - busy_s, 0.0)
         if not self.tokens:
             # The reader waits through hidden reasoning too, and that wait is what a plan must expect.
-            self.first_token_s = silence_s
-        elif gap_s > ranges.STALL_AFTER_S:
+            self.first_token_s, self.tokens = silence_s, tokens
+            return
+        gap_s = silence_s - busy_s if silence_s > busy_s else 0.0
+        if gap_s > ranges.STALL_AFTER_S:
             self.stalls += 1
             self.stalled_s += gap_s
             self.stalled_early = 1.0 if self.tokens < EARLY_TOKENS else self.stalled_early
         else:
             self.flow_s += gap_s
             self.squared_gaps += gap_s * gap_s
-        self.timed_tokens += tokens if self.tokens else 0.0
+        self.timed_tokens += tokens
         self.tokens += tokens
 
 

@@ -19,17 +19,19 @@ class ChatChunks:
     def read(self, chunk: Any) -> Reading | None:
         fields = fields_of(chunk)
         choices = fields.get("choices")
-        at = _paced_choice(choices) if isinstance(choices, list) else None
-        if at is None:
+        if not isinstance(choices, list) or (at := _paced_choice(choices)) is None:
             return None
-        choice = fields_of(fields["choices"][at])
+        choice = fields_of(choices[at])
         delta = fields_of(choice.get("delta"))
         final = bool(choice.get("finish_reason"))
-        beside_text = final or fields.get("usage") or choice.get("logprobs") or len(fields["choices"]) > 1
+        beside_text = bool(final or fields.get("usage") or choice.get("logprobs") or len(choices) > 1)
+        # Most chunks set nothing else.
+        if (text := text_in(delta, "content")) and not beside_text and sum(map(bool, delta.values())) == 1:
+            return Reading(text=text)
         return Reading(
-            text=text_in(delta, "content") or text_in(delta, "refusal"),
+            text=text or text_in(delta, "refusal"),
             reasoning=text_in(delta, _REASONING[0]) or text_in(delta, _REASONING[1]),
-            metadata=bool(beside_text) or any(value and name not in _TEXT_AND_ROLE for name, value in delta.items()),
+            metadata=beside_text or any(value and name not in _TEXT_AND_ROLE for name, value in delta.items()),
             tool_call=bool(delta.get("tool_calls") or delta.get("function_call")),
             final=final,
         )

@@ -26,15 +26,14 @@ Piece = tuple[str, Kind]
 
 
 class ThinkTags:
+    __slots__ = ("_held", "_place", "past")
+
     def __init__(self) -> None:
         self._place = _Place.START
         # What may be the start of a tag.
         self._held = ""
-
-    @property
-    def past(self) -> bool:
-        """Whether all further text is the answer's."""
-        return self._place is _Place.PAST
+        # Whether all further text is the answer's.
+        self.past = False
 
     def feed(self, text: str) -> list[Piece]:
         text, self._held = self._held + text, ""
@@ -47,12 +46,13 @@ class ThinkTags:
             answer = text.lstrip("\r\n")
             pieces.append((text[: len(text) - len(answer)], Kind.MARKUP))
             text, self._place = answer, _Place.PAST if answer else _Place.JUST_AFTER
+        self.past = self._place is _Place.PAST
         return [piece for piece in (*pieces, (text, Kind.ANSWER)) if piece[0]]
 
     def finish(self) -> list[Piece]:
         """Gives up what was held, and is ready for another run of text."""
         held, kind = self._held, Kind.REASONING if self._place is _Place.INSIDE else Kind.ANSWER
-        self._place, self._held = _Place.START, ""
+        self._place, self._held, self.past = _Place.START, "", False
         return [(held, kind)] if held else []
 
     def _open(self, text: str, pieces: list[Piece]) -> str:

@@ -5,8 +5,9 @@ The sync client, the async client and replay all drive this. It does no I/O and 
 
 import io
 import math
+import operator
 from array import array
-from itertools import pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import Any
 
 from legato import latency
@@ -20,33 +21,56 @@ from legato.values import PASSTHROUGH, Latency, Plan, Timeline, ranges
 _REPLAN_AFTER_S = 1.0
 _REPLAN_AFTER_SHARE = 0.2
 _LATEST_S = ranges.SECONDS.high
+_MOST_ENTRIES = 2 * ranges.MAX_CHUNKS
 
 
 class TextLog:
     """When each piece of a text came. An endless stream is folded so that it always fits a Timeline.
 
-    It holds no object per chunk: with a thousand answers open, the garbage collector's walk over them stalls the loop.
+    It is one array, of times and lengths in turn. With a thousand answers open, each further object that a chunk
+    touches is a cache miss, and each that it leaves behind slows the garbage collector.
     """
 
-    __slots__ = ("_ends", "_length", "_text", "times_s")
+    __slots__ = ("_entries", "_text")
 
     def __init__(self, text: io.StringIO) -> None:
-        self.times_s, self._ends, self._length, self._text = array("d"), array("q"), 0, text
+        self._entries, self._text = array("d"), text
+
+    def __len__(self) -> int:
+        return len(self._entries) // 2
 
     def add(self, now_s: float, characters: int) -> None:
-        if len(self._ends) == ranges.MAX_CHUNKS:
-            self.times_s, self._ends = self.times_s[1::2], self._ends[1::2]
-        self._length += characters
-        self._ends.append(self._length)
-        self.times_s.append(now_s if now_s < _LATEST_S else _LATEST_S)
+        entries = self._entries
+        if len(entries) == _MOST_ENTRIES:
+            lengths = map(operator.add, entries[1::4], entries[3::4])
+            self._entries = entries = array("d", chain.from_iterable(zip(entries[2::4], lengths, strict=True)))
+        entries.append(now_s if now_s < _LATEST_S else _LATEST_S)
+        entries.append(characters)
+
+    @property
+    def times_s(self) -> list[float]:
+        return self._entries[::2].tolist()
 
     @property
     def chunks(self) -> list[str]:
         text = self._text.getvalue()
-        return [text[start:end] for start, end in pairwise([0, *self._ends])]
+        return [text[start:end] for start, end in pairwise(accumulate(map(int, self._entries[1::2]), initial=0))]
 
 
 class PacedAnswer(Pacer):
+    __slots__ = (
+        "_asked_s",
+        "_busy_s",
+        "_busy_since_s",
+        "_forecast",
+        "_run_starts",
+        "_since_plan",
+        "arrived",
+        "shown",
+        "skipped",
+        "thinking_s",
+    )
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self.arrived, self.shown = TextLog(self._text), TextLog(self._text)
@@ -57,6 +81,8 @@ class PacedAnswer(Pacer):
         self._forecast: Latency | None = None
         self._since_plan = latency.Observation()
         self._asked_s = 0.0
+        # Where in the text each run starts. Runs of the answer and of reasoning take turns.
+        self._run_starts = array("q", [0])
 
     def follow(self, plan: Plan, forecast: Latency) -> None:
         """Switches to a plan from the service, and watches whether the stream keeps to its forecast."""
@@ -94,7 +120,18 @@ class PacedAnswer(Pacer):
             self._busy_since_s = None
         self._since_plan.add(now_s - self._last_arrival_s, tokens_in(text), busy_s)
         self.arrived.add(now_s, len(text))
+        if reasoning != self._reasoning:
+            self._run_starts.append(self._text.tell())
         super().receive(now_s, text, reasoning=reasoning, origin=origin)
+
+    def let_through(self, now_s: float, text: str) -> float:
+        silence_s = now_s - self._last_arrival_s
+        if self._busy_since_s is None and (tokens := Pacer.let_through(self, now_s, text)):
+            self._since_plan.add(silence_s, tokens)
+            self.arrived.add(now_s, len(text))
+            self.shown.add(now_s, len(text))
+            return tokens
+        return 0.0
 
     def poll(self, now_s: float) -> list[Event]:
         events = super().poll(now_s)
@@ -107,8 +144,14 @@ class PacedAnswer(Pacer):
                 self.thinking_s[-1] = (self.thinking_s[-1][0], now_s)
         return events
 
+    def arrived_text(self) -> str:
+        """Without reasoning."""
+        text = self._text.getvalue()
+        runs = pairwise([*self._run_starts, len(text)])
+        return "".join(text[start:end] for start, end in islice(runs, 0, None, 2))
+
     def arrived_timeline(self) -> Timeline:
-        return timeline_of(self.arrived.times_s.tolist(), self.arrived.chunks, busy_s=self._busy_s)
+        return timeline_of(self.arrived.times_s, self.arrived.chunks, busy_s=self._busy_s)
 
     def shown_timeline(self) -> Timeline:
-        return timeline_of(self.shown.times_s.tolist(), self.shown.chunks, thinking_s=self.thinking_s)
+        return timeline_of(self.shown.times_s, self.shown.chunks, thinking_s=self.thinking_s)

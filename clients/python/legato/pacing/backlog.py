@@ -46,6 +46,8 @@ class _Chunk:
 class Backlog:
     """A queue measured in tokens from the answer's start."""
 
+    __slots__ = ("chunks", "last_cluster", "received")
+
     def __init__(self) -> None:
         self.received = 0.0
         self.chunks: deque[_Chunk] = deque()
@@ -54,12 +56,16 @@ class Backlog:
     def add(self, arrived_s: float, text: str, reasoning: bool, origin: Any) -> None:
         """With no text, `origin` is a chunk to pass on as it is."""
         chunk = _Chunk(arrived_s, text, reasoning, origin, self.received)
-        joined = self.last_cluster + text
         if text:
-            plain = joined.isascii() and "\r" not in joined
-            self.last_cluster = text[-1] if plain else chunk.segment(self.last_cluster)
+            self.last_cluster = text[-1] if _is_plain(self.last_cluster + text) else chunk.segment(self.last_cluster)
         self.received = chunk.end
         self.chunks.append(chunk)
+
+    def bypass(self, text: str, tokens: float) -> None:
+        """Counts text that is shown as it comes. Nothing may be waiting."""
+        joined = self.last_cluster + text
+        self.last_cluster = text[-1] if _is_plain(joined) else _CLUSTERS.findall(joined)[-1][-_LONGEST_CLUSTER:]
+        self.received += tokens
 
     def arrived_by(self, time_s: float) -> float:
         """The position reached by the waiting chunks that had arrived by then, or 0."""
@@ -91,5 +97,7 @@ class Backlog:
             self.chunks.popleft()
         return shown
 
-    def unshown_text(self) -> str:
-        return "".join(chunk.text[chunk.taken :] for chunk in self.chunks if not chunk.reasoning)
+
+def _is_plain(text: str) -> bool:
+    """Whether each character is a cluster."""
+    return text.isascii() and "\r" not in text

@@ -3,11 +3,13 @@
 import math
 
 from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
-from legato.pacing.release import EARLY_TOKENS
+from legato.pacing.release import EARLY_TOKENS, FRAME_S
 from legato.values import Indicator
 
 
 class IndicatorTimer:
+    __slots__ = ("_last_text_s", "_position", "_started_s", "_text_since_start", "settings")
+
     def __init__(self) -> None:
         self.settings: Indicator | None = None
         self._started_s: float | None = None
@@ -19,6 +21,12 @@ class IndicatorTimer:
         # Blank lines at the start leave the screen empty.
         if text and (self._position or not text.isspace()):
             self._last_text_s, self._position, self._text_since_start = now_s, position, True
+
+    @property
+    def only_put_off_by_text(self) -> bool:
+        """Whether text can do nothing but make it due later."""
+        off = self._started_s is None and self._position >= EARLY_TOKENS
+        return off and (self.settings is None or self.settings.after_s >= FRAME_S)
 
     def due_s(self) -> float:
         """When it next starts or stops, if no text comes."""

@@ -9,7 +9,7 @@ Times are seconds from the request. Whatever the plan and the chunking:
 
 import io
 import math
-from collections import deque
+from bisect import bisect_left
 from typing import Any
 
 from legato.pacing.backlog import Backlog
@@ -17,6 +17,7 @@ from legato.pacing.boundaries import BoundaryScanner, Break
 from legato.pacing.events import Event
 from legato.pacing.indicator import IndicatorTimer
 from legato.pacing.release import FRAME_S, release
+from legato.tokens import tokens_in
 from legato.values import Boundary, PausePlacement, Plan
 
 _NO_PAUSES = PausePlacement()
@@ -26,16 +27,40 @@ _SENTENCE_MARKS = frozenset(".!?…。！？")
 _EPSILON_S = 1e-9
 # Text is due this long before its limit, so that a timer that fires a little late still keeps to it.
 _SLACK_S = 0.01
+_TWO_FRAMES_S = 2 * FRAME_S
 
 
 class Pacer:
+    __slots__ = (
+        "_backlog",
+        "_breaks",
+        "_changed",
+        "_ended_s",
+        "_first_arrival_s",
+        "_frame_end_s",
+        "_indicator",
+        "_last_arrival_s",
+        "_moving",
+        "_pauses",
+        "_position",
+        "_reasoning",
+        "_resting",
+        "_scanned",
+        "_scanner",
+        "_text",
+        "_word_tokens_per_s",
+        "plan",
+    )
+
     def __init__(self, plan: Plan) -> None:
         self._backlog = Backlog()
-        self._scanner = BoundaryScanner()
-        self._text = io.StringIO(newline="")
+        self._text = io.StringIO()
+        # Until it has been read, it keeps each string in a list, which every garbage collection would walk.
+        self._text.readline()
         # Most plans place no pauses, so text is scanned only once one does.
+        self._scanner: BoundaryScanner | None = None
         self._scanned = 0
-        self._breaks: deque[Break] = deque()
+        self._breaks: list[Break] = []
         self._indicator = IndicatorTimer()
         self._position = 0.0
         self._first_arrival_s = math.inf
@@ -46,15 +71,19 @@ class Pacer:
         # Whether the last frame left text that could move. If so the next starts where it ended, however late we wake.
         self._moving = False
         self._changed = False
+        # Whether nothing has happened since a poll that left no text waiting and the indicator off.
+        self._resting = False
         self.set_plan(plan)
 
     def set_plan(self, plan: Plan) -> None:
         self.plan = plan
         self._pauses = plan.pauses or _NO_PAUSES
         self._indicator.settings = plan.indicator
-        self._changed = True
-        plain = plan.speed and not self._pauses.stop_at and plan.speed.spread_s >= 2 * FRAME_S
-        self._word_tokens_per_s = plan.speed.floor_tokens_per_s if plan.speed and plain else 0.0
+        self._changed, self._resting = True, False
+        # The speed at which a frame shows a lone word, if that is all there is to it.
+        self._word_tokens_per_s = math.inf if plan.passthrough else 0.0
+        if plan.speed and not (plan.passthrough or self._pauses.stop_at) and plan.speed.spread_s >= _TWO_FRAMES_S:
+            self._word_tokens_per_s = plan.speed.floor_tokens_per_s
 
     def receive(self, now_s: float, text: str, *, reasoning: bool = False, origin: Any = None) -> None:
         if not text:
@@ -63,21 +92,36 @@ class Pacer:
             # An answer is not held behind its reasoning.
             self._reasoning = reasoning
             self.flush()
-        backlog = self._backlog
-        at_rest = 0 < self._position == backlog.received and now_s >= self._frame_end_s and not self._moving
-        backlog.add(now_s, text, reasoning, origin)
+        self._backlog.add(now_s, text, reasoning, origin)
         self._text.write(text)
-        if at_rest and (size := backlog.received - self._position) <= 2 * FRAME_S * self._word_tokens_per_s:
-            # What a frame would do with a lone word, which most chunks are, at a fraction of the cost.
-            self._position, self._frame_end_s = backlog.received, now_s + size / self._word_tokens_per_s
         if now_s < self._first_arrival_s:
             self._first_arrival_s = now_s
         self._last_arrival_s = now_s
-        self._changed = True
+        self._changed, self._resting = True, False
+
+    def let_through(self, now_s: float, text: str) -> float:
+        """Stands for `receive` and `poll` where they would only give this text back, at a third of the cost.
+
+        That is so for a lone word of a healthy stream, which most chunks are. Returns its size in tokens; or 0, having
+        done nothing. `wake_s` can only get later.
+        """
+        if not self._resting or now_s < self._frame_end_s:
+            return 0.0
+        tokens, tokens_per_s = tokens_in(text), self._word_tokens_per_s
+        if not 0.0 < tokens <= _TWO_FRAMES_S * tokens_per_s:
+            return 0.0
+        backlog = self._backlog
+        backlog.bypass(text, tokens)
+        self._text.write(text)
+        self._position = backlog.received
+        self._last_arrival_s, self._frame_end_s = now_s, now_s + tokens / tokens_per_s
+        self._indicator.saw_text(now_s, text, backlog.received)
+        return tokens
 
     def receive_other(self, now_s: float, chunk: Any) -> None:
         """A chunk that keeps its place behind the text. Call `flush` too if it must not wait, as for a tool call."""
         self._backlog.add(now_s, "", False, chunk)
+        self._resting = False
 
     def flush(self) -> None:
         """Lets out at once all that has arrived."""
@@ -85,7 +129,7 @@ class Pacer:
 
     def end(self, now_s: float) -> None:
         self._ended_s = now_s
-        self._changed = True
+        self._changed, self._resting = True, False
 
     @property
     def done(self) -> bool:
@@ -99,9 +143,6 @@ class Pacer:
     @property
     def waiting_chunks(self) -> int:
         return len(self._backlog.chunks)
-
-    def unshown_text(self) -> str:
-        return self._backlog.unshown_text()
 
     def poll(self, now_s: float) -> list[Event]:
         """The events that are due. Call it after any other method, and again at `wake_s`."""
@@ -118,6 +159,8 @@ class Pacer:
         if self._ended_s is not None and not backlog.chunks:
             self._indicator.settings = None
         switch = self._indicator.poll(now_s + _EPSILON_S)
+        idle = self._position == backlog.received and self._ended_s is None
+        self._resting = idle and not self._reasoning and self._indicator.only_put_off_by_text
         return [switch, *events] if switch else events
 
     @property
@@ -179,13 +222,13 @@ class Pacer:
         if self._pauses.stop_at is None or self._backlog.last_cluster in _SENTENCE_MARKS:
             return received
         if self._scanned < self._text.tell():
+            self._scanner = self._scanner or BoundaryScanner()
             self._text.seek(self._scanned)
-            self._breaks.extend(self._scanner.feed(self._text.read()))
+            del self._breaks[: bisect_left(self._breaks, (self._position,))]
+            self._breaks += self._scanner.feed(self._text.read())
             self._scanned = self._text.tell()
-        while self._breaks and self._breaks[0].position < self._position:
-            self._breaks.popleft()
         for position, ends_sentence, _ in reversed(self._breaks):
-            if received - position >= self._pauses.guard_tokens:
+            if position < self._position or received - position >= self._pauses.guard_tokens:
                 break
             if ends_sentence or self._pauses.stop_at == Boundary.CLAUSE:
                 return position

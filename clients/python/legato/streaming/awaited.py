@@ -5,6 +5,7 @@ import inspect
 import math
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from time import monotonic
 from typing import Generic, Self, TypeVar
 
 from legato import telemetry
@@ -75,18 +76,20 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         # Inside an `async with`, leaving a loop early does not end the answer.
         must_close, state = not self._started, self._state
         self._start()
-        loop = asyncio.get_running_loop()
+        loop, ready, started_s = asyncio.get_running_loop(), state.ready, self._started_s
         try:
             while True:
-                while not state.ready and not state.poll(self._now_s()):
-                    self._step_ready = loop.create_future()
+                while not ready:
+                    if (now_s := monotonic() - started_s) >= state.wake_s and state.poll(now_s):
+                        break
                     if state.wake_s < self._timer_s:
                         self._set_timer()
+                    self._step_ready = asyncio.Future(loop=loop)
                     await self._step_ready
                 step = state.take()
                 if self._room is not None and not state.full:
                     _wake(self._room)
-                if isinstance(step, End):
+                if type(step) is End:
                     break
                 if on_thinking and isinstance(step, ThinkingStarted | ThinkingStopped):
                     told = on_thinking(isinstance(step, ThinkingStarted))
@@ -106,10 +109,11 @@ class AsyncPacedStream(BaseStream, Generic[C]):
 
     def _poll(self, now_s: float) -> None:
         """Wakes the consumer, if it is waiting, only once there is a step for it."""
-        if self._step_ready is not None and not self._step_ready.done():
-            if self._state.poll(now_s):
-                self._step_ready.set_result(None)
-            elif self._state.wake_s < self._timer_s:
+        waiter, state = self._step_ready, self._state
+        if waiter is not None and not waiter.done():
+            if state.ready or state.poll(now_s):
+                waiter.set_result(None)
+            elif state.wake_s < self._timer_s:
                 self._set_timer()
 
     def _set_timer(self) -> None:
@@ -145,15 +149,17 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         self._reader = self._loop.create_task(self._read(), name="legato-source")
 
     async def _read(self) -> None:
-        state, error, count = self._state, None, 0
+        state, started_s, error, count = self._state, self._started_s, None, 0
         resources = AsyncExitStack()
         self._cancellable = True
         try:
             chunks = await self._open(resources)
             if state.outcome is None:
                 async for chunk in chunks:
-                    now_s = self._now_s()
-                    self._feed(now_s, chunk)
+                    now_s, waiter = monotonic() - started_s, self._step_ready
+                    state.feed(now_s, chunk, waiter is not None and not waiter.done())
+                    if now_s >= state.compare_s:
+                        self._replan(now_s)
                     self._poll(now_s)
                     count += 1
                     if state.full:

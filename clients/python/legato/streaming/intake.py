@@ -11,6 +11,7 @@ from legato.adapters.hiding import Hider
 from legato.adapters.responses import ResponseEvents
 from legato.adapters.think_tags import Kind, ThinkTags
 from legato.pacing.answer import PacedAnswer
+from legato.pacing.events import Text
 
 _BUILT_IN: tuple[Adapter, ...] = (Strings(), ChatChunks(), MessageEvents(), ResponseEvents(), ChatHelperEvents())
 
@@ -35,6 +36,8 @@ class Part(msgspec.Struct):
 
 
 class Intake:
+    __slots__ = ("_adapters", "_answer", "_failed_after", "_hider", "_latest_text", "_show_reasoning", "_tags")
+
     def __init__(self, answer: PacedAnswer, adapter: Adapter | None, reasoning: Reasoning) -> None:
         self._answer = answer
         self._adapters = (adapter, *_BUILT_IN) if adapter else _BUILT_IN
@@ -48,26 +51,42 @@ class Intake:
     @property
     def failed(self) -> bool:
         """Whether the source reported a failure, and did not go on to give more text."""
-        return self._failed_after == len(self._answer.arrived.times_s)
+        return self._failed_after == len(self._answer.arrived)
 
-    def feed(self, now_s: float, chunk: Any) -> None:
+    def feed(self, now_s: float, chunk: Any, awaited: bool) -> Text | None:
+        """If the reader is waiting and the chunk need not, returns its text. Otherwise it comes out of a later poll."""
         if type(chunk) is str and self._tags.past and self._adapters is _BUILT_IN:
-            self._answer.receive(now_s, chunk)
-        elif type(chunk) is Busy:
-            self.finish_text(now_s)
-            self._await_tool(now_s)
+            text, part = chunk, None
+        elif part := self._read(now_s, chunk):
+            text = part.text
         else:
-            for adapter in self._adapters:
-                if reading := adapter.read(chunk):
-                    self._feed_known(now_s, chunk, adapter, reading)
-                    return
-            self._answer.receive_other(now_s, self._hider.hide(chunk) if self._hider else chunk)
+            return None
+        if awaited and self._answer.let_through(now_s, text):
+            return Text(text, False, part)
+        self._answer.receive(now_s, text, origin=part)
+        return None
 
     def finish_text(self, now_s: float) -> None:
         """Lets go of what looked like the start of a tag."""
         for text, kind in self._tags.finish():
             if kind is Kind.ANSWER or not self._hider:
                 self._pass_on(now_s, Part(*self._latest_text, text, kind))
+
+    def _read(self, now_s: float, chunk: Any) -> Part | None:
+        """Returns a chunk that is only the answer's next text. Any other is passed on from here."""
+        if type(chunk) is Busy:
+            self.finish_text(now_s)
+            self._await_tool(now_s)
+            return None
+        for adapter in self._adapters:
+            if reading := adapter.read(chunk):
+                eventful = reading.reasoning or reading.final or reading.tool_call or reading.busy
+                if reading.text and self._tags.past and not (eventful or self._hider):
+                    return Part(chunk, adapter, reading.text, Kind.ANSWER, False, True, True, True, reading.metadata)
+                self._feed_known(now_s, chunk, adapter, reading)
+                return None
+        self._answer.receive_other(now_s, self._hider.hide(chunk) if self._hider else chunk)
+        return None
 
     def _feed_known(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading) -> None:
         final = reading.final or reading.tool_call
@@ -80,7 +99,7 @@ class Intake:
             if reading.reasoning:
                 self._answer.busy(now_s)
             if reading.failed:
-                self._failed_after = len(self._answer.arrived.times_s)
+                self._failed_after = len(self._answer.arrived)
         if reading.tool_call:
             self._await_tool(now_s)
         elif reading.busy:

@@ -37,10 +37,8 @@ def as_events(step: Step) -> Sequence[Event]:
 def as_chunks(step: Step) -> Sequence[Any]:
     """A chunk that the pacer did not cut is the very object that went in."""
     match step:
-        case Text(origin=Part() as part):
-            return (_chunk_of(part, step.text, step.first, step.last),)
         case Text():
-            return (step.text,)
+            return (step.text if step.origin is None else _chunk_of(step.origin, step.text, step.first, step.last),)
         case Other(chunk=Part() as part):
             return (_chunk_of(part, part.text),) if part.text or not isinstance(part.chunk, str) else ()
         case Other():
@@ -51,17 +49,17 @@ def as_chunks(step: Step) -> Sequence[Any]:
 def as_sse(step: Step) -> Sequence[str]:
     match step:
         case Text():
-            return _frame("reasoning" if step.reasoning else "text", text=step.text)
+            return _frame("reasoning" if step.reasoning else "text", f'{{"text": {json.dumps(step.text)}}}')
         case ThinkingStarted() | ThinkingStopped():
-            return _frame("thinking", on=isinstance(step, ThinkingStarted))
+            return _frame("thinking", json.dumps({"on": isinstance(step, ThinkingStarted)}))
         case End():
-            return _frame("done", answer_id=step.answer_id, outcome=step.outcome)
+            return _frame("done", json.dumps({"answer_id": step.answer_id, "outcome": step.outcome}))
     return ()
 
 
-def _frame(event: str, **data: object) -> tuple[str]:
+def _frame(event: str, data: str) -> tuple[str]:
     # As JSON in ASCII, no text can end a line or a frame.
-    return (f"event: {event}\ndata: {json.dumps(data)}\n\n",)
+    return (f"event: {event}\ndata: {data}\n\n",)
 
 
 def _chunk_of(part: Part, text: str, first: bool = True, last: bool = True) -> Any:

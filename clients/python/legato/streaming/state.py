@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
 from typing import Any, TypedDict, get_args
 
 from msgspec import structs
@@ -52,6 +51,22 @@ class PaceOptions(TypedDict, total=False):
 
 
 class AnswerState:
+    __slots__ = (
+        "_answer",
+        "_intake",
+        "_taken_characters",
+        "_thinking",
+        "answer_id",
+        "compare_s",
+        "error",
+        "full",
+        "outcome",
+        "ready",
+        "recommendation",
+        "request",
+        "wake_s",
+    )
+
     def __init__(
         self, *, answer_id: str, reasoning: Reasoning = "keep", adapter: Adapter | None = None, **request: Any
     ) -> None:
@@ -71,27 +86,31 @@ class AnswerState:
         self._answer = PacedAnswer(light_plan(self.request.limits))
         self._intake = Intake(self._answer, adapter, reasoning)
         self.ready: deque[Step] = deque()
-        self._taken: list[str] = []
-        self._unshown_at_stop = ""
+        self._taken_characters = 0
         self._thinking = False
-        self._compare_s = math.inf
+        # When `replan` can next have a request.
+        self.compare_s = math.inf
 
-    def feed(self, now_s: float, chunk: Any) -> None:
-        if self.outcome is None:
-            self._intake.feed(now_s, chunk)
-            self.wake_s = 0.0
-            if self._holds_too_much():
-                self.full = True
-                # The pacer must not be what holds the source up, and the wait that follows is not the backend's.
-                self._answer.flush()
-                self._answer.busy(now_s)
+    def feed(self, now_s: float, chunk: Any, awaited: bool = False) -> None:
+        """`awaited` says that the reader has taken every step, and is waiting for the next."""
+        if self.outcome is not None:
+            return
+        if text := self._intake.feed(now_s, chunk, awaited):
+            self.ready.append(text)
+            return
+        self.wake_s = 0.0
+        if self._holds_too_much():
+            self.full = True
+            # The pacer must not be what holds the source up, and the wait that follows is not the backend's.
+            self._answer.flush()
+            self._answer.busy(now_s)
 
     def end(self, now_s: float, error: BaseException | None = None) -> None:
         """The source has ended, or has raised `error`."""
         if self.outcome is None:
             self._intake.finish_text(now_s)
             self._answer.end(now_s)
-            self.error, self.wake_s, self._compare_s = error, 0.0, math.inf
+            self.error, self.wake_s, self.compare_s = error, 0.0, math.inf
 
     def skip(self) -> None:
         if self.outcome is None:
@@ -102,8 +121,7 @@ class AnswerState:
         """Ends the answer where the reader has got to. One whose text was all shown keeps its own outcome."""
         if self.outcome is None:
             self._intake.finish_text(now_s)
-        self._unshown_at_stop += _answer_text(self.ready)
-        if self.outcome is None or self._unshown_at_stop:
+        if self.outcome is None or self.unshown_text:
             self.outcome = self._unless_failed(Outcome.STOPPED)
         self.full = False
         self.ready.clear()
@@ -134,49 +152,50 @@ class AnswerState:
         step = self.ready[0]
         if isinstance(step, Text):
             if not step.reasoning:
-                self._taken.append(step.text)
+                self._taken_characters += len(step.text)
         elif isinstance(step, ThinkingStarted | ThinkingStopped):
             self._thinking = isinstance(step, ThinkingStarted)
         elif isinstance(step, End):
             return step
         self.ready.popleft()
-        self.full = self.full and self._holds_too_much()
+        if self.full:
+            self.full = self._holds_too_much()
         return step
 
     @property
     def text(self) -> str:
-        return "".join(self._taken)
+        return self._answer.arrived_text()[: self._taken_characters]
 
     @property
     def unshown_text(self) -> str:
-        return self._unshown_at_stop + _answer_text(self.ready) + self._answer.unshown_text()
+        return self._answer.arrived_text()[self._taken_characters :]
 
     def follow(self, recommendation: Recommendation) -> None:
         if self.outcome is None:
             self.recommendation = recommendation
             self._answer.follow(recommendation.plan, recommendation.forecast)
-            self.wake_s = self._compare_s = 0.0
+            self.wake_s = self.compare_s = 0.0
 
     def exempt(self, recommendation: Recommendation | None = None) -> None:
         """Shows text as it arrives, with no indicator, and asks for no other plan."""
         if self.outcome is None:
             self.recommendation = recommendation
             self._answer.set_plan(PASSTHROUGH)
-            self.wake_s, self._compare_s = 0.0, math.inf
+            self.wake_s, self.compare_s = 0.0, math.inf
 
     def replan(self, now_s: float) -> RecommendPacingRequest | None:
         """The request to send, if the stream has left its forecast. There is no other until `follow` or `keep_plan`."""
-        if now_s < self._compare_s or self.outcome is not None:
+        if now_s < self.compare_s or self.outcome is not None:
             return None
-        self._compare_s = now_s + _COMPARE_EVERY_S
+        self.compare_s = now_s + _COMPARE_EVERY_S
         if not self._answer.wants_plan(now_s):
             return None
-        self._compare_s = math.inf
+        self.compare_s = math.inf
         return structs.replace(self.request, so_far=self._answer.arrived_timeline())
 
     def keep_plan(self) -> None:
         """The service gave no plan."""
-        self._compare_s = 0.0
+        self.compare_s = 0.0
 
     def record(self, started_unix_s: float) -> RecordAnswerRequest:
         assert self.outcome is not None
@@ -194,7 +213,3 @@ class AnswerState:
             skipped=self._answer.skipped,
             started_unix_s=started_unix_s,
         )
-
-
-def _answer_text(steps: Sequence[Step]) -> str:
-    return "".join(step.text for step in steps if isinstance(step, Text) and not step.reasoning)

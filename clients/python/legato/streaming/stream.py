@@ -88,8 +88,7 @@ class BaseStream(ABC):
         if self._result is None:
             self._ask(self._state.request)
 
-    def _feed(self, now_s: float, chunk: Any) -> None:
-        self._state.feed(now_s, chunk)
+    def _replan(self, now_s: float) -> None:
         if request := self._state.replan(now_s):
             self._ask(request)
 

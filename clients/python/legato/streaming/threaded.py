@@ -116,7 +116,8 @@ class PacedStream(BaseStream, Generic[C]):
         try:
             for chunk in self._open():
                 with self._changed:
-                    self._feed(self._now_s(), chunk)
+                    state.feed(now_s := self._now_s(), chunk)
+                    self._replan(now_s)
                     self._changed.notify_all()
                     self._changed.wait_for(lambda: not state.full)
                 if state.outcome is not None:
