@@ -7,6 +7,8 @@ import { countTokens } from "./tokens.js";
 
 const FRAME_S = 0.025;
 const SLACK_S = 0.01;
+const LONGEST_STRETCH = 3;
+const WORD_TOKENS = 1.5;
 const EPSILON = 1e-9;
 const graphemes = new Intl.Segmenter("und", { granularity: "grapheme" });
 
@@ -122,7 +124,10 @@ export class Pacer {
     const speed = this.#speed(startS, spanS);
     const room = this.#stop() - this.#position;
     let moved = Math.min(speed * spanS, room);
+    const chunkEnd = this.#waiting.find(({ end }) => end >= this.#position + moved - EPSILON)?.end ?? this.#received;
+    const word = chunkEnd - this.#position;
     if (!this.#flowing && room <= 2 * moved) moved = room;
+    else if (word <= Math.min(LONGEST_STRETCH * moved, WORD_TOKENS) + EPSILON) moved = Math.min(word, room);
     this.#frameEndS = startS + moved / speed;
 
     const dueS = nowS + FRAME_S + SLACK_S - this.#plan.max_lag_s + EPSILON;

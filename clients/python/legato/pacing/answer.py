@@ -122,7 +122,7 @@ class PacedAnswer(Pacer):
         self.arrived.add(now_s, len(text))
         if reasoning != self._reasoning:
             self._run_starts.append(self._text.tell())
-        super().receive(now_s, text, reasoning=reasoning, origin=origin)
+        Pacer.receive(self, now_s, text, reasoning=reasoning, origin=origin)
 
     def let_through(self, now_s: float, text: str) -> float:
         silence_s = now_s - self._last_arrival_s
@@ -134,7 +134,7 @@ class PacedAnswer(Pacer):
         return 0.0
 
     def poll(self, now_s: float) -> list[Event]:
-        events = super().poll(now_s)
+        events = Pacer.poll(self, now_s)
         for event in events:
             if isinstance(event, Text):
                 self.shown.add(now_s, len(event.text))

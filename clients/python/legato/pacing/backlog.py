@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
+import msgspec
 import regex
 
 from legato.pacing.events import Event, Other, Text
@@ -19,16 +20,17 @@ _LONGEST_CLUSTER = 64
 _EPSILON_TOKENS = 1e-6
 
 
-class _Chunk:
-    __slots__ = ("arrived_s", "cluster_ends", "cluster_starts", "end", "origin", "reasoning", "start", "taken", "text")
-
-    def __init__(self, arrived_s: float, text: str, reasoning: bool, origin: Any, start: float) -> None:
-        self.arrived_s, self.text, self.reasoning, self.origin = arrived_s, text, reasoning, origin
-        self.start, self.end = start, start + tokens_in(text)
-        self.taken = 0
-        # Where each cluster starts, in tokens, and ends, in characters. Empty where every character is a cluster.
-        self.cluster_starts: Sequence[float] = ()
-        self.cluster_ends: Sequence[int] = ()
+class _Chunk(msgspec.Struct):
+    arrived_s: float
+    text: str
+    reasoning: bool
+    origin: Any
+    start: float
+    end: float
+    taken: int = 0
+    # Where each cluster starts, in tokens, and ends, in characters. Empty where every character is a cluster.
+    cluster_starts: Sequence[float] = ()
+    cluster_ends: Sequence[int] = ()
 
     def segment(self, previous: str) -> str:
         """Finds the clusters, of which the first may continue `previous`. Returns the last."""
@@ -40,7 +42,7 @@ class _Chunk:
     def characters_before(self, position: float) -> int:
         if self.cluster_ends:
             return self.cluster_ends[bisect_left(self.cluster_starts, position)]
-        return min(math.ceil((position - self.start) * LETTERS_PER_TOKEN), len(self.text))
+        return math.ceil((position - self.start) * LETTERS_PER_TOKEN) if position < self.end else len(self.text)
 
 
 class Backlog:
@@ -55,7 +57,7 @@ class Backlog:
 
     def add(self, arrived_s: float, text: str, reasoning: bool, origin: Any) -> None:
         """With no text, `origin` is a chunk to pass on as it is."""
-        chunk = _Chunk(arrived_s, text, reasoning, origin, self.received)
+        chunk = _Chunk(arrived_s, text, reasoning, origin, self.received, self.received + tokens_in(text))
         if text:
             self.last_cluster = text[-1] if _is_plain(self.last_cluster + text) else chunk.segment(self.last_cluster)
         self.received = chunk.end
@@ -75,6 +77,13 @@ class Backlog:
                 break
             position = chunk.end
         return position
+
+    def end_of_chunk(self, position: float) -> float:
+        """Where the first waiting chunk to reach `position` ends."""
+        for chunk in self.chunks:
+            if chunk.end >= position - _EPSILON_TOKENS:
+                return chunk.end
+        return self.received
 
     def take(self, position: float, events: list[Event]) -> str:
         """Moves out every cluster that starts before `position`, and all that it uncovers. Returns the text."""

@@ -28,6 +28,10 @@ _EPSILON_S = 1e-9
 # Text is due this long before its limit, so that a timer that fires a little late still keeps to it.
 _SLACK_S = 0.01
 _TWO_FRAMES_S = 2 * FRAME_S
+# A frame may last three times as long to finish a chunk, if it then shows no more than a word. At reading speeds that
+# halves the events, each of which costs the backend a write. Both are assumptions about what still looks even.
+_LONGEST_STRETCH = 3
+_WORD_TOKENS = 1.5
 
 
 class Pacer:
@@ -159,14 +163,15 @@ class Pacer:
         if self._ended_s is not None and not backlog.chunks:
             self._indicator.settings = None
         switch = self._indicator.poll(now_s + _EPSILON_S)
-        idle = self._position == backlog.received and self._ended_s is None
-        self._resting = idle and not self._reasoning and self._indicator.only_put_off_by_text
+        idle = self._position == backlog.received and self._ended_s is None and not self._reasoning
+        self._resting = idle and self._indicator.only_put_off_by_text
         return [switch, *events] if switch else events
 
     @property
     def wake_s(self) -> float:
         """When to poll next if nothing arrives. Infinite if only an arrival can change anything."""
-        return min(self._frame_due_s(), self._indicator.due_s())
+        frame_s, indicator_s = self._frame_due_s(), self._indicator.due_s()
+        return frame_s if frame_s < indicator_s else indicator_s
 
     def _frame_due_s(self) -> float:
         if not self._backlog.chunks:
@@ -175,46 +180,49 @@ class Pacer:
         limit_s = self._backlog.chunks[0].arrived_s + self.plan.max_lag_s
         if self._ended_s is not None:
             limit_s = min(limit_s, self._ended_s + self.plan.drain_s)
-        due_s = limit_s - FRAME_S
-        if self._moving or self._changed:
-            due_s = min(max(self._frame_end_s, min(self._held_until_s(), due_s)), limit_s)
-        return due_s
+        if not (self._moving or self._changed):
+            return limit_s - FRAME_S
+        due_s = self._frame_end_s
+        if not self._position and self._ended_s is None:
+            due_s = max(due_s, min(self._held_until_s(), limit_s - FRAME_S))
+        return due_s if due_s < limit_s else limit_s
 
     def _held_until_s(self) -> float:
-        if self._position or self._ended_s is not None:
-            return 0.0
         filled = self.plan.speed is not None and self._backlog.received >= self.plan.speed.reserve_tokens
         return max(self._pauses.earliest_text_s, 0.0 if filled else self._first_arrival_s + self._pauses.first_hold_s)
 
     def _run_frame(self, now_s: float) -> None:
-        speed, received = self.plan.speed, self._backlog.received
+        plan, backlog, position = self.plan, self._backlog, self._position
+        speed, stop = plan.speed, backlog.received
         assert speed is not None
-        start_s = min(self._frame_end_s, now_s) if self._moving else now_s
+        start_s = self._frame_end_s if self._moving and self._frame_end_s < now_s else now_s
         if self._ended_s is None:
-            settled_s, stop = self._last_arrival_s + speed.spread_s, self._stop()
+            settled_s = self._last_arrival_s + speed.spread_s
             ceiling, reserve = speed.ceiling_tokens_per_s, speed.reserve_tokens
         else:
-            settled_s, stop = self._ended_s + self.plan.drain_s - _SLACK_S, received
-            ceiling, reserve = math.inf, 0.0
-        allowed = stop - self._position
-        moved, took_s = release(
-            now_s + FRAME_S - start_s,
-            settled_s - start_s,
-            received - self._position,
-            allowed,
-            speed.floor_tokens_per_s,
-            ceiling,
-            reserve,
-        )
-        if not self._moving and moved < allowed <= 2 * moved:
-            # A word that comes on its own is not worth cutting in two.
-            moved, took_s = allowed, took_s * allowed / moved
-        reached = stop if moved >= allowed - _EPSILON_S else self._position + moved
-        overdue = self._backlog.arrived_by(now_s + FRAME_S + _SLACK_S - self.plan.max_lag_s + 2 * _EPSILON_S)
-        self._position = max(reached, overdue)
-        self._moving = self._position != stop and self._position < received
-        self._frame_end_s = max(start_s + took_s, now_s)
+            settled_s, ceiling, reserve = self._ended_s + plan.drain_s - _SLACK_S, math.inf, 0.0
+        queued, step_s = stop - position, now_s + FRAME_S - start_s
+        moved, took_s = release(step_s, settled_s - start_s, queued, queued, speed.floor_tokens_per_s, ceiling, reserve)
+        # Finding boundaries costs as much as all the rest, and none can matter while the reserve is ample.
+        if self._ended_s is None and queued - _LONGEST_STRETCH * moved < self._pauses.guard_tokens:
+            stop = self._stop()
+        reached = self._landing(moved, stop)
+        end_s = start_s + took_s * (reached - position) / moved
+        overdue = backlog.arrived_by(now_s + FRAME_S + _SLACK_S - plan.max_lag_s + 2 * _EPSILON_S)
+        self._position = position = overdue if overdue > reached else reached
+        self._moving = position != stop and position < backlog.received
+        self._frame_end_s = end_s if end_s > now_s else now_s
         self._changed = False
+
+    def _landing(self, moved: float, stop: float) -> float:
+        """Where a frame ends: never past `stop`, and a little further on where that spares cutting a word in two."""
+        position = self._position
+        if stop - position - _EPSILON_S <= (moved if self._moving else 2 * moved):
+            return stop
+        end = self._backlog.end_of_chunk(position + moved)
+        if (word := end - position - _EPSILON_S) <= _WORD_TOKENS and word <= _LONGEST_STRETCH * moved:
+            return end if end < stop else stop
+        return position + moved
 
     def _stop(self) -> float:
         """The last boundary, if too little text lies beyond it to be worth passing; or else the text's end."""

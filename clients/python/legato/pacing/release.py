@@ -16,7 +16,9 @@ def release(
     Of the `queued` tokens, those beyond the `reserve` are spread evenly over the `left_s` seconds that remain for them,
     at a speed between `floor` and `ceiling`. No more than `allowed` go out: there the text ends, or a pause is placed.
     """
-    speed = min(max((queued - reserve) / max(left_s, step_s), floor), ceiling)
+    # In Python, min and max would take most of this function's time.
+    speed = (queued - reserve) / (left_s if left_s > step_s else step_s)
+    speed = floor if speed < floor else ceiling if speed > ceiling else speed
     if speed * step_s < allowed:
         return speed * step_s, step_s
     return allowed, allowed / speed

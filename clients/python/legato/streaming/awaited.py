@@ -1,4 +1,4 @@
-"""The async client's paced stream. One task reads the source; a chunk costs a future and at most one timer."""
+"""The async client's paced stream. One task reads the source; a chunk costs a future and at most one alarm."""
 
 import asyncio
 import inspect
@@ -12,6 +12,7 @@ from legato import telemetry
 from legato.connection import Connection
 from legato.errors import InvalidArgumentError
 from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
+from legato.streaming.alarms import alarms_of
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
 from legato.streaming.state import PaceOptions
@@ -37,8 +38,7 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         self._cancellable = False
         self._step_ready: asyncio.Future[None] | None = None
         self._room: asyncio.Future[None] | None = None
-        self._timer: asyncio.TimerHandle | None = None
-        self._timer_s = math.inf
+        self._alarm_s, self._alarm_ms = math.inf, 0
 
     async def __aenter__(self) -> Self:
         self._start()
@@ -82,8 +82,8 @@ class AsyncPacedStream(BaseStream, Generic[C]):
                 while not ready:
                     if (now_s := monotonic() - started_s) >= state.wake_s and state.poll(now_s):
                         break
-                    if state.wake_s < self._timer_s:
-                        self._set_timer()
+                    if state.wake_s < self._alarm_s:
+                        self._set_alarm()
                     self._step_ready = asyncio.Future(loop=loop)
                     await self._step_ready
                 step = state.take()
@@ -113,19 +113,19 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         if waiter is not None and not waiter.done():
             if state.ready or state.poll(now_s):
                 waiter.set_result(None)
-            elif state.wake_s < self._timer_s:
-                self._set_timer()
+            elif state.wake_s < self._alarm_s:
+                self._set_alarm()
 
-    def _set_timer(self) -> None:
-        """Only ever brings it forward. One that is too early is left to fire, which is cheaper than moving it."""
-        if self._timer is not None:
-            self._timer.cancel()
-        self._timer_s = self._state.wake_s
-        self._timer = self._loop.call_later(self._timer_s - self._now_s(), self._on_timer)
+    def _set_alarm(self) -> None:
+        """Only ever brings it forward. One that is too early is left to ring, which is cheaper than moving it."""
+        self._alarm_s = self._state.wake_s
+        self._alarm_ms = math.ceil(1000 * (self._started_s + self._alarm_s))
+        self._alarms.set(self._alarm_ms, self._on_alarm)
 
-    def _on_timer(self) -> None:
-        self._timer, self._timer_s = None, math.inf
-        self._poll(self._now_s())
+    def _on_alarm(self, monotonic_ms: int) -> None:
+        if monotonic_ms == self._alarm_ms:
+            self._alarm_s, self._alarm_ms = math.inf, 0
+            self._poll(monotonic() - self._started_s)
 
     def _change(self, change: Callable[[], None]) -> None:
         if self._reader is None or _running_loop() is self._loop:
@@ -138,14 +138,13 @@ class AsyncPacedStream(BaseStream, Generic[C]):
 
     def _stop(self) -> None:
         super()._stop()
-        if self._timer is not None:
-            self._timer.cancel()
         if self._reader is not None and self._cancellable:
             self._cancellable = False
             self._reader.cancel()
 
     def _start_reading(self) -> None:
         self._loop = asyncio.get_running_loop()
+        self._alarms = alarms_of(self._loop)
         self._reader = self._loop.create_task(self._read(), name="legato-source")
 
     async def _read(self) -> None:
