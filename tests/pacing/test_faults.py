@@ -189,3 +189,10 @@ def test_an_endless_stream_still_fits_a_timeline():
         log.add(index / 1000, 1)
     assert len(log.chunks) < ranges.MAX_CHUNKS
     assert len("".join(log.chunks)) == ranges.MAX_CHUNKS + 10
+
+
+def test_words_held_in_a_reserve_come_out_whole_and_no_faster():
+    source = spaced(["word"] * 100, 0.05)
+    texts = Playback(plan_with(floor=20, ceiling=20, first_hold_s=1, stop_at=None), source).texts
+    assert [text for _, text in texts[:80]] == ["word"] * 80
+    assert texts[80][0] - texts[0][0] == pytest.approx(80 / 20)

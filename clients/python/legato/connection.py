@@ -5,11 +5,14 @@ on its way outlives the loop that sent it.
 """
 
 import atexit
+import contextvars
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from concurrent import futures
+from functools import partial
 from typing import Any, TypeVar
 
 import grpc
@@ -21,6 +24,7 @@ from legato.calls import Call
 from legato.channel import Tls, error_of, open_channel
 from legato.errors import InvalidArgumentError, LegatoError
 from legato.exemptions import Exemptions
+from legato.turns import Turns
 from legato.v1 import qoe_service_pb2
 from legato.v1.qoe_service_pb2_grpc import QoeServiceStub
 from legato.values import ranges
@@ -49,20 +53,16 @@ class Connection:
 
     def submit(self, call: Call[R], trace: Context | None = None) -> futures.Future[R]:
         """Starts a call and returns at once. Any failure is the future's, whose callbacks run in gRPC's thread."""
-        future: futures.Future[R] = futures.Future()
-        future.set_running_or_notify_cancel()
+        future: futures.Future[R] = running_future()
+        self._start(call, trace, future, time.monotonic())
+        return future
 
-        def settle(sent: grpc.Future) -> None:  # type: ignore[type-arg]
-            try:
-                future.set_result(self._finish(call, sent.result))
-            except Exception as error:
-                future.set_exception(error)
-
-        try:
-            rpc, message = self._prepare(call)
-            rpc.future(message, timeout=self._timeout_s, metadata=self._metadata(trace)).add_done_callback(settle)
-        except Exception as error:
-            future.set_exception(error)
+    def submit_in_turn(self, call: Call[R], trace: Context) -> futures.Future[R]:
+        """`submit`, for calls that nobody waits for and that may come in thousands. The timeout runs from now."""
+        future: futures.Future[R] = running_future()
+        # The function that gives the token may read the caller's context variables.
+        start = partial(contextvars.copy_context().run, self._start, call, trace, future, time.monotonic())
+        self._turns.add(future, start)
         return future
 
     def flush_later(self, future: futures.Future[Any]) -> None:
@@ -84,6 +84,21 @@ class Connection:
         self._lock = threading.RLock()
         self._channel: grpc.Channel | None = None
         self._unflushed: set[futures.Future[Any]] = set()
+        self._turns = Turns()
+
+    def _start(self, call: Call[R], trace: Context | None, future: futures.Future[R], asked_s: float) -> None:
+        def settle(sent: grpc.Future) -> None:  # type: ignore[type-arg]
+            try:
+                future.set_result(self._finish(call, sent.result))
+            except Exception as error:
+                future.set_exception(error)
+
+        try:
+            rpc, message = self._prepare(call)
+            left_s = asked_s + self._timeout_s - time.monotonic()
+            rpc.future(message, timeout=left_s, metadata=self._metadata(trace)).add_done_callback(settle)
+        except Exception as error:
+            future.set_exception(error)
 
     def _prepare(self, call: Call[Any]) -> tuple[Any, Any]:
         # Opened at first use, so that a client made before a server forks its workers is safe in each of them.
@@ -115,6 +130,13 @@ class Connection:
             raise error_of(failure, self._target) from None
         self.exemptions.learn(call, result)
         return result
+
+
+def running_future() -> futures.Future[Any]:
+    """One that cannot be cancelled."""
+    future: futures.Future[Any] = futures.Future()
+    future.set_running_or_notify_cancel()
+    return future
 
 
 _connections: weakref.WeakSet[Connection] = weakref.WeakSet()

@@ -11,7 +11,7 @@ from msgspec import structs
 from opentelemetry import context
 
 from legato import calls, telemetry
-from legato.connection import Connection
+from legato.connection import Connection, running_future
 from legato.errors import InvalidArgumentError, LegatoError
 from legato.streaming.result import PacedResult, mean_lag_s
 from legato.streaming.state import AnswerState, PaceOptions
@@ -117,9 +117,7 @@ class BaseStream(ABC):
             self._record()
 
     def _record(self) -> None:
-        promise: Future[PacedResult] = Future()
-        self._result = promise
-        promise.set_running_or_notify_cancel()
+        self._result = promise = running_future()
         record, mode = self._state.record(self._started_unix_s), self._mode
         assert record.shown is not None
         unscored = PacedResult(
@@ -150,7 +148,8 @@ class BaseStream(ABC):
                 promise.set_result(result)
 
         self._connection.flush_later(promise)
-        self._connection.submit(calls.record_answer(**structs.asdict(record)), self._trace).add_done_callback(on_scores)
+        sending = self._connection.submit_in_turn(calls.record_answer(**structs.asdict(record)), self._trace)
+        sending.add_done_callback(on_scores)
 
     def _promised_result(self) -> Future[PacedResult]:
         if self._result is None:

@@ -1,0 +1,83 @@
+"""What streams share: their loop's alarms, and their turns to be recorded."""
+
+import asyncio
+import gc
+import math
+import weakref
+from concurrent.futures import Future
+from functools import partial
+
+import pytest
+
+import legato
+from legato import turns
+from legato.turns import Turns
+
+
+async def burst(text):
+    yield text
+
+
+async def read(client, text):
+    async with client.pace(burst(text)) as paced:
+        pieces = [event.text async for event in paced if isinstance(event, legato.Text)]
+    return "".join(pieces), await paced.result()
+
+
+def test_streams_that_end_together_are_all_shown_and_recorded(service):
+    texts = [f"Answer {number} comes in one burst, too long for one frame." for number in range(150)]
+
+    async def main():
+        async with legato.AsyncClient(service.address, timeout_s=60) as client:
+            return await asyncio.gather(*(read(client, text) for text in texts))
+
+    shown, results = zip(*asyncio.run(main()), strict=True)
+    assert list(shown) == texts
+    assert all(result.scores for result in results)
+
+
+def test_one_client_serves_loop_after_loop_and_keeps_none_alive(service):
+    client, loops, text = legato.AsyncClient(service.address), [], "A burst that takes several frames."
+
+    async def main():
+        loops.append(weakref.ref(asyncio.get_running_loop()))
+        return (await read(client, text))[0]
+
+    assert [asyncio.run(main()) for _ in range(2)] == [text] * 2
+    asyncio.run(client.close())
+    gc.collect()
+    assert loops[0]() is None
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    monkeypatch.setattr(turns, "_AT_ONCE", 2)
+    monkeypatch.setattr(turns, "_TURN_S", math.inf)
+    return Turns()
+
+
+def test_calls_start_in_order_as_earlier_ones_end(queue):
+    outcomes, started = [Future() for _ in range(4)], []
+    for index, outcome in enumerate(outcomes):
+        queue.add(outcome, partial(started.append, index))
+    assert started == [0, 1]
+    outcomes[1].set_exception(legato.UnavailableError("down"))
+    assert started == [0, 1, 2]
+
+
+def test_a_hung_call_gives_up_its_place(queue, monkeypatch):
+    started = []
+    monkeypatch.setattr(turns, "_TURN_S", -1)
+    for index in range(4):
+        queue.add(Future(), partial(started.append, index))
+    assert started == [0, 1, 2, 3]
+
+
+def test_a_long_queue_of_calls_that_fail_at_once_is_all_settled(queue):
+    first, outcomes = Future(), [Future() for _ in range(5000)]
+    for held in (first, Future()):
+        queue.add(held, lambda: None)
+    for outcome in outcomes:
+        queue.add(outcome, partial(outcome.set_exception, legato.LegatoError("closed")))
+    first.set_result(None)
+    assert all(outcome.done() for outcome in outcomes)
