@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     # Health alone, with no token or TLS, from the supervising process.
     probe_port: int | None = Field(default=None, ge=1, le=65_535)
     workers: int = Field(default=1, ge=1, le=256)
+    pin_cores: bool = True
     threads: int = Field(default=8, ge=2, le=1024)
     # How long a call may wait for a thread before calls are shed. A plan that comes later is of little use.
     max_wait_s: float = Field(default=0.5, gt=0, le=3600)

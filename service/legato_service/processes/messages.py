@@ -16,8 +16,6 @@ class Orders(NamedTuple):
     alone: bool
     # False once a worker has compiled the kernels: where the cache cannot be written, each has to.
     leave_if_compiled: bool
-    # The one core to keep to, if any.
-    core: int | None
 
 
 class Report(NamedTuple):

@@ -1,7 +1,6 @@
 """Keeps the workers running, and hears their reports."""
 
 import logging
-import os
 import socket
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 from legato.errors import UnavailableError
+from legato_service.processes.cores import Cores
 from legato_service.processes.messages import Compiled, Failed, Orders, Report
 from legato_service.processes.signals import TICK_S
 from legato_service.settings import Settings
@@ -36,7 +36,6 @@ class _Worker:
         self.link: Connection[Orders, Report | Compiled | Failed] = Connection(ours.detach())
         with suppress(ConnectionError):
             self.link.send(orders)
-        self.core = orders.core
         self.report: Report | None = None
         self.farewell: Compiled | Failed | None = None
         self.silent_s = 0.0
@@ -48,6 +47,7 @@ class Pool:
         self._workers: list[_Worker] = []
         self._compiled = self._stopping = False
         self._retry_at = 0.0
+        self._cores = Cores(settings.workers) if settings.pin_cores else None
         totals.add({_RESTARTS: Point(0)})
 
     @property
@@ -60,8 +60,10 @@ class Pool:
         # The first starts alone: it claims the port, and compiles the kernels for all.
         alone = not self.reports
         while len(self._workers) < (1 if alone else self._settings.workers) and time.monotonic() >= self._retry_at:
-            self._workers.append(_Worker(Orders(self._settings, alone, not self._compiled, self._free_core())))
+            self._workers.append(_Worker(Orders(self._settings, alone, not self._compiled)))
         self._listen()
+        if self._cores:
+            self._cores.tend([worker.process.pid for worker in self._workers if worker.report])
         self._totals.gauges = _gauges(self.reports)
 
     def stop(self, signal_number: int, timeout_s: float) -> None:
@@ -75,14 +77,6 @@ class Pool:
             log.warning("Worker %d did not stop in %g s, and is killed.", worker.process.pid, timeout_s)
             worker.process.kill()
             self._bury(worker)
-
-    def _free_core(self) -> int | None:
-        """Passing the GIL between cores doubles the cost of a call, so a worker keeps to one.
-
-        But only where there is a worker for each core. Otherwise the cores are shared, and others may choose the same.
-        """
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
-        return min(cores - {worker.core for worker in self._workers}) if len(cores) == self._settings.workers else None
 
     def _listen(self) -> None:
         started = time.monotonic()

@@ -30,8 +30,6 @@ class _JustCompiledError(Exception):
 
 def main(link: "Connection[object, Orders]") -> int:
     orders = link.recv()
-    if orders.core is not None:
-        os.sched_setaffinity(0, {orders.core})
     threading.Thread(target=_die_with_supervisor, args=[link], name="legato-link", daemon=True).start()
     configure_logs(orders.settings.log_format)
     # These libraries start a thread per core of the host as they load, whatever the CPU limit.
