@@ -89,7 +89,7 @@ class Replayer:
         )
 
     def _score(self, stream: Stream, timeline: Timeline) -> Scores:
-        return Scores(*self._model.score(answer_row(timeline, stream.content, stream.profile)[None])[0].tolist())
+        return self._model.judge(answer_row(timeline, stream.content, stream.profile))[0]
 
     def _plan(self, replayed: Replayed, pooled: Latency) -> None:
         forecast = latency.forecast(Latency(), pooled, latency.Observation.of(replayed.answer.arrived_timeline()))

@@ -107,6 +107,11 @@ def ratings(content: float, delivery: float, p: Floats) -> tuple[float, float, f
     return 1 + 4 * content * (floor + (1 - floor) * delivery), 1 + 4 * content, 1 + 4 * delivery
 
 
+@kernel.inner
+def row_curves(row: Floats, p: Floats, weights: tuple[float, float, float, float]) -> tuple[float, float, float]:
+    return ratings(content_quality(row, p), delivery_quality(row, p, weights), p)
+
+
 @kernel
 def curves(rows: Floats, p: Floats) -> Floats:
     """The three ratings of each row."""
@@ -116,7 +121,7 @@ def curves(rows: Floats, p: Floats) -> Floats:
         row = rows[i]
         if i == 0 or not _same_reader_and_task(row, rows[i - 1]):
             weights = reader_weights(row, p)
-        out[i, 0], out[i, 1], out[i, 2] = ratings(content_quality(row, p), delivery_quality(row, p, weights), p)
+        out[i, 0], out[i, 1], out[i, 2] = row_curves(row, p, weights)
     return out
 
 

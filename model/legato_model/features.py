@@ -12,7 +12,7 @@ import numpy as np
 from legato.latency import CHOPPY_AFTER_S
 from legato.pacing.plans import SKIM_TOKENS_PER_S
 from legato.values.ranges import STALL_AFTER_S
-from legato_model.columns import FIRST_DELIVERY, Column, Floats
+from legato_model.columns import FIRST_DELIVERY, WIDTH, Column, Floats
 from legato_model.jit import compiler
 
 kernel = compiler(__name__, "legato.latency", "legato.pacing.plans", "legato.values.ranges", "legato_model.columns")
@@ -40,6 +40,7 @@ class Segment(IntEnum):
 
 
 SEGMENT_WIDTH = len(Segment)
+SUMMARY_WIDTH, PAUSE_WIDTH = 5, 3
 
 
 @kernel.inner
@@ -148,11 +149,19 @@ def extract_summaries(summaries: Floats, pauses: Floats, rows: Floats) -> None:
 
 
 @kernel
+def extract_packed(numbers: Floats) -> None:
+    """`extract_summaries` for one row, with its summary and its pauses behind it: each array made in Python is slow."""
+    first_pause = WIDTH + SUMMARY_WIDTH
+    pauses = numbers[first_pause:].reshape((-1, PAUSE_WIDTH))
+    extract_summaries(numbers[WIDTH:first_pause].reshape((1, -1)), pauses, numbers[:WIDTH].reshape((1, -1)))
+
+
+@kernel
 def _sort_by_position(pauses: Floats) -> None:
     for i in range(1, len(pauses)):
         if pauses[i, 0] < pauses[i - 1, 0]:
             order, unsorted = np.argsort(pauses[:, 0]), pauses.copy()
             for j in range(len(pauses)):
-                for k in range(3):
+                for k in range(PAUSE_WIDTH):
                     pauses[j, k] = unsorted[order[j], k]
             return

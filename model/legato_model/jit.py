@@ -47,3 +47,8 @@ def compiler(module: str, *uses: str) -> Compiler:
     _digests[module] = digest.hexdigest()
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("legato")
     return Compiler(Path(root, _digests[module][:16]))
+
+
+def entry_point(kernel: F, *examples: object) -> F:
+    """The kernel for arguments laid out like these. It takes them on trust: checking is half of a quick call."""
+    return cast(F, cast(Any, kernel).compile(tuple(map(numba.typeof, examples))))

@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +14,12 @@ from lightgbm.basic import LightGBMError
 from numpy.typing import NDArray
 
 from legato.errors import InvalidArgumentError
+from legato.values import Scores
 from legato_model.columns import NAMES, TARGETS, WIDTH, Floats
+from legato_model.jit import entry_point
 from legato_model.manifest import FORMAT_VERSION, Manifest
 from legato_model.parameters import PRIORS
-from legato_model.scoring import Tables, outside, score_rows
+from legato_model.scoring import Tables, outside, score_row, score_rows
 from legato_model.trees import build_forest, check_forest
 
 MANIFEST_FILE = "model.json"
@@ -33,14 +36,16 @@ class Model:
         # The manifest holds the digests of the other files.
         self.version = _digest(files[MANIFEST_FILE])[:12]
         boosters = [_read_trees(target, manifest, self.files) for target in TARGETS]
+        lowest, highest = np.array([manifest.known_ranges.get(name, (-np.inf, np.inf)) for name in NAMES]).T.copy()
         self.tables = Tables(
             parameters=np.array([manifest.parameters[name] for name in PRIORS], float),
             alpha=np.array([manifest.alpha[target] for target in TARGETS], float),
             forest=build_forest(boosters),
+            lowest=lowest,
+            highest=highest,
         )
         self.tree_count = sum(booster.num_trees() for booster in boosters if booster)
         check_forest(self.tables.forest, boosters)
-        self._known = tuple(np.array([manifest.known_ranges.get(name, (-np.inf, np.inf)) for name in NAMES]).T.copy())
 
     @classmethod
     def build(cls, manifest: Manifest, boosters: Mapping[str, Booster] | None = None) -> Self:
@@ -71,8 +76,17 @@ class Model:
         """Overall, content and responsiveness for each feature row."""
         return score_rows(self.tables, rows)
 
+    def judge(self, row: Floats) -> tuple[Scores, bool]:
+        """One row's scores, and whether it is out of range."""
+        overall, content, responsiveness, out_of_range = self._score_row(self.tables, row)
+        return Scores(overall, content, responsiveness), out_of_range
+
+    @cached_property
+    def _score_row(self) -> Callable[[Tables, Floats], tuple[float, float, float, bool]]:
+        return entry_point(score_row, self.tables, np.empty(WIDTH))
+
     def out_of_range(self, rows: Floats) -> NDArray[np.bool_]:
-        return outside(rows, *self._known)
+        return outside(self.tables, rows)
 
     def like_probability(self, overall: float) -> float:
         return 1 / (1 + math.exp(-self.manifest.like_slope * (overall - self.manifest.like_midpoint)))

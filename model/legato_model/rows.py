@@ -18,7 +18,7 @@ from legato.values import (
     normalise_mbti,
 )
 from legato_model.columns import WIDTH, Column, Floats
-from legato_model.features import SEGMENT_WIDTH, Segment, extract, extract_summaries
+from legato_model.features import SEGMENT_WIDTH, Segment, extract, extract_packed, extract_summaries
 
 # About the means of the answers that ExpertQA's experts found useful.
 TYPICAL_ACCURACY = 0.9
@@ -35,37 +35,39 @@ _TASKS = {
     task: tuple(float(task == flag) for flag in (Task.KNOWLEDGE, Task.CREATIVE, Task.CODE)) for task in (None, *Task)
 }
 _UNDELIVERED = (0.0,) * (WIDTH - Column.TOKENS)
-_NO_PAUSES = np.empty((0, 3))
 
 
 def context_row(content: Content, profile: Profile = NOBODY, sensitivity: Sensitivity = AVERAGE) -> Floats:
     """A row that says what the answer is and who reads it, with the delivery still to be filled in."""
-    return np.array(
-        (
-            TYPICAL_ACCURACY if content.accuracy is None else content.accuracy,
-            TYPICAL_DENSITY if content.density is None else content.density,
-            *_TASKS[content.task],
-            *_letters(profile.mbti or ""),
-            _PATIENCE[profile.patience],
-            _reading_speed(profile),
-            sensitivity.stall,
-            sensitivity.speed,
-            *_UNDELIVERED,
-        )
-    )
+    return np.array(_context(content, profile, sensitivity))
 
 
 def answer_row(
     shown: Delivery | Timeline, content: Content, profile: Profile = NOBODY, sensitivity: Sensitivity = AVERAGE
 ) -> Floats:
-    row = context_row(content, profile, sensitivity)
+    numbers = _context(content, profile, sensitivity)
     if isinstance(shown, Timeline):
-        extract(segments_of(shown), row)
-    else:
-        summary = (shown.first_token_s, shown.tokens_per_s, shown.tokens, shown.indicator, len(shown.pauses))
-        pauses = [(pause.position, pause.duration_s, pause.at_boundary) for pause in shown.pauses]
-        extract_summaries(np.array((summary,), float), np.array(pauses, float) if pauses else _NO_PAUSES, row[None])
-    return row
+        extract(segments_of(shown), row := np.array(numbers))
+        return row
+    numbers += shown.first_token_s, shown.tokens_per_s, shown.tokens, shown.indicator, len(shown.pauses)
+    for pause in shown.pauses:
+        numbers += pause.position, pause.duration_s, pause.at_boundary
+    extract_packed(packed := np.fromiter(numbers, float, len(numbers)))
+    return packed[:WIDTH]
+
+
+def _context(content: Content, profile: Profile, sensitivity: Sensitivity) -> list[float]:
+    return [
+        TYPICAL_ACCURACY if content.accuracy is None else content.accuracy,
+        TYPICAL_DENSITY if content.density is None else content.density,
+        *_TASKS[content.task],
+        *_letters(profile.mbti or ""),
+        _PATIENCE[profile.patience],
+        _reading_speed(profile),
+        sensitivity.stall,
+        sensitivity.speed,
+        *_UNDELIVERED,
+    ]
 
 
 def segments_of(timeline: Timeline) -> Floats:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from legato_model.columns import Floats
-from legato_model.curves import curves
+from legato_model.columns import WIDTH, Floats
+from legato_model.curves import curves, reader_weights, row_curves
 from legato_model.jit import compiler
-from legato_model.trees import Forest, tree_sums
+from legato_model.trees import Forest, all_leaves, features_used, rule_out, sum_leaves, tree_sums
 
 kernel = compiler(__name__, "legato_model.curves", "legato_model.trees")
 
@@ -19,6 +19,9 @@ class Tables(NamedTuple):
     parameters: Floats
     alpha: Floats
     forest: Forest
+    # Each column's bounds in the ratings that the model knows.
+    lowest: Floats
+    highest: Floats
 
 
 @kernel.inner
@@ -36,10 +39,32 @@ def score_rows(tables: Tables, rows: Floats) -> Floats:
 
 
 @kernel
-def outside(rows: Floats, lowest: Floats, highest: Floats) -> NDArray[np.bool_]:
-    """Whether each row has a column beyond its bounds. A missing value is within them."""
-    flags = np.zeros(len(rows), np.bool_)
+def score_row(tables: Tables, row: Floats) -> tuple[float, float, float, bool]:
+    """`score_rows` and `outside` for one row, with no arrays to hand back."""
+    alpha, forest, p = tables.alpha, tables.forest, tables.parameters
+    overall, content, responsiveness = row_curves(row, p, reader_weights(row, p))
+    alive = all_leaves(forest.masks.shape[1])
+    rule_out(forest, row, features_used(forest, np.ones(WIDTH, np.bool_)), alive, alive)
+    return (
+        blend(alpha[0], overall, sum_leaves(forest, alive, 0)),
+        blend(alpha[1], content, sum_leaves(forest, alive, 1)),
+        blend(alpha[2], responsiveness, sum_leaves(forest, alive, 2)),
+        _is_outside(tables, row),
+    )
+
+
+@kernel
+def outside(tables: Tables, rows: Floats) -> NDArray[np.bool_]:
+    flags = np.empty(len(rows), np.bool_)
     for i in range(len(rows)):
-        for column in range(len(lowest)):
-            flags[i] |= (rows[i, column] < lowest[column]) | (rows[i, column] > highest[column])
+        flags[i] = _is_outside(tables, rows[i])
     return flags
+
+
+@kernel.inner
+def _is_outside(tables: Tables, row: Floats) -> bool:
+    """Whether a column is beyond its bounds. A missing value is within them."""
+    beyond = False
+    for column in range(WIDTH):
+        beyond |= (row[column] < tables.lowest[column]) | (row[column] > tables.highest[column])
+    return beyond

@@ -134,7 +134,8 @@ def test_early_stalls_count_by_their_share(decide):
 
 
 def anywhere_in(allowed, usual):
-    return st.floats(*allowed) | st.sampled_from(allowed) | st.floats(*usual)
+    ends = allowed.low, allowed.high
+    return st.floats(*ends) | st.sampled_from(ends) | st.floats(*usual)
 
 
 @given(
@@ -148,7 +149,9 @@ def anywhere_in(allowed, usual):
         tokens=anywhere_in(ranges.ANSWER_TOKENS, (1, 500)),
         early_stall_share=st.floats(0, 1),
     ),
-    st.builds(Limits, **dict.fromkeys(["max_lag_s", "max_first_hold_s", "max_drain_s"], anywhere_in((0, 60), (0, 5)))),
+    st.builds(
+        Limits, **dict.fromkeys(["max_lag_s", "max_first_hold_s", "max_drain_s"], anywhere_in(ranges.HOLD_S, (0, 5)))
+    ),
 )
 def test_any_state_gets_a_plan_within_the_limits_that_is_no_worse_than_none(decide, state, limits):
     plan, paced, unpaced, lag_s, _ = decide(state, limits=limits)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from legato.errors import InvalidArgumentError
+from legato.values import Scores
 from legato_model import trees
 from legato_model.columns import TARGETS, Column
 from legato_model.manifest import Manifest
@@ -24,6 +25,15 @@ def test_the_compiled_scorer_equals_lightgbm_with_missing_values(leaves):
     rows[np.random.default_rng(0).random(rows.shape) < 0.2] = np.nan
     expected = np.transpose([booster.predict(rows) for booster in boosters])
     np.testing.assert_allclose(trees.tree_sums(trees.build_forest(boosters), rows), expected, atol=1e-12)
+
+
+def test_one_row_is_judged_exactly_as_in_a_batch(model, shipped_model):
+    rows = random_rows(200, seed=2)
+    rows[::2, Column.WAIT_S] *= 100
+    for served in (model, shipped_model):
+        scores, flags = zip(*map(served.judge, rows), strict=True)
+        assert list(scores) == [Scores(*row) for row in served.score(rows)]
+        assert list(flags) == served.out_of_range(rows).tolist()
 
 
 def test_a_split_on_being_missing_alone_is_served():

@@ -26,27 +26,25 @@ _Convert = Callable[[Any], Any]
 as_list: _Convert = operator.itemgetter(slice(None))
 
 
-def decode(message: Message, kind: type[V], numbers: _Convert = as_list) -> V:
-    """Raises InvalidArgumentError, with the path of the field, if the message is out of range.
-
-    `numbers` converts the message's own repeated doubles, for a caller that wants arrays.
-    """
-    return typing.cast(V, _decoder(message.DESCRIPTOR, kind, numbers)(message))
+def decode(message: Message, kind: type[V]) -> V:
+    """Raises InvalidArgumentError, with the path of the field, if the message is out of range."""
+    value: V = decoder(message.DESCRIPTOR, kind)(message)
+    return value
 
 
 def encode(value: Value, kind: type[M]) -> M:
-    return kind(**_encoder(kind.DESCRIPTOR, type(value))(value))
+    return kind(**encoder(kind.DESCRIPTOR, type(value))(value))
 
 
 @cache
-def _decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_list) -> _Convert:
+def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_list) -> _Convert:
+    """`decode` for one pair of types. `numbers` converts the message's own repeated doubles, as to arrays."""
     fields = structs.fields(kind)
     readers = {
         descriptor.fields_by_name[f.name]: (f.name, _reader(descriptor.fields_by_name[f.name], f.type, numbers))
         for f in fields
     }
-    required = [(f.name, _absent(descriptor.fields_by_name[f.name], f.type)) for f in fields if f.required]
-    blank = dict(required)
+    blank = {f.name: _absent(descriptor.fields_by_name[f.name], f.type) for f in fields if f.required}
 
     def read(message: Message) -> Value:
         arguments = blank.copy()
@@ -75,7 +73,7 @@ def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert) -> _Conv
         return dict
     read: _Convert | None = None
     if field.message_type:
-        read = _decoder(field.message_type, _innermost(annotation))
+        read = decoder(field.message_type, _innermost(annotation))
     elif field.enum_type:
         read = _Members(field.enum_type, _innermost(annotation)).__getitem__
     if not _is_list(annotation):
@@ -89,7 +87,8 @@ def _read_each(read: _Convert) -> _Convert:
     def read_each(items: Any) -> list[Any]:
         values: list[Any] = []
         try:
-            values.extend(map(read, items))
+            # Iterating over a repeated field ends in an IndexError, which costs more than the slice.
+            values += map(read, items[:])
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f"[{len(values)}]{'' if str(error)[0] == ':' else '.'}{error}") from None
         return values
@@ -109,7 +108,8 @@ class _Members(dict[int, StrEnum | None]):
 
 
 @cache
-def _encoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
+def encoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
+    """From a value to the arguments that make its message."""
     candidates = [(f.name, _writer(descriptor.fields_by_name[f.name], f.type)) for f in structs.fields(kind)]
     writers = [(name, convert) for name, convert in candidates if convert is not None]
 
@@ -127,7 +127,7 @@ def _encoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
 def _writer(field: FieldDescriptor, annotation: Any) -> _Convert | None:
     write: _Convert
     if field.message_type and not _is_map(field):
-        write = _encoder(field.message_type, _innermost(annotation))
+        write = encoder(field.message_type, _innermost(annotation))
     elif field.enum_type:
         write = {member: number for number, member in _Members(field.enum_type, _innermost(annotation)).items()}.get
     else:

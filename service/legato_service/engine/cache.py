@@ -4,7 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -14,16 +14,17 @@ class Cache(Generic[T]):
 
     def __init__(self, size: int, ttl_s: float) -> None:
         self._size, self._ttl_s = size, ttl_s
-        self._entries: OrderedDict[str, tuple[float, object]] = OrderedDict()
+        self._entries: OrderedDict[str, tuple[float, Any]] = OrderedDict()
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._entries)
 
-    def get(self, key: str, load: Callable[[], T]) -> T:
+    def get(self, key: str, load: Callable[..., T], *arguments: object) -> T:
         entry, now = self._entries.get(key), time.monotonic()
         if entry is not None and now < entry[0]:
-            return cast(T, entry[1])
+            value: T = entry[1]
+            return value
         # Forgetting the key during the load removes this claim, and the loaded value is then not kept.
         claim = (0.0, object())
         with self._lock:
@@ -31,7 +32,7 @@ class Cache(Generic[T]):
             self._entries.move_to_end(key)
             if len(self._entries) > self._size:
                 self._entries.popitem(last=False)
-        value = load()
+        value = load(*arguments)
         with self._lock:
             if self._entries.get(key) is claim:
                 self._entries[key] = (now + self._ttl_s, value)

@@ -108,7 +108,7 @@ def _row(timeline: Timeline, request: RecordAnswerRequest, reader: Reader) -> Fl
 
 
 def _scores(model: Model, row: Floats | None) -> Scores | None:
-    return None if row is None else Scores(*model.score(row[None]).tolist()[0])
+    return None if row is None else model.judge(row)[0]
 
 
 def _plausible(unix_s: float | None) -> float:

@@ -11,7 +11,6 @@ from legato.values import (
     PredictRequest,
     Recommendation,
     RecommendPacingRequest,
-    Scores,
 )
 from legato_controller.advice import advise, needs_revising
 from legato_controller.recommend import recommend
@@ -32,15 +31,15 @@ class Scoring:
         profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
         shown = request.delivery or request.timeline
         assert shown is not None
-        rows = answer_row(shown, request.content, profile, sensitivity)[None]
-        scores = Scores(*model.score(rows).tolist()[0])
+        row = answer_row(shown, request.content, profile, sensitivity)
+        scores, out_of_range = model.judge(row)
         return Prediction(
             scores=scores,
             spread=model.spread(scores.overall),
             like_probability=model.like_probability(scores.overall),
-            out_of_range=bool(model.out_of_range(rows)[0]),
+            out_of_range=out_of_range,
             revise=needs_revising(request.content, request.revise_below),
-            points_lost=PointsLost(*points_lost(model, rows).tolist()[0]) if request.explain else None,
+            points_lost=PointsLost(*points_lost(model, row[None]).tolist()[0]) if request.explain else None,
             model_version=model.version,
             basis=model.manifest.basis,
             profile_source=source,

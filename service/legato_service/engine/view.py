@@ -88,7 +88,7 @@ class Lookups:
         if time.monotonic() > view.trusted_until:
             view.forget_user(user_id)
         try:
-            return view.users.get(user_space(user_id), lambda: self._read(view.store.users.get, user_id))
+            return view.users.get(user_space(user_id), self._read_user, user_id)
         except UnavailableError:
             self.unavailable = True
             return None
@@ -110,6 +110,9 @@ class Lookups:
         except UnavailableError:
             self.unavailable = True
         return None
+
+    def _read_user(self, user_id: str) -> StoredProfile | None:
+        return self._read(self._view.store.users.get, user_id)
 
     def _read(self, read: Callable[..., T], *names: str) -> T:
         if self._spent_s > self._view.lookup_budget_s:

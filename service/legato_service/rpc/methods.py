@@ -1,6 +1,7 @@
 """Binds each method of QoeService to its use case."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -40,13 +41,18 @@ def _answer(method: Any, argument: type[values.Value] | None, use_case: UseCase)
     response_type: type[Message] = getattr(qoe_service_pb2, method.output_type.name)
     # A batch's columns go straight to the kernels, and protobuf fills an array ten times as fast as a list.
     numbers = np.asarray if argument is values.BatchPredictRequest else wire.as_list
+    parse = request_type.FromString
+    decode = argument and wire.decoder(method.input_type, argument, numbers)
+    encoder_of = cache(partial(wire.encoder, method.output_type))
 
     def answer(data: bytes) -> tuple[object, bytes]:
         try:
-            message = request_type.FromString(data)
+            message = parse(data)
         except (DecodeError, UnicodeDecodeError):
             raise InvalidArgumentError(f"request: is not a valid {method.input_type.full_name}") from None
-        result = use_case() if argument is None else use_case(wire.decode(message, argument, numbers))
-        return result, b"" if result is None else wire.encode(result, response_type).SerializeToString()
+        result = use_case(decode(message)) if decode else use_case()
+        if result is None:
+            return None, b""
+        return result, response_type(**encoder_of(type(result))(result)).SerializeToString()
 
     return answer

@@ -39,6 +39,11 @@ class _Turn(threading.local):
     refused = False
 
 
+class _Done(Future[Any]):
+    def add_done_callback(self, fn: Callable[[Future[Any]], object]) -> None:
+        fn(self)
+
+
 class CallThreads(Executor):
     """A handler reads `turn.refused`. One that does not, such as health's, is never shed.
 
@@ -53,7 +58,7 @@ class CallThreads(Executor):
         self._held: deque[None] = deque()
         self._gathering = threading.Lock()
         self._accepted_at = self._gather_at = self._strict_until = self._warned_at = -math.inf
-        self._done: Future[Any] = Future()
+        self._done = _Done()
         self._done.set_result(None)
         self._calls: SimpleQueue[_Call | None] = SimpleQueue()
         self._threads = [threading.Thread(target=self._work, name="legato-call", daemon=True) for _ in range(threads)]

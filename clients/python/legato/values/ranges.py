@@ -3,18 +3,21 @@
 import math
 from collections.abc import Sequence, Sized
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 from legato.errors import InvalidArgumentError
 
 
-class Range(NamedTuple):
+class Range:
     """The closed interval that a number must lie in. NaN lies in none."""
 
-    low: float
-    high: float
+    __slots__ = ("high", "low")
 
-    def check(self, field: str, value: float | None, *, personal: bool = False) -> None:
+    def __init__(self, low: float, high: float) -> None:
+        # Python compares a float with another much faster than with an int.
+        self.low, self.high = float(low), float(high)
+
+    def check(self, field: str, value: float | None, personal: bool = False) -> None:
         if value is not None and not self.low <= value <= self.high:
             shown = "the value" if personal else repr(value)
             raise InvalidArgumentError(f"{field}: {shown} is outside {self.low:,.12g} to {self.high:,.12g}")
@@ -61,7 +64,7 @@ MAX_MEASURES = 64
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 
 
-def check_id(field: str, value: str, *, required: bool = False) -> None:
+def check_id(field: str, value: str, required: bool = False) -> None:
     """Ids are personal data, so the message gives the length and not the value."""
     try:
         size = len(value.encode())
