@@ -12,6 +12,7 @@ from legato.values import Basis, Content, Origin, Patience, Prediction, Profile,
 
 if TYPE_CHECKING:
     from legato import Client
+    from legato_lab.training.sources import Sources
     from legato_service.settings import Settings
 
 _ORIGINS = {
@@ -43,6 +44,13 @@ def add_store_options(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the store without Redis; by default in your data folder [LEGATO_SQLITE_PATH]",
     )
+
+
+def add_ratings(sources: Sources, args: argparse.Namespace) -> None:
+    """The files named, and the store if it is named too or no file is."""
+    sources.add_paths(args.paths)
+    if not args.paths or args.redis_url or args.sqlite_path:
+        sources.add_store(store_settings(args))
 
 
 def store_settings(args: argparse.Namespace, **others: Any) -> Settings:

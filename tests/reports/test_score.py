@@ -103,6 +103,15 @@ def test_a_format_that_hides_stalls_says_so(legato, write):
     assert "upper bound" in legato("score", write([{"backend": "sglang", "ttfts": [1], "itls": [[0.1]]}])).out
 
 
+def test_lines_and_rows_name_the_model_that_predicted_them(legato, write, trace, shipped_model):
+    path = write([trace()])
+    [line], [row] = (
+        legato("score", path, "--jsonl").lines(),
+        csv.DictReader(io.StringIO(legato("score", path, "--csv").out)),
+    )
+    assert line["predicted_by"] == row["predicted_by"] == shipped_model.version
+
+
 def test_runs_are_told_apart_and_their_names_stay_text(legato, write, trace):
     paths = [write([trace()], name) for name in ("a/run.jsonl", "b/run.jsonl", "=[red]x\x1b.jsonl")]
     names = [row["name"] for row in csv.DictReader(io.StringIO(legato("score", *paths, "--csv").out))]

@@ -29,7 +29,13 @@ def test_a_table_reads_the_same_however_it_was_saved(write, text):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"A b": 1}\n\n{"a_b": "2"}\n', '[{"a_b": 1},\n {"a_b": 2}]', '{\n"a_b":1}\n{\n"a_b":2}']
+    "text",
+    [
+        '{"a_b": 1}\r{"a_b": 2}\r',
+        '{"A b": 1}\n\n{"a_b": "2"}\n',
+        '[{"a_b": 1},\n {"a_b": 2}]',
+        '{\n"a_b":1}\n{\n"a_b":2}',
+    ],
 )
 def test_json_records_read_in_any_layout(write, text):
     assert [row.number("a_b") for row in read_table(write(text))] == [1, 2]

@@ -117,6 +117,20 @@ def test_hanging_writes_cannot_take_every_thread():
         finish.set()
 
 
+def test_writes_to_one_frozen_shard_cannot_take_every_thread():
+    def frozen():
+        raise UnavailableError("store: one shard is away")
+
+    breaker = Breaker(Settings(threads=2, write_timeout_s=600), ping=lambda: None)
+    with pytest.raises(UnavailableError):
+        breaker.lookup(frozen)
+    # The other shards answer, so the breaker closes again.
+    breaker.probe(lambda: None)
+    with ThreadPoolExecutor(1) as threads, breaker.required():
+        second_write = threads.submit(breaker.required().__enter__)
+        assert "one shard is away" in str(second_write.exception(timeout=30))
+
+
 def test_an_erasure_reaches_another_replica(connect_service, store_fields):
     (here, _), (there, _) = connect_service(**store_fields), connect_service(**store_fields)
     here.update_profile("u", INTJ)

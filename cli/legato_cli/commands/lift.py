@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from legato_cli.options import add_store_options, store_settings
+from legato_cli.options import add_ratings, add_store_options
 from legato_cli.printing import print_json, print_lines, print_table
 
 
@@ -24,9 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from legato_lab.training.sources import Sources
 
     sources = Sources()
-    sources.add_paths(args.paths)
-    if not args.paths or args.redis_url or args.sqlite_path:
-        sources.add_store(store_settings(args))
+    add_ratings(sources, args)
     report = measure_lift(sources.answers)
     if args.json:
         print_json(report)

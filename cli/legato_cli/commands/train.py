@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from legato_cli.options import add_store_options, store_settings
+from legato_cli.options import add_ratings, add_store_options
 from legato_cli.printing import print_json, print_lines, print_table, progress
 
 
@@ -38,9 +38,7 @@ def run(args: argparse.Namespace) -> None:
     if not shipping:
         output.check_folder(args.out, args.paths)
     sources = Sources(ASSUMED_TOKENS if args.tokens is None else args.tokens)
-    sources.add_paths(args.paths)
-    if not args.paths or args.redis_url or args.sqlite_path:
-        sources.add_store(store_settings(args))
+    add_ratings(sources, args)
 
     trained = train(
         sources,

@@ -7,7 +7,7 @@ from pathlib import Path
 from legato.errors import InvalidArgumentError
 from legato_lab.readers import aiperf, bench_serve, guidellm, ollama, traces
 from legato_lab.readers.streams import Run, Source, Stream
-from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts, not_utf8
+from legato_lab.tables.json_lines import json_texts, keys_of, not_utf8
 
 _KNOWN = "give Legato traces, or the JSON output of vLLM, SGLang, AIPerf, GuideLLM or Ollama"
 _READERS = (
@@ -34,7 +34,7 @@ def read_runs(path: Path, on_bytes: Callable[[int], object] | None = None) -> It
         raise not_utf8(path)
     if not first[1].startswith(b"{"):
         raise InvalidArgumentError(f"{path}: line {first[0]}: is not a JSON object; {_KNOWN}")
-    keys = decode(path, *first, ANY_OBJECT).keys()
+    keys = keys_of(path, *first)
     for needed, read in _READERS:
         if needed <= keys:
             return read(Source(path, chain([first], texts)))

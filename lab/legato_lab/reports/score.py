@@ -41,7 +41,7 @@ def score_files(
             for batch in score_streams(model, streams):
                 tally.add(batch)
                 if on_stream:
-                    for line in stream_scores(run, batch):
+                    for line in stream_scores(run, batch, model.version):
                         on_stream(line)
             summaries.append(tally.summary(path, run))
         if not any(summary.requests for summary in summaries if summary.file == str(path)):

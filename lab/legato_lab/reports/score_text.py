@@ -37,10 +37,14 @@ def score_document(report: ScoreReport, basis: str) -> Document:
 def score_sheet(report: ScoreReport) -> Sheet:
     """A row of unrounded figures for each run."""
     rows = [
-        [*(getattr(run, name) for name in _CSV_FIELDS), *(getattr(run.points_lost, name, None) for name in FACTORS)]
+        [
+            *(getattr(run, name) for name in _CSV_FIELDS),
+            *(getattr(run.points_lost, name, None) for name in FACTORS),
+            report.model_version,
+        ]
         for run in report.runs
     ]
-    return Sheet([*_CSV_FIELDS, *(f"points_lost_{name}" for name in FACTORS)], rows)
+    return Sheet([*_CSV_FIELDS, *(f"points_lost_{name}" for name in FACTORS), "predicted_by"], rows)
 
 
 def _overview(run: RunSummary) -> list[str]:

@@ -34,6 +34,8 @@ class StreamScore(msgspec.Struct, kw_only=True):
     points_lost: PointsLost | None = None
     extrapolated: bool = False
     upper_bound: bool = False
+    # The model's version. No person gave these scores.
+    predicted_by: str
 
 
 class RunSummary(msgspec.Struct, kw_only=True):
@@ -74,12 +76,12 @@ class ScoreReport(msgspec.Struct, kw_only=True):
     runs: list[RunSummary]
 
 
-def stream_scores(run: Run, batch: Batch) -> Iterator[StreamScore]:
+def stream_scores(run: Run, batch: Batch, model_version: str) -> Iterator[StreamScore]:
     arrays = (batch.scores, batch.paced_overall, batch.points_lost)
     scored = zip(*(array.round(4).tolist() for array in arrays), batch.extrapolated, strict=True)
     for id, error in batch.outcomes:
         if error:
-            yield StreamScore(id=id, run=run.name, failed=True, error=error)
+            yield StreamScore(id=id, run=run.name, failed=True, error=error, predicted_by=model_version)
             continue
         (overall, content, responsiveness), paced, lost, extrapolated = next(scored)
         yield StreamScore(
@@ -92,6 +94,7 @@ def stream_scores(run: Run, batch: Batch) -> Iterator[StreamScore]:
             points_lost=PointsLost(*lost),
             extrapolated=extrapolated,
             upper_bound=run.hides_stalls,
+            predicted_by=model_version,
         )
 
 

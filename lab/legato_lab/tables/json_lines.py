@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, KeysView
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -37,8 +37,8 @@ def json_texts(path: Path, on_bytes: Callable[[int], object] | None = None) -> I
             line = line.removeprefix(codecs.BOM_UTF8).strip()
             if not line:
                 continue
-            if not started and (line.startswith(b"[") or (line.startswith(b"{") and not line.endswith(b"}"))):
-                yield from _laid_out(path, number, line + b"\n" + file.read())
+            if not started and not _is_one_record(line):
+                yield from _laid_out(path, number, b"\n".join((line + b"\n" + file.read()).splitlines()))
                 return
             started = True
             yield number, line
@@ -64,6 +64,20 @@ def decode(path: Path, line: int, text: bytes, decoder: msgspec.json.Decoder[T])
 
 
 ANY_OBJECT = msgspec.json.Decoder(dict[str, Any])
+_UNREAD_VALUES = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def keys_of(path: Path, line: int, text: bytes) -> KeysView[str]:
+    """An object's keys. Its values, which may be a whole load test, are skipped if they are strict JSON."""
+    try:
+        return _UNREAD_VALUES.decode(text).keys()
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return decode(path, line, text, ANY_OBJECT).keys()
+
+
+def _is_one_record(line: bytes) -> bool:
+    """Or else not JSON at all. A carriage return inside it ends a line too."""
+    return (line.endswith(b"}") and b"\r" not in line) if line.startswith(b"{") else not line.startswith(b"[")
 
 
 def _laid_out(path: Path, line: int, data: bytes) -> Iterator[tuple[int, bytes]]:

@@ -9,7 +9,8 @@ The rules, for any chunking of the same text:
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+
+import msgspec
 
 from legato.tokens import LETTERS_PER_TOKEN, tokens_in
 
@@ -34,7 +35,7 @@ _CONTEXT_CHARS = 12
 _LONGEST_SPAN_TOKENS = 60
 
 
-class Break(NamedTuple):
+class Break(msgspec.Struct, frozen=True, gc=False):
     """A boundary, by the tokens before it."""
 
     position: float
@@ -62,17 +63,20 @@ class BoundaryScanner:
         narrow = text.isascii()
         for run in (_RUN if narrow else _RUN_OR_THAI_SPACE).finditer(text, scanned):
             start, end = run.span()
-            if end == len(text) and text[start] != "\n":
+            ends_line = text[start] == "\n"
+            if end == len(text) and not ends_line:
                 unsettled = start
                 break
             self._position += (end - scanned) / LETTERS_PER_TOKEN if narrow else tokens_in(text[scanned:end])
             scanned = end
-            # Most runs in prose are a lone comma, or a stop after a plain word, with a space behind.
-            if _PLAIN.match(text, start) and not (self._open or self._fence):
+            if ends_line:
+                self._open.clear()
+                self._fence_is_new = False
+                found.append(Break(self._position, True, False))
+            # Most other runs in prose are a lone comma, or a stop after a plain word, with a space behind.
+            elif not (self._open or self._fence) and _PLAIN.match(text, start):
                 found.append(Break(self._position, text[start] == ".", True))
-                continue
-            boundary = self._judge(text[max(start - _CONTEXT_CHARS, 0) : start], run[0], text[end : end + 1])
-            if boundary:
+            elif boundary := self._judge(text[max(start - _CONTEXT_CHARS, 0) : start], run[0], text[end : end + 1]):
                 found.append(boundary)
         self._position += tokens_in(text[scanned:unsettled])
         keep = max(unsettled - _CONTEXT_CHARS, 0)
@@ -80,10 +84,6 @@ class BoundaryScanner:
         return found
 
     def _judge(self, before: str, run: str, after: str) -> Break | None:
-        if run == "\n":
-            self._open.clear()
-            self._fence_is_new = False
-            return Break(self._position, ends_sentence=True, before_space=False)
         if run.startswith(("```", "~~~")) and (self._fence_is_new or _LINE_START.search(before)):
             self._track_fence(run)
             return None

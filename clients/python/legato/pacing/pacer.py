@@ -10,6 +10,7 @@ Times are seconds from the request. Whatever the plan and the chunking:
 import io
 import math
 from bisect import bisect_left
+from operator import attrgetter
 from typing import Any
 
 from legato.pacing.backlog import Backlog
@@ -21,6 +22,7 @@ from legato.tokens import tokens_in
 from legato.values import Boundary, PausePlacement, Plan
 
 _NO_PAUSES = PausePlacement()
+_POSITION = attrgetter("position")
 # Text that ends in one of these has probably ended a sentence, though only the next character will settle it.
 _SENTENCE_MARKS = frozenset(".!?…。！？")
 # Rounding must not decide whether a moment has come.
@@ -232,12 +234,13 @@ class Pacer:
         if self._scanned < self._text.tell():
             self._scanner = self._scanner or BoundaryScanner()
             self._text.seek(self._scanned)
-            del self._breaks[: bisect_left(self._breaks, (self._position,))]
+            del self._breaks[: bisect_left(self._breaks, self._position, key=_POSITION)]
             self._breaks += self._scanner.feed(self._text.read())
             self._scanned = self._text.tell()
-        for position, ends_sentence, _ in reversed(self._breaks):
+        for boundary in reversed(self._breaks):
+            position = boundary.position
             if position < self._position or received - position >= self._pauses.guard_tokens:
                 break
-            if ends_sentence or self._pauses.stop_at == Boundary.CLAUSE:
+            if boundary.ends_sentence or self._pauses.stop_at == Boundary.CLAUSE:
                 return position
         return received
