@@ -94,7 +94,7 @@ export class Pacer {
     const oldestS = this.#waiting[0]?.atS ?? Infinity;
     const limitS = Math.min(oldestS + this.#plan.max_lag_s, this.#endS + this.#plan.drain_s);
     if (!this.#flowing && this.#stop() <= this.#position) return limitS - FRAME_S;
-    return Math.min(limitS, Math.max(this.#frameEndS, Math.min(this.#heldUntilS(), limitS - FRAME_S)));
+    return Math.min(limitS - SLACK_S, Math.max(this.#frameEndS, Math.min(this.#heldUntilS(), limitS - FRAME_S)));
   }
 
   #heldUntilS() {

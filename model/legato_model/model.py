@@ -78,7 +78,8 @@ class Model:
 
     def judge(self, row: Floats) -> tuple[Scores, bool]:
         """One row's scores, and whether it is out of range."""
-        overall, content, responsiveness, out_of_range = self._score_row(self.tables, row)
+        contiguous = np.ascontiguousarray(row, np.float64)
+        overall, content, responsiveness, out_of_range = self._score_row(self.tables, contiguous)
         return Scores(overall, content, responsiveness), out_of_range
 
     @cached_property

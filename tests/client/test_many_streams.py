@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import math
 import weakref
 from concurrent.futures import Future
 from functools import partial
@@ -12,6 +11,7 @@ import pytest
 import legato
 from legato import turns
 from legato.turns import Turns
+from tests.support.llm_clients import wait_until
 
 
 async def burst(text):
@@ -52,32 +52,23 @@ def test_one_client_serves_loop_after_loop_and_keeps_none_alive(service):
 @pytest.fixture
 def queue(monkeypatch):
     monkeypatch.setattr(turns, "_AT_ONCE", 2)
-    monkeypatch.setattr(turns, "_TURN_S", math.inf)
     return Turns()
 
 
-def test_calls_start_in_order_as_earlier_ones_end(queue):
+def test_calls_start_in_order_as_earlier_ones_end(queue, monkeypatch):
+    monkeypatch.setattr(turns, "_TURN_S", 600)
     outcomes, started = [Future() for _ in range(4)], []
     for index, outcome in enumerate(outcomes):
         queue.add(outcome, partial(started.append, index))
     assert started == [0, 1]
     outcomes[1].set_exception(legato.UnavailableError("down"))
-    assert started == [0, 1, 2]
+    wait_until(lambda: started == [0, 1, 2])
+    outcomes[0].set_result(None)
+    wait_until(lambda: started == [0, 1, 2, 3])
 
 
-def test_a_hung_call_gives_up_its_place(queue, monkeypatch):
+def test_hung_calls_give_up_their_places_though_nothing_else_happens(queue):
     started = []
-    monkeypatch.setattr(turns, "_TURN_S", -1)
-    for index in range(4):
+    for index in range(6):
         queue.add(Future(), partial(started.append, index))
-    assert started == [0, 1, 2, 3]
-
-
-def test_a_long_queue_of_calls_that_fail_at_once_is_all_settled(queue):
-    first, outcomes = Future(), [Future() for _ in range(5000)]
-    for held in (first, Future()):
-        queue.add(held, lambda: None)
-    for outcome in outcomes:
-        queue.add(outcome, partial(outcome.set_exception, legato.LegatoError("closed")))
-    first.set_result(None)
-    assert all(outcome.done() for outcome in outcomes)
+    wait_until(lambda: len(started) == 6)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from legato.pacing.events import Text, ThinkingStarted, ThinkingStopped
 from legato.values import PASSTHROUGH, Boundary, Indicator
-from tests.support.clock import Playback, plan_with
+from tests.support.clock import Playback, plan_with, spaced
 
 seconds = st.sampled_from([0, 0.01, 0.3, 1, 2.5])
 plans = st.just(PASSTHROUGH) | st.builds(
@@ -42,6 +42,14 @@ def test_text_is_whole_in_order_and_on_time(plan, source):
     assert playback.shown_by(1e9) == "".join(text for _, text in source)
     for arrived_s, shown_s in zip(per_character(source), per_character(playback.texts), strict=True):
         assert arrived_s <= shown_s <= min(arrived_s + plan.max_lag_s, playback.end_s + plan.drain_s) + 1e-9
+
+
+@given(st.sampled_from([4, 12, 20]), st.sampled_from([0.05, 0.3, 0.5]), st.sampled_from([0.02, 0.031, 0.07]))
+def test_the_limits_hold_with_timers_that_fire_a_little_late(speed, limit_s, gap_s):
+    source = spaced(["word", " and", " another"] * 15, gap_s)
+    plan = plan_with(speed, speed, max_lag_s=limit_s, drain_s=limit_s, stop_at=None)
+    shown = per_character(Playback(plan, source, oversleep_s=0.004).texts)
+    assert all(shown_s <= arrived_s + limit_s for arrived_s, shown_s in zip(per_character(source), shown, strict=True))
 
 
 @settings(max_examples=300)

@@ -58,7 +58,7 @@ class Connection:
         return future
 
     def submit_in_turn(self, call: Call[R], trace: Context) -> futures.Future[R]:
-        """`submit`, for calls that nobody waits for and that may come in thousands. The timeout runs from now."""
+        """`submit`, for calls that may come in thousands. The timeout runs from now."""
         future: futures.Future[R] = running_future()
         # The function that gives the token may read the caller's context variables.
         start = partial(contextvars.copy_context().run, self._start, call, trace, future, time.monotonic())

@@ -10,42 +10,62 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-# A worker stores this many in a tenth of a second, well within the time for which it lets a call wait.
+# About what one worker stores in a turn. A call that takes longer gives up its place, so that a slow or hung replica
+# cannot hold the others back: at least 640 start each second.
 _AT_ONCE = 64
-# A call that takes longer gives up its place, or one hung replica would soon hold them all.
-_TURN_S = 0.5
+_TURN_S = 0.1
+
+Start = Callable[[], None]
 
 
 class Turns:
     def __init__(self) -> None:
-        self._waiting: deque[tuple[Future[Any], Callable[[], None]]] = deque()
+        self._waiting: deque[tuple[Future[Any], Start]] = deque()
         self._started_s: OrderedDict[Future[Any], float] = OrderedDict()
-        # The collector may close an abandoned stream, and so send its record, in a thread that holds this.
-        self._lock = threading.RLock()
+        # Re-entrant: the collector may close an abandoned stream, and so send its record, in a thread that holds it.
+        self._changed = threading.Condition(threading.RLock())
 
-    def add(self, outcome: Future[Any], start: Callable[[], None]) -> None:
-        """`start` runs in its turn, in any thread. It must not raise, and must lead to `outcome` being settled."""
-        self._waiting.append((outcome, start))
-        self._advance()
+    def add(self, outcome: Future[Any], start: Start) -> None:
+        """`start` runs now if there is a place, and else later in another thread. It must not raise."""
+        with self._changed:
+            if self._waiting or (self._wait_s() and self._start_draining()):
+                self._waiting.append((outcome, start))
+                return
+            self._seat(outcome)
+        start()
 
-    def _advance(self, finished: Future[Any] | None = None) -> None:
-        while turn := self._next(finished):
-            outcome, start = turn
+    def _start_draining(self) -> bool:
+        """False if no thread can start, as when the interpreter is ending."""
+        try:
+            threading.Thread(target=self._drain, name="legato-records", daemon=True).start()
+        except RuntimeError:
+            return False
+        return True
+
+    def _drain(self) -> None:
+        while True:
+            with self._changed:
+                while self._waiting and (wait_s := self._wait_s()):
+                    self._changed.wait(wait_s)
+                if not self._waiting:
+                    return
+                outcome, start = self._waiting.popleft()
+                self._seat(outcome)
             start()
-            # Not left to the callback, which would recurse once for each of a queue of calls that fail at once.
-            finished = outcome if outcome.done() else None
-            if finished is None:
-                outcome.add_done_callback(self._advance)
 
-    def _next(self, finished: Future[Any] | None) -> tuple[Future[Any], Callable[[], None]] | None:
-        with self._lock:
-            if finished is not None:
-                self._started_s.pop(finished, None)
-            now_s = time.monotonic()
-            while self._started_s and now_s - next(iter(self._started_s.values())) > _TURN_S:
-                self._started_s.popitem(last=False)
-            if not self._waiting or len(self._started_s) >= _AT_ONCE:
-                return None
-            turn = self._waiting.popleft()
-            self._started_s[turn[0]] = now_s
-            return turn
+    def _wait_s(self) -> float:
+        """How long until there is a place, if no call ends sooner."""
+        if len(self._started_s) < _AT_ONCE:
+            return 0.0
+        return max(next(iter(self._started_s.values())) + _TURN_S - time.monotonic(), 0.0)
+
+    def _seat(self, outcome: Future[Any]) -> None:
+        if len(self._started_s) >= _AT_ONCE:
+            self._started_s.popitem(last=False)
+        self._started_s[outcome] = time.monotonic()
+        outcome.add_done_callback(self._leave)
+
+    def _leave(self, outcome: Future[Any]) -> None:
+        with self._changed:
+            self._started_s.pop(outcome, None)
+            self._changed.notify()

@@ -1,4 +1,4 @@
-"""Keeps each worker's threads on one core: passing the GIL between cores doubles the CPU of a call.
+"""Keeps each worker's threads on one core: passing the GIL between cores can double the CPU of a call.
 
 Where there are cores to spare, they are probably shared. So a worker leaves its core as soon as other programs want
 it too: for a quiet one or, if none is quiet, to run anywhere for a while. Linux only.
@@ -6,6 +6,7 @@ it too: for a quiet one or, if none is quiet, to run anywhere for a while. Linux
 
 import os
 import random
+import sys
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -59,14 +60,21 @@ class Placement:
 class Cores:
     def __init__(self, workers: int) -> None:
         self._placement = Placement(workers)
-        self._looked_s, self._cores_s = time.monotonic(), _busy_s_by_core()
+        # Until the first look, a core's load is its mean since the machine started.
+        self._looked_s = 0.0
+        self._cores_s: dict[int, float] = {}
         self._workers_s: dict[int, float] = {}
 
     def tend(self, pids: Collection[int]) -> None:
         now_s = time.monotonic()
+        due = now_s - self._looked_s >= _LOOK_EVERY_S or not self._workers_s.keys() >= set(pids)
+        if due and sys.platform == "linux":
+            # A worker may have just ended, and a sandbox may forbid any of this. Workers then stay as they are.
+            with suppress(OSError):
+                self._look(now_s, pids)
+
+    def _look(self, now_s: float, pids: Collection[int]) -> None:
         elapsed_s = now_s - self._looked_s
-        if not self._cores_s or (elapsed_s < _LOOK_EVERY_S and self._workers_s.keys() >= set(pids)):
-            return
         # The supervisor's own, read each time: a container's may change while it runs.
         allowed = os.sched_getaffinity(0)
         cores_s, workers_s = _busy_s_by_core(), {pid: _busy_s_of(pid) for pid in pids}
@@ -80,17 +88,13 @@ class Cores:
 
 
 def _busy_s_by_core() -> dict[int, float]:
-    """Empty where there is no /proc. Interrupts are left out, since most are for the worker's own connections."""
-    with suppress(OSError):
-        rows = (line.split() for line in Path("/proc/stat").read_text().splitlines() if line.startswith("cpu"))
-        return {int(row[0][3:]): _seconds(row[1:4]) for row in rows if row[0] != "cpu"}
-    return {}
+    """Interrupts are left out, since most are for the worker's own connections."""
+    rows = (line.split() for line in Path("/proc/stat").read_text().splitlines() if line.startswith("cpu"))
+    return {int(row[0][3:]): _seconds(row[1:4]) for row in rows if row[0] != "cpu"}
 
 
 def _busy_s_of(pid: int) -> float:
-    with suppress(OSError):
-        return _seconds(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])
-    return 0.0
+    return _seconds(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])
 
 
 def _seconds(ticks: list[str]) -> float:
@@ -98,8 +102,6 @@ def _seconds(ticks: list[str]) -> float:
 
 
 def _confine(pid: int, cores: set[int]) -> None:
-    """The worker or any of its threads may have just ended, and a sandbox may forbid this."""
-    with suppress(OSError):
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            with suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread.name), cores)
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), cores)

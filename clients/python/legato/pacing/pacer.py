@@ -77,7 +77,7 @@ class Pacer:
         # Whether the last frame left text that could move. If so the next starts where it ended, however late we wake.
         self._moving = False
         self._changed = False
-        # Whether nothing has happened since a poll that left no text waiting and the indicator off.
+        # Whether the last poll left no text waiting and the indicator off, and only `let_through` has run since.
         self._resting = False
         self.set_plan(plan)
 
@@ -187,7 +187,8 @@ class Pacer:
         due_s = self._frame_end_s
         if not self._position and self._ended_s is None:
             due_s = max(due_s, min(self._held_until_s(), limit_s - FRAME_S))
-        return due_s if due_s < limit_s else limit_s
+        latest_s = limit_s - _SLACK_S
+        return due_s if due_s < latest_s else latest_s
 
     def _held_until_s(self) -> float:
         filled = self.plan.speed is not None and self._backlog.received >= self.plan.speed.reserve_tokens

@@ -13,7 +13,7 @@ Ring = Callable[[int], None]
 
 
 class Alarms:
-    """They cannot be cancelled. Each is told its time, so that one that is out of date can be ignored."""
+    """They cannot be cancelled, so an ended stream lives until its last one. A stale one is known by its time."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop

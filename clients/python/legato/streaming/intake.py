@@ -54,7 +54,7 @@ class Intake:
         return self._failed_after == len(self._answer.arrived)
 
     def feed(self, now_s: float, chunk: Any, awaited: bool) -> Text | None:
-        """If the reader is waiting and the chunk need not, returns its text. Otherwise it comes out of a later poll."""
+        """Returns the chunk's text if it is `awaited` and can be shown at once. Otherwise a later poll gives it."""
         if type(chunk) is str and self._tags.past and self._adapters is _BUILT_IN:
             text, part = chunk, None
         elif part := self._read(now_s, chunk):

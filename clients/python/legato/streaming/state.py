@@ -92,7 +92,7 @@ class AnswerState:
         self.compare_s = math.inf
 
     def feed(self, now_s: float, chunk: Any, awaited: bool = False) -> None:
-        """`awaited` says that the reader has taken every step, and is waiting for the next."""
+        """`awaited` says that the consumer has taken every step, and is waiting for the next."""
         if self.outcome is not None:
             return
         if text := self._intake.feed(now_s, chunk, awaited):
