@@ -21,6 +21,9 @@ kernel = compiler(__name__, "legato_model.columns")
 
 MAX_LEAVES = 16
 _TREES_PER_WORD = 4
+_WORDS_PER_CACHE_LINE = 8
+# So many rows take their turns at one target's leaves, which then stay in the nearest cache.
+_BLOCK_ROWS = 64
 _EMPTY_TREE = {"num_leaves": 1, "tree_structure": {"leaf_value": 0.0}}
 Masks = NDArray[np.uint64]
 Indexes = NDArray[np.int64]
@@ -73,10 +76,21 @@ def build_forest(boosters: Sequence[Booster | None]) -> Forest:
     return Forest(
         thresholds=np.concatenate(thresholds),
         starts=np.cumsum([0, *map(len, thresholds)]),
-        masks=np.concatenate(tables),
+        masks=_aligned(np.concatenate(tables)),
         leaves=leaves.ravel(),
         first_words=np.cumsum([0, *map(len, per_target)]) // _TREES_PER_WORD,
     )
+
+
+def _aligned(masks: Masks) -> Masks:
+    """The same, padded so that each row starts a cache line. Vector loads that straddle two are slower."""
+    rows, words = masks.shape
+    padded = words + -words % _WORDS_PER_CACHE_LINE
+    room = np.zeros(rows * padded + _WORDS_PER_CACHE_LINE, np.uint64)
+    first = -room.ctypes.data // room.itemsize % _WORDS_PER_CACHE_LINE
+    aligned = room[first : first + rows * padded].reshape(rows, padded)
+    aligned[:, :words] = masks
+    return aligned
 
 
 def _walk(node: dict[str, Any], tree: int, values: list[float]) -> Iterator[_Split]:
@@ -160,18 +174,28 @@ def tree_sums(forest: Forest, rows: Floats) -> Floats:
         return out
     # What all rows share, such as their reader, is ruled out once.
     varies = np.zeros(WIDTH, np.bool_)
-    for i in range(1, len(rows)):
-        for feature in range(WIDTH):
-            first, value = rows[0, feature], rows[i, feature]
-            varies[feature] |= (first != value) & ~(np.isnan(first) & np.isnan(value))
+    for feature in features_used(forest, ~varies):
+        varies[feature] = _varies(rows, feature)
     possible, varying = all_leaves(forest.masks.shape[1]), features_used(forest, varies)
     rule_out(forest, rows[0], features_used(forest, ~varies), possible, possible)
-    alive = np.empty_like(possible)
-    for i in range(len(rows)):
-        rule_out(forest, rows[i], varying, possible, alive)
+    alive = np.empty((min(len(rows), _BLOCK_ROWS), len(possible)), np.uint64)
+    for first in range(0, len(rows), _BLOCK_ROWS):
+        count = min(len(rows) - first, _BLOCK_ROWS)
+        for i in range(count):
+            rule_out(forest, rows[first + i], varying, possible, alive[i])
         for target in range(out.shape[1]):
-            out[i, target] = sum_leaves(forest, alive, target)
+            for i in range(count):
+                out[first + i, target] = sum_leaves(forest, alive[i], target)
     return out
+
+
+@kernel.inner
+def _varies(rows: Floats, feature: int) -> bool:
+    first = rows[0, feature]
+    for i in range(1, len(rows)):
+        if rows[i, feature] != first and not (np.isnan(first) and np.isnan(rows[i, feature])):
+            return True
+    return False
 
 
 def check_forest(forest: Forest, boosters: Sequence[Booster | None]) -> None:
