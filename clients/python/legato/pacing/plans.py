@@ -1,5 +1,7 @@
 """The plan that runs until the service has sent one."""
 
+from functools import lru_cache
+
 from legato.values import Indicator, Limits, Plan, Speed, ranges
 
 # About twice the speed at which 99% of readers are comfortable with easy text (21 words/s; arXiv 2504.17999). Text at
@@ -10,6 +12,7 @@ LIGHT_SPREAD_S = 0.3
 INDICATOR = Indicator(first_after_s=0.3, early_after_s=ranges.STALL_AFTER_S, after_s=1.0, min_s=0.4)
 
 
+@lru_cache(maxsize=64)
 def light_plan(limits: Limits = Limits()) -> Plan:
     """Evens out bursts and lets words through as they come."""
     return Plan(

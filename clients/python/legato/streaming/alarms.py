@@ -9,28 +9,29 @@ from collections.abc import Callable
 from time import monotonic
 from weakref import WeakValueDictionary
 
-Ring = Callable[[int], None]
+Ring = Callable[[], None]
 
 
 class Alarms:
-    """They cannot be cancelled, so an ended stream lives until its last one. A stale one is known by its time."""
-
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
-        self._due: dict[int, list[Ring]] = {}
+        self._due: dict[int, dict[Ring, None]] = {}
         # Not that of whichever stream came first.
         self._context = contextvars.Context()
 
     def set(self, monotonic_ms: int, ring: Ring) -> None:
         rings = self._due.get(monotonic_ms)
         if rings is None:
-            rings = self._due[monotonic_ms] = []
+            rings = self._due[monotonic_ms] = {}
             self._loop.call_later(monotonic_ms / 1000 - monotonic(), self._ring, monotonic_ms, context=self._context)
-        rings.append(ring)
+        rings[ring] = None
+
+    def cancel(self, monotonic_ms: int, ring: Ring) -> None:
+        self._due.get(monotonic_ms, {}).pop(ring, None)
 
     def _ring(self, monotonic_ms: int) -> None:
         for ring in self._due.pop(monotonic_ms):
-            ring(monotonic_ms)
+            ring()
 
 
 # By the loop's id, so that nothing here keeps a loop alive.

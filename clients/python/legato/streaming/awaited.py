@@ -118,14 +118,18 @@ class AsyncPacedStream(BaseStream, Generic[C]):
 
     def _set_alarm(self) -> None:
         """Only ever brings it forward. One that is too early is left to ring, which is cheaper than moving it."""
+        self._cancel_alarm()
         self._alarm_s = self._state.wake_s
         self._alarm_ms = math.ceil(1000 * (self._started_s + self._alarm_s))
         self._alarms.set(self._alarm_ms, self._on_alarm)
 
-    def _on_alarm(self, monotonic_ms: int) -> None:
-        if monotonic_ms == self._alarm_ms:
-            self._alarm_s, self._alarm_ms = math.inf, 0
-            self._poll(monotonic() - self._started_s)
+    def _cancel_alarm(self) -> None:
+        if self._alarm_s < math.inf:
+            self._alarms.cancel(self._alarm_ms, self._on_alarm)
+
+    def _on_alarm(self) -> None:
+        self._alarm_s = math.inf
+        self._poll(monotonic() - self._started_s)
 
     def _change(self, change: Callable[[], None]) -> None:
         if self._reader is None or _running_loop() is self._loop:
@@ -138,6 +142,7 @@ class AsyncPacedStream(BaseStream, Generic[C]):
 
     def _stop(self) -> None:
         super()._stop()
+        self._cancel_alarm()
         if self._reader is not None and self._cancellable:
             self._cancellable = False
             self._reader.cancel()
