@@ -45,10 +45,11 @@ def context_row(content: Content, profile: Profile = NOBODY, sensitivity: Sensit
 def answer_row(
     shown: Delivery | Timeline, content: Content, profile: Profile = NOBODY, sensitivity: Sensitivity = AVERAGE
 ) -> Floats:
-    numbers = _context(content, profile, sensitivity)
     if isinstance(shown, Timeline):
-        extract(segments_of(shown), row := np.array(numbers))
+        row = context_row(content, profile, sensitivity)
+        extract(segments_of(shown), row)
         return row
+    numbers = _context(content, profile, sensitivity)
     numbers += shown.first_token_s, shown.tokens_per_s, shown.tokens, shown.indicator, len(shown.pauses)
     for pause in shown.pauses:
         numbers += pause.position, pause.duration_s, pause.at_boundary

@@ -33,7 +33,7 @@ def decode(message: Message, kind: type[V]) -> V:
 
 
 def encode(value: Value, kind: type[M]) -> M:
-    return kind(**encoder(kind.DESCRIPTOR, type(value))(value))
+    return kind(**_encoder(kind.DESCRIPTOR, type(value))(value))
 
 
 @cache
@@ -108,8 +108,7 @@ class _Members(dict[int, StrEnum | None]):
 
 
 @cache
-def encoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
-    """From a value to the arguments that make its message."""
+def _encoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
     candidates = [(f.name, _writer(descriptor.fields_by_name[f.name], f.type)) for f in structs.fields(kind)]
     writers = [(name, convert) for name, convert in candidates if convert is not None]
 
@@ -127,7 +126,7 @@ def encoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
 def _writer(field: FieldDescriptor, annotation: Any) -> _Convert | None:
     write: _Convert
     if field.message_type and not _is_map(field):
-        write = encoder(field.message_type, _innermost(annotation))
+        write = _encoder(field.message_type, _innermost(annotation))
     elif field.enum_type:
         write = {member: number for number, member in _Members(field.enum_type, _innermost(annotation)).items()}.get
     else:

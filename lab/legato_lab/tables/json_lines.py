@@ -38,7 +38,8 @@ def json_texts(path: Path, on_bytes: Callable[[int], object] | None = None) -> I
             if not line:
                 continue
             if not started and not _is_one_record(line):
-                yield from _laid_out(path, number, b"\n".join((line + b"\n" + file.read()).splitlines()))
+                rest = line + b"\n" + file.read()
+                yield from _laid_out(path, number, rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
                 return
             started = True
             yield number, line

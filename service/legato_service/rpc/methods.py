@@ -1,7 +1,6 @@
 """Binds each method of QoeService to its use case."""
 
 from collections.abc import Callable
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,6 @@ def _answer(method: Any, argument: type[values.Value] | None, use_case: UseCase)
     numbers = np.asarray if argument is values.BatchPredictRequest else wire.as_list
     parse = request_type.FromString
     decode = argument and wire.decoder(method.input_type, argument, numbers)
-    encoder_of = cache(partial(wire.encoder, method.output_type))
 
     def answer(data: bytes) -> tuple[object, bytes]:
         try:
@@ -51,8 +49,6 @@ def _answer(method: Any, argument: type[values.Value] | None, use_case: UseCase)
         except (DecodeError, UnicodeDecodeError):
             raise InvalidArgumentError(f"request: is not a valid {method.input_type.full_name}") from None
         result = use_case(decode(message)) if decode else use_case()
-        if result is None:
-            return None, b""
-        return result, response_type(**encoder_of(type(result))(result)).SerializeToString()
+        return result, b"" if result is None else wire.encode(result, response_type).SerializeToString()
 
     return answer

@@ -32,7 +32,7 @@ class ThinkTags:
         self._place = _Place.START
         # What may be the start of a tag.
         self._held = ""
-        # Whether all further text is the answer's.
+        # Whether all further text is the answer's. Stored, since every chunk asks and an enum lookup is slow.
         self.past = False
 
     def feed(self, text: str) -> list[Piece]:

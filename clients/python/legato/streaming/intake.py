@@ -82,7 +82,9 @@ class Intake:
             if reading := adapter.read(chunk):
                 eventful = reading.reasoning or reading.final or reading.tool_call or reading.busy
                 if reading.text and self._tags.past and not (eventful or self._hider):
-                    return Part(chunk, adapter, reading.text, Kind.ANSWER, False, True, True, True, reading.metadata)
+                    part = Part(chunk, adapter, reading.text, Kind.ANSWER, metadata=reading.metadata)
+                    part.first = part.last = part.whole = True
+                    return part
                 self._feed_known(now_s, chunk, adapter, reading)
                 return None
         self._answer.receive_other(now_s, self._hider.hide(chunk) if self._hider else chunk)
