@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 
-from legato import values, wire
+from legato import values
+from legato.transport import wire
 from legato.v1.qoe_service_pb2 import RecommendPacingRequest
 from tests.support.replica import Replica, direct_channel, health
 from tests.support.service_inputs import STALLING

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from legato.latency import forecast
+from legato.pacing.latency import forecast
 from legato.values import Content, Latency, Limits, Patience, Profile
 from legato_controller.scenarios import scenarios
 from legato_controller.search import search, worth

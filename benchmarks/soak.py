@@ -17,7 +17,8 @@ from statistics import linear_regression
 
 import grpc
 
-from legato import values, wire
+from legato import values
+from legato.transport import wire
 from legato.v1.qoe_service_pb2 import PredictRequest
 from tests.support.redis_server import RedisServer
 from tests.support.replica import CALLS, Replica, direct_channel, memory_mb

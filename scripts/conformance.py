@@ -5,10 +5,10 @@ from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 
-from legato import wire
-from legato.pacing.boundaries import BoundaryScanner
 from legato.pacing.events import Text, ThinkingStarted
 from legato.pacing.plans import INDICATOR, light_plan
+from legato.text.boundaries import BoundaryScanner
+from legato.transport import wire
 from legato.v1 import pacing_pb2
 from legato.values import Boundary, Plan
 from tests.support.clock import Playback, plan_with, spaced, words

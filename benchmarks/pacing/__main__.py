@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks.pacing.rivals import RIVALS
 from benchmarks.pacing.targets import misses, score_misses
-from legato.timeline import timeline_of
+from legato.text.timeline import timeline_of
 from legato.values import Content
 from legato_lab.readers import Stream, read_streams
 from legato_lab.replay import Replayer

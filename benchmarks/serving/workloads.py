@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 import legato
 from benchmarks.serving.load import Server, Workload
-from legato import latency, values, wire
+from legato import values
+from legato.pacing import latency
+from legato.transport import wire
 from legato.v1 import qoe_service_pb2 as pb
 from legato_controller.recommend import recommend
 from legato_model.columns import MONOTONE, TARGETS

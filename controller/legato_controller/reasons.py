@@ -1,6 +1,6 @@
 """Says why a plan is what it is. The sentences name no trait: more callers may plan than read profiles."""
 
-from legato.latency import MIN_FLOW_SHARE, flow_share
+from legato.pacing.latency import MIN_FLOW_SHARE, flow_share
 from legato.values import Latency, Plan, Recovery
 from legato_controller.scenarios import batch_gap_s, expected_stalls
 from legato_controller.space import EXPECTED_STALLS

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from legato.latency import CHOPPY_AFTER_S, flow_share
+from legato.pacing.latency import CHOPPY_AFTER_S, flow_share
 from legato.pacing.release import EARLY_TOKENS
 from legato.values import Latency, ranges
 from legato_model.columns import Floats

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from legato import latency
+from legato.pacing import latency
 from legato.pacing.answer import PacedAnswer
 from legato.pacing.events import Text
 from legato.pacing.plans import light_plan

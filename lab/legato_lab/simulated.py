@@ -4,8 +4,8 @@ import math
 import random
 import re
 
-from legato.latency import flow_share
-from legato.tokens import tokens_in
+from legato.pacing.latency import flow_share
+from legato.text.tokens import tokens_in
 from legato.values import Latency, ranges
 from legato_lab.readers import Stream
 

@@ -9,13 +9,15 @@ from enum import IntEnum
 
 import numpy as np
 
-from legato.latency import CHOPPY_AFTER_S
+from legato.pacing.latency import CHOPPY_AFTER_S
 from legato.pacing.plans import SKIM_TOKENS_PER_S
 from legato.values.ranges import STALL_AFTER_S
 from legato_model.columns import FIRST_DELIVERY, WIDTH, Column, Floats
 from legato_model.jit import compiler
 
-kernel = compiler(__name__, "legato.latency", "legato.pacing.plans", "legato.values.ranges", "legato_model.columns")
+kernel = compiler(
+    __name__, "legato.pacing.latency", "legato.pacing.plans", "legato.values.ranges", "legato_model.columns"
+)
 
 # 238 words a minute (Brysbaert 2019) at 5.7 letters a word, with its space.
 READING_TOKENS_PER_S = 5.65

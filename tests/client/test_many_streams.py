@@ -9,8 +9,8 @@ from functools import partial
 import pytest
 
 import legato
-from legato import turns
-from legato.turns import Turns
+from legato.transport import turns
+from legato.transport.turns import Turns
 from tests.support.llm_clients import wait_until
 
 

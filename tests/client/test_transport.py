@@ -11,7 +11,7 @@ import pytest
 from opentelemetry import trace
 
 import legato
-from legato.channel import SERVICE
+from legato.transport.channel import SERVICE
 from legato.v1 import qoe_service_pb2
 from tests.support.llm_clients import Script, text_of, wait_until
 

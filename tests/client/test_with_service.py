@@ -11,8 +11,8 @@ import pytest
 
 import legato
 from legato import Feedback, Latency, Limits, Mode, Outcome, Profile, Text, Timeline
-from legato.calls import update_profile
-from legato.exemptions import Exemptions
+from legato.transport.calls import update_profile
+from legato.transport.exemptions import Exemptions
 from legato_service.store import open_store
 from tests.support.llm_clients import Clients, Script, text_of, wait_until
 

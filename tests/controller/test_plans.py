@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from legato.latency import forecast
+from legato.pacing.latency import forecast
 from legato.pacing.plans import light_plan
 from legato.values import (
     PASSTHROUGH,

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.search import shortfall
-from legato.pacing.boundaries import BoundaryScanner
 from legato.pacing.plans import light_plan
 from legato.pacing.release import release
+from legato.text.boundaries import BoundaryScanner
 from legato.values import PASSTHROUGH, Content, Latency
 from legato_controller.simulate import compiled_release, paced_row
 from legato_lab.replay import Replayer

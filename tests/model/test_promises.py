@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from legato.timeline import timeline_of
+from legato.text.timeline import timeline_of
 from legato.values import Content, Delivery, Patience, Pause, Profile, Task, Timeline
 from legato_model.columns import STALLED, Column
 from legato_model.rows import answer_row

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from legato.pacing.boundaries import BoundaryScanner
-from legato.timeline import timeline_of
-from legato.tokens import tokens_in
+from legato.text.boundaries import BoundaryScanner
+from legato.text.timeline import timeline_of
+from legato.text.tokens import tokens_in
 
 
 def marked(text):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from legato import latency
+from legato.pacing import latency
 from legato.pacing.answer import TextLog
 from legato.pacing.events import Other, Text, ThinkingStarted, ThinkingStopped
 from legato.pacing.plans import light_plan

@@ -1,6 +1,6 @@
 import pytest
 
-from legato.latency import HEALTHY, Observation, departs, forecast, pool
+from legato.pacing.latency import HEALTHY, Observation, departs, forecast, pool
 from legato.values import Latency, Timeline
 from legato_lab.simulated import SAMPLE_ANSWER, simulated_stream
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from legato.pacing.boundaries import boundary_positions
+from legato.text.boundaries import boundary_positions
 from legato.values import PASSTHROUGH, Boundary, PausePlacement, Plan, Speed
 from legato_cli.main import LAB_PACKAGES
 from legato_controller.simulate import paced_row

@@ -6,7 +6,7 @@ import pytest
 from msgspec import structs
 
 from legato.errors import NotFoundError
-from legato.latency import HEALTHY, POOLED_STREAMS
+from legato.pacing.latency import HEALTHY, POOLED_STREAMS
 from legato.values import PASSTHROUGH, Content, Feedback, Latency, Mode, Profile
 from legato_model.rows import answer_row
 from legato_service.engine.readers import arm_of

@@ -3,7 +3,7 @@
 import lightgbm
 import numpy as np
 
-from legato.latency import forecast
+from legato.pacing.latency import forecast
 from legato.values import Latency, Origin, Profile
 from legato_controller.recommend import recommend
 from legato_lab.lift import measure_lift

@@ -1,9 +1,10 @@
 import pytest
 from msgspec import structs
 
-from legato import values, wire
+from legato import values
 from legato.errors import InvalidArgumentError
 from legato.pacing.plans import light_plan
+from legato.transport import wire
 from legato.v1 import answer_pb2, feedback_pb2, pacing_pb2, profile_pb2
 from legato.v1 import qoe_service_pb2 as pb
 from legato.values import Content, Delivery, Feedback, Limits, Pause, PredictRequest, Profile, Reason, Timeline

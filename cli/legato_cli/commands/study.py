@@ -61,7 +61,7 @@ def _choices(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _check(args: argparse.Namespace) -> None:
-    from legato.tokens import tokens_in
+    from legato.text.tokens import tokens_in
     from legato_lab.study.design import Design
     from legato_lab.study.stimuli import by_question, read_stimuli
 

@@ -7,8 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from legato.adapters.base import Adapter, Busy, Reading
-    from legato.channel import Tls
     from legato.clients import AsyncClient, Client
     from legato.errors import (
         DeadlineExceededError,
@@ -21,9 +19,11 @@ if TYPE_CHECKING:
         UnavailableError,
     )
     from legato.pacing.events import Event, Other, Text, ThinkingStarted, ThinkingStopped
+    from legato.reading.base import Adapter, Busy, Reading
     from legato.streaming.awaited import AsyncPacedStream
     from legato.streaming.result import PacedResult
     from legato.streaming.threaded import PacedStream
+    from legato.transport.channel import Tls
     from legato.values import (
         PASSTHROUGH,
         Advice,
@@ -139,8 +139,8 @@ _HOMES = (
     ".values",
     ".errors",
     ".pacing.events",
-    ".adapters.base",
-    ".channel",
+    ".reading.base",
+    ".transport.channel",
     ".clients",
     ".streaming.result",
     ".streaming.threaded",

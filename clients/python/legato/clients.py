@@ -6,10 +6,10 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from legato import calls
-from legato.calls import Call
-from legato.channel import Tls
-from legato.connection import Connection, Token
+from legato.transport import calls
+from legato.transport.calls import Call
+from legato.transport.channel import Tls
+from legato.transport.connection import Connection, Token
 
 # The pacer is a third of the import time, so only those who pace load it.
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 
 from legato.errors import InvalidArgumentError
-from legato.timeline import Span, timeline_of
-from legato.tokens import LETTERS_PER_TOKEN
+from legato.text.timeline import Span, timeline_of
+from legato.text.tokens import LETTERS_PER_TOKEN
 from legato.values import Content, Profile, Timeline, ranges
 from legato_lab.tables.json_lines import decode
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from legato.pacing.boundaries import boundary_positions
-from legato.tokens import LETTERS_PER_TOKEN, tokens_in
+from legato.text.boundaries import boundary_positions
+from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 from legato.values import Plan, ranges
 from legato_controller.knobs import knobs_of
 from legato_controller.simulate import scratch, simulate
@@ -20,7 +20,7 @@ from legato_model.features import SEGMENT_WIDTH, Segment, extract
 from legato_model.jit import compiler
 from legato_model.rows import context_row, segments_of
 
-kernel = compiler(__name__, "legato.tokens", "legato.values.ranges", "legato_model.features")
+kernel = compiler(__name__, "legato.text.tokens", "legato.values.ranges", "legato_model.features")
 
 _NO_BREAKS = np.empty(0)
 _LATEST_S, _MOST_TOKENS = ranges.SECONDS.high, ranges.TOKENS.high

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from legato.latency import POOLED_STREAMS, Observation, forecast, pool
+from legato.pacing.latency import POOLED_STREAMS, Observation, forecast, pool
 from legato.values import Content, Latency, Plan, Profile, Task
 from legato_controller.recommend import recommend
 from legato_lab.readers import Stream

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from statistics import median
 from typing import Any
 
-from legato.latency import CHOPPY_AFTER_S
-from legato.tokens import tokens_in
+from legato.pacing.latency import CHOPPY_AFTER_S
+from legato.text.tokens import tokens_in
 from legato.values import Patience, Task
 from legato_lab.study.ledger import Ledger
 from legato_lab.study.playback import Pattern

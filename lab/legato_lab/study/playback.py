@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import msgspec
 
-from legato.timeline import timeline_of
+from legato.text.timeline import timeline_of
 from legato.values import Timeline, ranges
 
 # Long enough to see the text jump, and under a stall, so that bursts are measured apart from stalls. An assumption.

@@ -12,10 +12,11 @@ from typing import Any
 
 import msgspec
 
-from legato import Client, latency
+from legato import Client
 from legato.errors import InvalidArgumentError
+from legato.pacing import latency
 from legato.pacing.events import Text, ThinkingStarted
-from legato.tokens import tokens_in
+from legato.text.tokens import tokens_in
 from legato.values import Content, Latency, Profile
 from legato_lab.readers import Stream, read_runs
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream

@@ -8,7 +8,7 @@ import msgspec
 import regex
 
 from legato.errors import InvalidArgumentError
-from legato.tokens import tokens_in
+from legato.text.tokens import tokens_in
 from legato.values import Content, Task, ranges
 from legato_lab.tables import Row, read_table
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from legato.latency import CHOPPY_AFTER_S
+from legato.pacing.latency import CHOPPY_AFTER_S
 from legato.pacing.plans import SKIM_TOKENS_PER_S
 from legato.values.ranges import STALL_AFTER_S
 from legato_model.columns import STALLED, Column, Floats

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import structs
 
-from legato.latency import Observation, pool
+from legato.pacing.latency import Observation, pool
 from legato.values import AnswerScores, Mode, RecordAnswerRequest, Scores, SubmitFeedbackRequest, Timeline
 from legato_model.columns import NAMES, STALLED, Column, Floats
 from legato_model.model import Model

@@ -1,6 +1,6 @@
 """The calls on the path of every answer. They never fail for want of the store."""
 
-from legato.latency import Observation, forecast
+from legato.pacing.latency import Observation, forecast
 from legato.values import (
     BatchPrediction,
     BatchPredictRequest,

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from legato.errors import UnavailableError
-from legato.latency import pool
+from legato.pacing.latency import pool
 from legato.values import Latency, Mode, Reason, StoredProfile
 from legato_service.engine.breaker import Breaker
 from legato_service.engine.cache import Cache

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from legato.channel import SERVICE
+from legato.transport.channel import SERVICE
 from legato_service.ports import bind
 
 LIVENESS = "liveness"

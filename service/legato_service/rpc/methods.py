@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
-from legato import values, wire
+from legato import values
 from legato.errors import InvalidArgumentError
+from legato.transport import wire
 from legato.v1 import qoe_service_pb2
 from legato_service.engine.assembly import Engine
 from legato_service.rpc.handling import Answer

@@ -1,6 +1,6 @@
 """The recent streams of each backend, from all replicas."""
 
-from legato.latency import POOLED_STREAMS, Observation
+from legato.pacing.latency import POOLED_STREAMS, Observation
 from legato_service.settings import Settings
 from legato_service.store.base import Database
 from legato_service.store.documents import digest, pack, unpack

@@ -10,11 +10,11 @@ from array import array
 from itertools import accumulate, chain, islice, pairwise
 from typing import Any
 
-from legato import latency
+from legato.pacing import latency
 from legato.pacing.events import Event, Text, ThinkingStarted, ThinkingStopped
 from legato.pacing.pacer import Pacer
-from legato.timeline import Span, timeline_of
-from legato.tokens import tokens_in
+from legato.text.timeline import Span, timeline_of
+from legato.text.tokens import tokens_in
 from legato.values import PASSTHROUGH, Latency, Plan, Timeline, ranges
 
 # The wait between requests for a plan grows with the stream, so that sending the stream so far stays linear.

@@ -11,7 +11,7 @@ import msgspec
 import regex
 
 from legato.pacing.events import Event, Other, Text
-from legato.tokens import LETTERS_PER_TOKEN, tokens_in
+from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 
 # \X alone counts back through a run of flags at each one, which takes quadratic time.
 _CLUSTERS = regex.compile(r"\p{RI}{2}(?=\p{RI})|\X")

@@ -14,11 +14,11 @@ from operator import attrgetter
 from typing import Any
 
 from legato.pacing.backlog import Backlog
-from legato.pacing.boundaries import BoundaryScanner, Break
 from legato.pacing.events import Event
 from legato.pacing.indicator import IndicatorTimer
 from legato.pacing.release import FRAME_S, release
-from legato.tokens import tokens_in
+from legato.text.boundaries import BoundaryScanner, Break
+from legato.text.tokens import tokens_in
 from legato.values import Boundary, PausePlacement, Plan
 
 _NO_PAUSES = PausePlacement()

@@ -8,15 +8,15 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from time import monotonic
 from typing import Generic, Self, TypeVar
 
-from legato import telemetry
-from legato.connection import Connection
 from legato.errors import InvalidArgumentError
 from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
+from legato.streaming import telemetry
 from legato.streaming.alarms import alarms_of
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
 from legato.streaming.state import PaceOptions
 from legato.streaming.stream import BaseStream, refuse_whole_response
+from legato.transport.connection import Connection
 
 C = TypeVar("C")
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
 
-from legato import telemetry
+from legato.streaming import telemetry
 
 
 class SourceCloser:

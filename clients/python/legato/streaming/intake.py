@@ -4,14 +4,14 @@ from typing import Any, Literal
 
 import msgspec
 
-from legato.adapters.anthropic import MessageEvents
-from legato.adapters.base import Adapter, Busy, Reading, Strings
-from legato.adapters.chat import ChatChunks, ChatHelperEvents
-from legato.adapters.hiding import Hider
-from legato.adapters.responses import ResponseEvents
-from legato.adapters.think_tags import Kind, ThinkTags
 from legato.pacing.answer import PacedAnswer
 from legato.pacing.events import Text
+from legato.reading.anthropic import MessageEvents
+from legato.reading.base import Adapter, Busy, Reading, Strings
+from legato.reading.chat import ChatChunks, ChatHelperEvents
+from legato.reading.hiding import Hider
+from legato.reading.responses import ResponseEvents
+from legato.reading.think_tags import Kind, ThinkTags
 
 _BUILT_IN: tuple[Adapter, ...] = (Strings(), ChatChunks(), MessageEvents(), ResponseEvents(), ChatHelperEvents())
 

@@ -6,11 +6,11 @@ from typing import Any, TypedDict, get_args
 
 from msgspec import structs
 
-from legato.adapters.base import Adapter
 from legato.errors import InvalidArgumentError
 from legato.pacing.answer import PacedAnswer
 from legato.pacing.events import Text, ThinkingStarted, ThinkingStopped
 from legato.pacing.plans import light_plan
+from legato.reading.base import Adapter
 from legato.streaming.intake import Intake, Reasoning
 from legato.streaming.output import End, Step
 from legato.values import (

@@ -10,11 +10,12 @@ from typing import Any
 from msgspec import structs
 from opentelemetry import context
 
-from legato import calls, telemetry
-from legato.connection import Connection, running_future
 from legato.errors import InvalidArgumentError, LegatoError
+from legato.streaming import telemetry
 from legato.streaming.result import PacedResult, mean_lag_s
 from legato.streaming.state import AnswerState, PaceOptions
+from legato.transport import calls
+from legato.transport.connection import Connection, running_future
 from legato.values import AnswerScores, Mode, Recommendation, RecommendPacingRequest
 
 

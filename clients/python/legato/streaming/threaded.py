@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Generic, Self, TypeVar
 
-from legato.connection import Connection
 from legato.errors import InvalidArgumentError
 from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
 from legato.streaming.closing import SourceCloser
@@ -16,6 +15,7 @@ from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
 from legato.streaming.state import PaceOptions
 from legato.streaming.stream import BaseStream, refuse_whole_response
+from legato.transport.connection import Connection
 
 C = TypeVar("C")
 T = TypeVar("T")

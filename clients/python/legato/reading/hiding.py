@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from legato.adapters.fields import changed, fields_of, text_in
+from legato.reading.fields import changed, fields_of, text_in
 
 # Only these are searched. A tool's input or a parsed answer may have a `reasoning` field of its own, which must stay.
 _CONTAINERS = (

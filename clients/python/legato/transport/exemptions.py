@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 from typing import Any
 
-from legato.calls import Call
+from legato.transport.calls import Call
 from legato.values import (
     Mode,
     ModeSetting,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from legato.adapters.base import Reading
-from legato.adapters.fields import changed, fields_of, text_in
 from legato.pacing.events import Text
+from legato.reading.base import Reading
+from legato.reading.fields import changed, fields_of, text_in
 
 
 class ResponseEvents:

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from legato.pacing.boundaries import boundary_positions
-from legato.tokens import LETTERS_PER_TOKEN, tokens_in
+from legato.text.boundaries import boundary_positions
+from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 from legato.values import Timeline
 
 Span = tuple[float, float]

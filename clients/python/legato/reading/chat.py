@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from legato.adapters.base import Reading
-from legato.adapters.fields import blanks, changed, fields_of, text_in
 from legato.pacing.events import Text
+from legato.reading.base import Reading
+from legato.reading.fields import blanks, changed, fields_of, text_in
 
 # DeepSeek's name, and that of vLLM, Ollama and OpenRouter. Some servers send both, with the same text.
 _REASONING = ("reasoning_content", "reasoning")

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import msgspec
 
-from legato.tokens import LETTERS_PER_TOKEN, tokens_in
+from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 
 _FULL_STOPS = "。！？｡।॥؟۔។။።"
 _PAUSES = "，、；：،؛၊"

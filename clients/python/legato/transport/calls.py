@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
-from legato import values, wire
+from legato import values
+from legato.transport import wire
 from legato.values import Feedback, Mode, Profile, Value
 
 P = ParamSpec("P")

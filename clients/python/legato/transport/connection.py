@@ -19,12 +19,12 @@ import grpc
 from opentelemetry import propagate
 from opentelemetry.context import Context
 
-from legato import wire
-from legato.calls import Call
-from legato.channel import Tls, error_of, open_channel
 from legato.errors import InvalidArgumentError, LegatoError
-from legato.exemptions import Exemptions
-from legato.turns import Turns
+from legato.transport import wire
+from legato.transport.calls import Call
+from legato.transport.channel import Tls, error_of, open_channel
+from legato.transport.exemptions import Exemptions
+from legato.transport.turns import Turns
 from legato.v1 import qoe_service_pb2
 from legato.v1.qoe_service_pb2_grpc import QoeServiceStub
 from legato.values import ranges

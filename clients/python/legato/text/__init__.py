@@ -1,0 +1,1 @@
+"""Measuring text: its size in tokens, where it may pause, and its timeline."""

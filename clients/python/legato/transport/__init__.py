@@ -1,0 +1,1 @@
+"""Calling the service: the channel, the calls, and their protobuf messages."""
