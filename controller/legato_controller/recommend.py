@@ -39,7 +39,7 @@ def recommend(
     recovery: Sequence[Recovery] = (),
     passthrough: bool = False,
 ) -> Decision:
-    """`forecast` has every field set, as from `legato.pacing.latency.forecast`. With `passthrough`, only the scores matter."""
+    """`forecast` has every field set, as `latency.forecast` returns it. With `passthrough`, only scores matter."""
     context = context_row(content, profile, sensitivity)
     context[Column.TOKENS] = forecast.tokens
     urgency = math.prod((_URGENCY.get(step, 1.0) for step in recovery), start=1.0)
