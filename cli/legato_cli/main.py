@@ -26,7 +26,7 @@ COMMANDS = {
     "lift": "Compare real ratings between paced and holdout users.",
     "study": "Run the playground and rating study in a browser.",
 }
-LAB_PACKAGES = {"fastapi", "jinja2", "matplotlib", "pandas", "sklearn", "threadpoolctl", "uvicorn"}
+LAB_PACKAGES = {"jinja2", "matplotlib", "pandas", "sklearn", "threadpoolctl"}
 
 
 def command() -> int:

@@ -10,8 +10,9 @@ import httpx
 
 from legato import Client
 from legato.values import Task
+from legato_lab.site.server import listen, web_server
 from legato_lab.study.ledger import Ledger
-from legato_lab.study.site import listen, web_server
+from legato_lab.study.section import study_section
 from legato_lab.study.stimuli import Stimulus
 
 _TEXT = "It is {}, as far as I know, because the sum says so, and that is all."
@@ -48,7 +49,10 @@ def eventually(find, timeout_s=60):
 @contextmanager
 def running_site(path, target, port=0, hosts=(), **design):
     with listen("127.0.0.1", port) as listener, Ledger(path, design) as ledger, Client(target, timeout_s=30) as client:
-        port, server = listener.getsockname()[1], web_server(ledger, client, hosts)
+        port, server = (
+            listener.getsockname()[1],
+            web_server(study_section(ledger, client), client, ledger.organiser_key, hosts),
+        )
         url, key = f"http://127.0.0.1:{port}", ledger.organiser_key
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
@@ -58,10 +62,10 @@ def running_site(path, target, port=0, hosts=(), **design):
 
                 def organiser(name, method="GET", **options):
                     headers = {"Authorization": f"Bearer {key}"}
-                    return http.request(method, f"/api/organiser/{name}", headers=headers, **options)
+                    return http.request(method, f"/api/private/{name}", headers=headers, **options)
 
                 def progress():
-                    return organiser("progress").json()
+                    return organiser("study/progress").json()
 
                 yield SimpleNamespace(
                     url=url, port=port, key=key, ledger=ledger, http=http, organiser=organiser, progress=progress

@@ -198,7 +198,7 @@ def test_by_keyboard_at_phone_width_with_markup_that_stays_text(page, start_site
     assert (trial.rating.overall, trial.rating.content, trial.rating.responsiveness) == (1, 2, 3)
 
     page.goto(f"{site.url}/organiser")
-    expect(page.get_by_role("alert")).to_contain_text("for the organiser")
+    expect(page.get_by_role("alert")).to_contain_text("needs its key")
     expect(page.locator("#page")).to_be_hidden()
     page.goto(f"{site.url}/organiser#{site.key}")
     expect(page.locator("#comments p").first).to_have_text(MARKUP)

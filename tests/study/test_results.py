@@ -50,14 +50,15 @@ def test_a_mistake_is_one_line(options, message, tmp_path, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_the_command_starts_its_own_service_and_stops_cleanly(tmp_path):
+def test_the_command_needs_no_extra_starts_its_own_service_and_stops_cleanly(tmp_path):
     files = ["--file", tmp_path / "study", "--sqlite-path", tmp_path / "store"]
-    command = [sys.executable, "-m", "legato_cli", "study", "--port", "0", *files]
+    without_extra = "import sys, legato_cli.main as m; sys.modules |= dict.fromkeys(m.LAB_PACKAGES); exit(m.command())"
+    command = [sys.executable, "-c", without_extra, "study", "--port", "0", *files]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             link = next(filter(None, (re.search(r"(http://127.0.0.1:\d+)/\w+#(\S+)", line) for line in process.stdout)))
             played = httpx.post(
-                f"{link[1]}/api/organiser/play",
+                f"{link[1]}/api/private/playground/play",
                 headers={"Authorization": f"Bearer {link[2]}"},
                 json={"latency": {"tokens_per_s": 1000}},
                 timeout=60,

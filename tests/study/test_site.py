@@ -149,10 +149,10 @@ def test_bad_calls_are_refused_with_their_cause(start_site):
 
 def test_only_the_organiser_gets_the_organiser_s_data(start_site):
     site = start_site()
-    gets = [("GET", name) for name in ("progress", "trials.csv", "qonext.zip", "backends")]
-    for method, name in [*gets, ("POST", "play"), ("POST", "recordings")]:
+    gets = [("GET", name) for name in ("study/progress", "study/trials.csv", "study/qonext.zip", "playground/backends")]
+    for method, name in [*gets, ("POST", "playground/play"), ("POST", "playground/recordings")]:
         for headers in ({}, {"Authorization": f"Bearer {Scripted(site).join().token}"}):
-            assert site.http.request(method, f"/api/organiser/{name}", headers=headers).status_code == 401
+            assert site.http.request(method, f"/api/private/{name}", headers=headers).status_code == 401
     assert all(site.organiser(name).is_success for _, name in gets)
 
 
@@ -179,7 +179,7 @@ def test_a_comment_stays_text_in_a_spreadsheet(start_site):
     person = Scripted(site).join()
     person.watch(1)
     person.rate(1, comment='=1+1, "é"\nmore')
-    [row] = csv.DictReader(io.StringIO(site.organiser("trials.csv").content.decode("utf-8-sig")))
+    [row] = csv.DictReader(io.StringIO(site.organiser("study/trials.csv").content.decode("utf-8-sig")))
     assert row["comment"] == '\'=1+1, "é"\nmore'
 
 
@@ -190,11 +190,13 @@ def test_leaving_the_playground_stops_its_stream(start_site):
     def sources():
         return [thread for thread in set(threading.enumerate()) - before if thread.name == "legato-source"]
 
-    with site.http.stream("POST", "/api/organiser/play", json=setup, headers=headers):
+    with site.http.stream("POST", "/api/private/playground/play", json=setup, headers=headers):
         assert eventually(sources)
     eventually(lambda: not sources())
 
 
 def test_a_bad_trace_file_is_named(start_site):
-    reply = start_site().organiser("recordings?name=mine.jsonl", "POST", content=b'{"arrivals_s": [1], "chunks": []}')
+    reply = start_site().organiser(
+        "playground/recordings?name=mine.jsonl", "POST", content=b'{"arrivals_s": [1], "chunks": []}'
+    )
     assert reply.json()["error"].startswith("mine.jsonl: line 1: chunks: has 0 values")

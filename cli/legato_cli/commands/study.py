@@ -1,7 +1,6 @@
 """`legato study`"""
 
 import argparse
-import signal
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,12 +9,11 @@ from typing import Any
 from legato.errors import InvalidArgumentError
 from legato_cli.options import add_server_options, add_store_options, connect, store_settings
 from legato_cli.printing import print_json, print_lines, print_table
+from legato_cli.site import add_site_options, serve_site, site_url
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=8765, help="8765 by default; 0 picks a free one")
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; 127.0.0.1 by default")
-    parser.add_argument("--allow-host", action="append", default=[], metavar="NAME", help="a DNS name of this site")
+    add_site_options(parser, port=8765)
     parser.add_argument("--file", type=Path, help="where the study is kept; by default in your data folder")
     add_store_options(parser)
     add_server_options(parser)
@@ -95,8 +93,9 @@ def _export(path: Path, folder: Path) -> None:
 
 def _serve(path: Path, args: argparse.Namespace) -> None:
     from legato import Client
+    from legato_lab.site.server import listen
     from legato_lab.study.ledger import Ledger
-    from legato_lab.study.site import listen, web_server
+    from legato_lab.study.section import study_section
 
     if args.target and (args.redis_url or args.sqlite_path):
         raise InvalidArgumentError("--target: that service has its own store, so leave out the store's option")
@@ -114,13 +113,11 @@ def _serve(path: Path, args: argparse.Namespace) -> None:
             args.target, store = service.address, service.engine.view.store.database.description
             guarded = service.settings.tokens_dir or service.settings.tls_cert
             client = connect(args) if guarded else Client(service.address)
-        server = web_server(ledger, stack.enter_context(client), [args.host, *args.allow_host])
-        # Uvicorn raises the signal again once it has stopped, and by default that would skip the closing of the rest.
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, server.handle_exit)
-        host = {"0.0.0.0": "localhost", "::": "localhost"}.get(args.host, args.host)
-        site = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        print(f"For you; keep these to yourself\n  playground  {site}/playground#{ledger.organiser_key}")
-        print(f"  progress    {site}/organiser#{ledger.organiser_key}\nFor participants\n  study       {site}/")
-        print(f"The study is kept in {path}\nRatings go to {store}", flush=True)
-        server.run([listener])
+        stack.enter_context(client)
+        site, key = site_url(args, listener, public=True), ledger.organiser_key
+        greeting = (
+            f"For you; keep these to yourself\n  playground  {site}/playground#{key}\n"
+            f"  progress    {site}/organiser#{key}\nFor participants\n  study       {site}/\n"
+            f"The study is kept in {path}\nRatings go to {store}"
+        )
+        serve_site(args, listener, study_section(ledger, client), client, key=key, greeting=greeting)

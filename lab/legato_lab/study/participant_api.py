@@ -7,10 +7,10 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from legato.errors import InvalidArgumentError, UnauthenticatedError
 from legato.values import Patience, Profile, Task
+from legato_lab.site.web import bearer, json_response, parse, read_bytes
 from legato_lab.study.courier import Courier
 from legato_lab.study.ledger import Ledger
 from legato_lab.study.records import Rating, Stage
-from legato_lab.study.web import bearer, json_response, parse, read_bytes
 
 # The browser draws the token, so that joining twice is joining once. This is 128 bits in hex.
 _SHORTEST_TOKEN = 32

@@ -1,6 +1,7 @@
 // The organiser's view of a study under way.
 
-import { asOrganiser, byId, counted, element, explain, notify } from "./common.js";
+import { byId, counted, element, explain, notify } from "./common.js";
+import { withKey } from "./shell.js";
 
 const REFRESH_MS = 3000;
 let drawn = "";
@@ -56,7 +57,7 @@ function draw(study) {
 
 async function refresh() {
   try {
-    const text = await (await asOrganiser("progress")).text();
+    const text = await (await withKey("study/progress")).text();
     const study = JSON.parse(text);
     // Drawing the same again would drop the reader's selection.
     if (text !== drawn) draw(study);
@@ -71,7 +72,7 @@ async function refresh() {
 
 async function download(name) {
   try {
-    const href = URL.createObjectURL(await (await asOrganiser(name)).blob());
+    const href = URL.createObjectURL(await (await withKey(`study/${name}`)).blob());
     element("a", { href, download: name }).click();
     URL.revokeObjectURL(href);
   } catch (error) {
@@ -83,5 +84,4 @@ byId("invitation").textContent = `${location.origin}/`;
 for (const button of document.querySelectorAll("[data-file]")) {
   button.addEventListener("click", () => download(button.dataset.file));
 }
-addEventListener("hashchange", () => location.reload());
 refresh();

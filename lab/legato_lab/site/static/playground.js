@@ -1,7 +1,8 @@
 // The playground. The site runs the real pacer; this page only draws what it reports.
 
-import { drawChart } from "./chart.js";
-import { addMbtiTypes, asOrganiser, byId, counted, element, explain, notify } from "./common.js";
+import { addMbtiTypes, byId, counted, element, explain, notify } from "./common.js";
+import { withKey } from "./shell.js";
+import { drawStream } from "./stream-chart.js";
 
 const LATENCY_FIELDS = ["first_token_s", "tokens_per_s", "stalls_per_minute", "stall_s", "gap_s"];
 const ORIGINS = {
@@ -40,7 +41,7 @@ async function loadFile() {
   const [file] = byId("file").files;
   if (!file) return;
   try {
-    const { recordings, notes } = await (await asOrganiser(`recordings?name=${encodeURIComponent(file.name)}`, file)).json();
+    const { recordings, notes } = await (await withKey(`playground/recordings?name=${encodeURIComponent(file.name)}`, file)).json();
     addSources(file.name, recordings.map((r) => [`${r.id} (${r.arrivals_s.at(-1).toFixed(1)} s)`, { recording: r }]));
     byId("file-notes").textContent = [`${counted(recordings.length, "stream")} from ${file.name}.`, ...notes].join(" ");
     notify();
@@ -107,7 +108,7 @@ const HANDLERS = {
 };
 
 function draw() {
-  drawChart(byId("chart"), run);
+  drawStream(byId("chart"), run);
   for (const side of ["raw", "paced"]) part(side, ".answer").scrollTop = part(side, ".answer").scrollHeight;
 }
 
@@ -137,7 +138,7 @@ async function play() {
   byId("play").textContent = "Stop";
   animate(playing);
   try {
-    const reader = (await asOrganiser("play", setup(), signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+    const reader = (await withKey("playground/play", setup(), signal)).body.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = "", read; !(read = await reader.read()).done; ) {
       const lines = (rest + read.value).split("\n");
       rest = lines.pop();
@@ -161,9 +162,8 @@ byId("setup").addEventListener("submit", (event) => {
   if (playing) playing.abort();
   else play();
 });
-addEventListener("hashchange", () => location.reload());
 try {
-  const backends = await (await asOrganiser("backends")).json();
+  const backends = await (await withKey("playground/backends")).json();
   addSources("Simulated", Object.entries(backends).map(([name, latency]) => [name, { latency }]));
   byId("page").hidden = false;
   new ResizeObserver(draw).observe(byId("stage"));

@@ -1,4 +1,4 @@
-// What the three pages share. Text reaches a page only as text nodes: the site's policy forbids setting HTML.
+// What all pages share. Text reaches a page only as text nodes: the site's policy forbids setting HTML.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -38,12 +38,3 @@ export async function request(path, secret, body, signal) {
 }
 
 export const explain = (error) => (error instanceof Refusal ? error.message : "The site is not answering.");
-
-/** The key comes in the link's fragment, which no server log sees, and is kept for this tab alone. */
-export function asOrganiser(path, body, signal) {
-  if (location.hash) {
-    sessionStorage.setItem("legato-organiser", encodeURIComponent(location.hash.slice(1)));
-    history.replaceState(null, "", location.pathname);
-  }
-  return request(`/api/organiser/${path}`, sessionStorage.getItem("legato-organiser") ?? "", body, signal);
-}

@@ -4,7 +4,8 @@ There are no cookies. Secrets travel in a header that only this site's own scrip
 """
 
 import ipaddress
-from collections.abc import Collection
+import secrets
+from collections.abc import Awaitable, Callable, Collection
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -73,6 +74,14 @@ class Guard:
 
 def bearer(request: Request) -> str:
     return request.headers.get("authorization", "").removeprefix("Bearer").strip()
+
+
+def key_check(key: str) -> Callable[[Request], Awaitable[None]]:
+    async def check(request: Request) -> None:
+        if not secrets.compare_digest(bearer(request).encode(), key.encode()):
+            raise errors.UnauthenticatedError("this page needs its key: open the whole link that `legato` printed")
+
+    return check
 
 
 async def read_bytes(request: Request, most: int) -> bytes:

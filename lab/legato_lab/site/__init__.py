@@ -1,0 +1,1 @@
+"""The web site that the playground, the study and the dashboard share."""

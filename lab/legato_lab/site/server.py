@@ -1,0 +1,83 @@
+"""Serves the playground, and one more section of the site beside it."""
+
+import socket
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import uvicorn
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.routing import Route
+
+from legato import Client
+from legato.errors import LegatoError, UnavailableError
+from legato.values.ranges import Range
+from legato_lab.site.playground_api import playground_routes
+from legato_lab.site.web import Guard, error_response, json_response, key_check
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page holds no data, so only its calls need the key."""
+
+    path: str
+    file: Path
+    # Its name in the navigation bar. Without one it is not listed.
+    title: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    pages: Sequence[Page]
+    # The package whose `static` folder is served under /static, beside the shared files.
+    package: str
+    # Served under /api/private, to holders of the key.
+    private_routes: APIRouter
+    public_routes: APIRouter = field(default_factory=APIRouter)
+    # Entered while the site is serving.
+    background: AbstractContextManager[object] = field(default_factory=nullcontext)
+
+
+_PLAYGROUND = Page("/playground", Path(__file__).with_name("static") / "playground.html", "Playground")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    Range(0, 65_535).check("port", port)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise UnavailableError(f"cannot listen on {host}:{port}: {error.strerror}; try --port or --host") from None
+    # Asyncio does not set this on a socket made elsewhere, and text would come in clumps 40 ms apart.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def web_server(section: Section, client: Client, key: str, hosts: Collection[str] = ()) -> uvicorn.Server:
+    """`hosts` are the site's DNS names. It always answers to localhost and to addresses."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with section.background:
+            yield
+
+    pages = [*section.pages, _PLAYGROUND]
+    links = [{"path": page.path, "title": page.title} for page in pages if page.title]
+    app = FastAPI(lifespan=lifespan, openapi_url=None, routes=[_route(page) for page in pages])
+    app.add_exception_handler(LegatoError, lambda _, error: error_response(error))
+    app.add_api_route("/api/navigation", lambda: json_response(links))
+    app.include_router(section.public_routes)
+    for routes in (section.private_routes, playground_routes(client)):
+        app.include_router(routes, prefix="/api/private", dependencies=[Depends(key_check(key))])
+    app.mount("/static", StaticFiles(packages=[(package, "static") for package in (__package__, section.package)]))
+    # The timeout keeps a long stream in the playground from holding up Ctrl-C.
+    config = uvicorn.Config(
+        Guard(app, hosts), log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2
+    )
+    return uvicorn.Server(config)
+
+
+def _route(page: Page) -> Route:
+    return Route(page.path, lambda _: FileResponse(page.file))

@@ -1,0 +1,31 @@
+// What the pages that need the key share: the key itself, and the navigation bar.
+
+import { element, request } from "./common.js";
+
+const KEY = "legato-key";
+
+/** The key comes in the link's fragment, which no server log sees, and is kept for this tab alone. */
+function takeKey() {
+  const given = encodeURIComponent(location.hash.slice(1));
+  try {
+    if (given) sessionStorage.setItem(KEY, given);
+    history.replaceState(null, "", location.pathname + location.search);
+    return { key: sessionStorage.getItem(KEY) ?? "", fragment: "" };
+  } catch {
+    // The browser blocks site storage, so the key has to stay in the links.
+    return { key: given, fragment: location.hash };
+  }
+}
+
+const { key, fragment } = takeKey();
+
+export const withKey = (path, body, signal) => request(`/api/private/${path}`, key, body, signal);
+
+function link({ path, title }) {
+  return element("a", { href: path + fragment, ariaCurrent: path === location.pathname ? "page" : null }, title);
+}
+
+addEventListener("hashchange", () => location.reload());
+request("/api/navigation", "").then(async (response) => {
+  document.querySelector("nav").append(...(await response.json()).map(link));
+});
