@@ -34,8 +34,8 @@ def fill(model, **store):
             said = legato.Feedback(overall=2, verdict="dislike", reasons=["choppy"], measures={"judge": 0.5})
             client.submit_feedback(**answer, feedback=said)
         client.set_mode("shadow")
-        releases.publish(server.engine.view.store, model, force=True)
-        return contents(server.engine.view.store)
+        releases.publish(server.engine.store, model, force=True)
+        return contents(server.engine.store)
 
 
 def held(client, key):

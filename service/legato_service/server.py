@@ -35,7 +35,7 @@ class RunningServer:
         with ExitStack() as stack:
             # Closed last of all, but opened first: it takes seconds, and no call should queue behind that.
             self.engine: Engine = stack.enter_context(open_engine(settings))
-            observe_database(self.engine.view.store.database, telemetry)
+            observe_database(self.engine.store.database, telemetry)
             stack.enter_context(every(_REREAD_SECRETS_EVERY_S, guard.reread))
             threads = stack.enter_context(CallThreads(settings.threads, settings.max_wait_s))
             server = grpc.server(threads, options=_options(settings))  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from legato.errors import UnavailableError
 from legato.values import Feedback, Mode, Profile
 from legato_service.engine.breaker import Breaker
 from legato_service.engine.cache import Cache
-from legato_service.engine.view import Lookups, View
+from legato_service.engine.store_cache import Lookups, StoreCache
 from legato_service.releases import publish, roll_back
 from legato_service.settings import Settings
 from legato_service.store import open_store
@@ -22,74 +22,74 @@ INTJ, ENFP = Profile(mbti="INTJ"), Profile(mbti="ENFP")
 
 
 @pytest.fixture
-def view(store_fields, monkeypatch):
+def cached(store_fields, monkeypatch):
     """Syncs only when told to, and on a clock that the test moves."""
     clock = type("Clock", (), {"now": 1000.0, "monotonic": lambda self: self.now})()
-    for module in ("view", "cache"):
+    for module in ("store_cache", "cache"):
         monkeypatch.setattr(f"legato_service.engine.{module}.time", clock)
     settings = Settings(**store_fields, cached_users=10)
     with open_store(settings) as store:
         store.users.update("u", INTJ)
-        view = View(store, settings)
-        view.clock = clock
-        view.sync()
-        yield view
+        cached = StoreCache(store, settings)
+        cached.clock = clock
+        cached.sync()
+        yield cached
 
 
-def test_repeated_calls_do_not_read_the_store(view, monkeypatch):
+def test_repeated_calls_do_not_read_the_store(cached, monkeypatch):
     def look():
-        lookups = Lookups(view)
+        lookups = Lookups(cached)
         return lookups.user("u"), lookups.user("has no profile"), lookups.backend("b")
 
     first = look()
-    view.store.users.update("another", ENFP)
-    view.sync()
-    monkeypatch.setattr(view.store.database, "read", None)
-    monkeypatch.setattr(view.store.database, "tail", None)
+    cached.store.users.update("another", ENFP)
+    cached.sync()
+    monkeypatch.setattr(cached.store.database, "read", None)
+    monkeypatch.setattr(cached.store.database, "tail", None)
     assert look() == first
 
 
 @pytest.mark.parametrize("how", ["a sync", "a second with no sync", "a sync that missed the change"])
-def test_another_replicas_change_is_seen_after(view, how, monkeypatch):
-    assert Lookups(view).user("u").profile == INTJ
-    view.store.users.update("u", ENFP)
-    assert Lookups(view).user("u").profile == INTJ
+def test_another_replicas_change_is_seen_after(cached, how, monkeypatch):
+    assert Lookups(cached).user("u").profile == INTJ
+    cached.store.users.update("u", ENFP)
+    assert Lookups(cached).user("u").profile == INTJ
     if how == "a sync that missed the change":
         monkeypatch.setattr("legato_service.store.users._CHANGES_KEPT", 1)
-        view.store.users.update("another", ENFP)
+        cached.store.users.update("another", ENFP)
     if how == "a second with no sync":
-        view.clock.now += 1
+        cached.clock.now += 1
     else:
-        view.sync()
-    assert Lookups(view).user("u").profile == ENFP
+        cached.sync()
+    assert Lookups(cached).user("u").profile == ENFP
 
 
-def test_the_cache_is_bounded(view):
+def test_the_cache_is_bounded(cached):
     for user in range(50):
-        Lookups(view).user(str(user))
-    assert len(view.users) == 10
+        Lookups(cached).user(str(user))
+    assert len(cached.users) == 10
 
 
-def test_slow_lookups_share_one_budget(view, monkeypatch):
-    read = view.store.database.read
+def test_slow_lookups_share_one_budget(cached, monkeypatch):
+    read = cached.store.database.read
 
     def slow(*arguments, **options):
-        view.clock.now += 1.01 * view.lookup_budget_s
+        cached.clock.now += 1.01 * cached.lookup_budget_s
         return read(*arguments, **options)
 
-    monkeypatch.setattr(view.store.database, "read", slow)
-    monkeypatch.setattr(view.store.database, "tail", None)
-    lookups = Lookups(view)
+    monkeypatch.setattr(cached.store.database, "read", slow)
+    monkeypatch.setattr(cached.store.database, "tail", None)
+    lookups = Lookups(cached)
     assert lookups.user("u").profile == INTJ
     lookups.backend("b")
     assert lookups.unavailable
 
 
-def test_one_damaged_record_does_not_cut_off_other_users(view):
-    view.store.database.write(user_space("damaged"), {PROFILE: Put(b"?")}, {})
-    lookups = Lookups(view)
+def test_one_damaged_record_does_not_cut_off_other_users(cached):
+    cached.store.database.write(user_space("damaged"), {PROFILE: Put(b"?")}, {})
+    lookups = Lookups(cached)
     assert (lookups.user("damaged"), lookups.unavailable) == (None, True)
-    assert Lookups(view).user("u").profile == INTJ
+    assert Lookups(cached).user("u").profile == INTJ
 
 
 def test_a_value_that_changed_while_it_was_read_is_not_kept():

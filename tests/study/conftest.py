@@ -23,7 +23,7 @@ def stored(service):
 
     def find(site):
         eventually(lambda: not site.ledger.unsent() and not site.ledger.unerased())
-        answers = service.engine.view.store.rated_answers()
+        answers = service.engine.store.rated_answers()
         return sorted((a for a in answers if site.ledger.id in a.user_id), key=lambda a: a.answer_id)
 
     return find

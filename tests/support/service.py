@@ -60,6 +60,6 @@ def connect_service(start_service):
 
         def connect(**settings):
             server = start_service(**settings)
-            return stack.enter_context(legato.Client(server.address, timeout_s=30)), server.engine.view.store
+            return stack.enter_context(legato.Client(server.address, timeout_s=30)), server.engine.store
 
         yield connect

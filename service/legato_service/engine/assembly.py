@@ -19,9 +19,9 @@ from legato_service.engine.managing import Managing
 from legato_service.engine.models import ServedModel
 from legato_service.engine.recording import Recording
 from legato_service.engine.scoring import Scoring
-from legato_service.engine.view import SYNC_EVERY_S, View
+from legato_service.engine.store_cache import SYNC_EVERY_S, StoreCache
 from legato_service.settings import Settings
-from legato_service.store import open_store
+from legato_service.store import Store, open_store
 
 _FOLLOW_MODEL_EVERY_S = 0.5
 _SWEEP_EVERY_S = 60.0
@@ -31,7 +31,8 @@ class Engine(NamedTuple):
     scoring: Scoring
     recording: Recording
     managing: Managing
-    view: View
+    store: Store
+    view: StoreCache
 
 
 @contextmanager
@@ -39,17 +40,17 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
     """An engine with its kernels compiled. It opens whether or not Redis answers."""
     with ExitStack() as stack:
         store = stack.enter_context(open_store(settings))
-        view = View(store, settings)
-        served = ServedModel(view, settings)
-        scoring = Scoring(view, served, settings)
+        cache = StoreCache(store, settings)
+        served = ServedModel(cache, settings)
+        scoring = Scoring(cache, served, settings)
         _warm(scoring)
-        view.sync()
+        cache.sync()
         served.follow()
         # A thread each, so that loading a model cannot delay news of a profile.
-        stack.enter_context(every(SYNC_EVERY_S, view.sync))
+        stack.enter_context(every(SYNC_EVERY_S, cache.sync))
         stack.enter_context(every(_FOLLOW_MODEL_EVERY_S, served.follow))
         stack.enter_context(every(_SWEEP_EVERY_S, store.database.sweep))
-        yield Engine(scoring, Recording(view, served, settings), Managing(view), view)
+        yield Engine(scoring, Recording(cache, served, settings), Managing(cache), store, cache)
 
 
 def _warm(scoring: Scoring) -> None:

@@ -5,7 +5,7 @@ import logging
 from legato.errors import InvalidArgumentError, UnavailableError
 from legato.values import ModelInfo
 from legato_model.model import Model
-from legato_service.engine.view import View
+from legato_service.engine.store_cache import StoreCache
 from legato_service.settings import Settings
 from legato_service.store.documents import UnreadableRecordError
 
@@ -15,14 +15,14 @@ log = logging.getLogger(__name__)
 class ServedModel:
     """A call reads `current` once, so a swap never gives it parts of two models."""
 
-    def __init__(self, view: View, settings: Settings) -> None:
-        self._view, self._pinned = view, settings.model is not None
+    def __init__(self, cache: StoreCache, settings: Settings) -> None:
+        self._cache, self._pinned = cache, settings.model is not None
         self.current = self._fallback = Model.load(settings.model)
         self._refused: str | None = None
 
     def follow(self) -> None:
-        wanted = self._view.switches.model_version or self._fallback.version
-        if self._pinned or wanted == self.current.version or self._view.breaker.opened_at is not None:
+        wanted = self._cache.switches.model_version or self._fallback.version
+        if self._pinned or wanted == self.current.version or self._cache.breaker.opened_at is not None:
             return
         try:
             self.current = self._fallback if wanted == self._fallback.version else self._fetch(wanted)
@@ -38,7 +38,7 @@ class ServedModel:
             log.info("Serving model %s.", wanted)
 
     def _fetch(self, version: str) -> Model:
-        return checked_model(self._view.store.control.model_files(version), version)
+        return checked_model(self._cache.store.control.model_files(version), version)
 
 
 def checked_model(files: dict[str, str], version: str) -> Model:

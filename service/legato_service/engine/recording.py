@@ -13,7 +13,7 @@ from legato_model.rows import answer_row
 from legato_service.engine.learning import learn_sensitivity
 from legato_service.engine.models import ServedModel
 from legato_service.engine.readers import Reader, arm_of, reader_of
-from legato_service.engine.view import View
+from legato_service.engine.store_cache import StoreCache
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.settings import Settings
 
@@ -22,12 +22,12 @@ _CLOCK_SKEW_S = 300.0
 
 
 class Recording:
-    def __init__(self, view: View, served: ServedModel, settings: Settings) -> None:
-        self._view, self._store, self._served, self._settings = view, view.store, served, settings
+    def __init__(self, cache: StoreCache, served: ServedModel, settings: Settings) -> None:
+        self._cache, self._store, self._served, self._settings = cache, cache.store, served, settings
 
     def record_answer(self, request: RecordAnswerRequest) -> AnswerScores:
         model, asked_unix_s = self._served.current, _plausible(request.started_unix_s)
-        with self._view.breaker.required():
+        with self._cache.breaker.required():
             stored = self._store.users.get(request.user_id) if request.user_id else None
             reader = reader_of(stored, request.profile)
             arrived = _row(request.arrived, request, reader)
@@ -43,7 +43,7 @@ class Recording:
 
     def submit_feedback(self, request: SubmitFeedbackRequest) -> None:
         given_unix_s = _plausible(request.given_unix_s)
-        with self._view.changing(request.user_id):
+        with self._cache.changing(request.user_id):
             changed = self._store.answers.change(
                 request.user_id,
                 request.answer_id,
@@ -65,12 +65,12 @@ class Recording:
         if changed is None:
             return
         if changed.after.is_rated:
-            self._view.forget_user(request.user_id)
+            self._cache.forget_user(request.user_id)
         if changed.before.record is None and request.backend and request.arrived.has_text:
             self._store.backends.add(request.backend, Observation.of(request.arrived))
             # Reloaded here, so that plans see it at once and do not pay for the read.
-            self._view.backends.forget([request.backend])
-            self._view.backends.get(request.backend, lambda: pool(self._store.backends.recent(request.backend)))
+            self._cache.backends.forget([request.backend])
+            self._cache.backends.get(request.backend, lambda: pool(self._store.backends.recent(request.backend)))
         self._store.conversations.follow(changed.after)
 
     def _record(
@@ -88,7 +88,7 @@ class Recording:
             backend=request.backend,
             started_unix_s=asked_unix_s - (lasted_s if request.started_unix_s is None else 0.0),
             # In any other mode nobody is paced, so there is nothing to compare.
-            arm=arm_of(request.user_id, self._settings) if self._view.switches.mode == Mode.ON else None,
+            arm=arm_of(request.user_id, self._settings) if self._cache.switches.mode == Mode.ON else None,
             outcome=request.outcome,
             plan=request.plan,
             accuracy=request.content.accuracy,

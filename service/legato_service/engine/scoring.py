@@ -18,16 +18,16 @@ from legato_model.explain import points_lost
 from legato_model.rows import answer_row, batch_rows
 from legato_service.engine.models import ServedModel, describe
 from legato_service.engine.readers import arm_of, reader_of
-from legato_service.engine.view import Lookups, View
+from legato_service.engine.store_cache import Lookups, StoreCache
 from legato_service.settings import Settings
 
 
 class Scoring:
-    def __init__(self, view: View, served: ServedModel, settings: Settings) -> None:
-        self._view, self._served, self._settings = view, served, settings
+    def __init__(self, cache: StoreCache, served: ServedModel, settings: Settings) -> None:
+        self._cache, self._served, self._settings = cache, served, settings
 
     def predict(self, request: PredictRequest) -> Prediction:
-        model, lookups = self._served.current, Lookups(self._view)
+        model, lookups = self._served.current, Lookups(self._cache)
         profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
         shown = request.delivery or request.timeline
         assert shown is not None
@@ -47,7 +47,7 @@ class Scoring:
         )
 
     def batch_predict(self, request: BatchPredictRequest) -> BatchPrediction:
-        model, lookups = self._served.current, Lookups(self._view)
+        model, lookups = self._served.current, Lookups(self._cache)
         profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
         rows = batch_rows(request, profile, sensitivity)
         overall, content, responsiveness = model.score(rows).T.tolist()
@@ -63,7 +63,7 @@ class Scoring:
         )
 
     def recommend_pacing(self, request: RecommendPacingRequest) -> Recommendation:
-        model, lookups, mode = self._served.current, Lookups(self._view), self._view.switches.mode
+        model, lookups, mode = self._served.current, Lookups(self._cache), self._cache.switches.mode
         profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
         so_far = None if request.so_far is None else Observation.of(request.so_far)
         expected = forecast(request.latency, lookups.backend(request.backend), so_far)
@@ -104,4 +104,4 @@ class Scoring:
         )
 
     def get_model(self) -> ModelInfo:
-        return describe(self._served.current, store_unavailable=self._view.breaker.opened_at is not None)
+        return describe(self._served.current, store_unavailable=self._cache.breaker.opened_at is not None)

@@ -8,7 +8,7 @@ from legato_service.telemetry.tally import Point, Series
 REPORT_EVERY_S = 0.5
 
 
-class Orders(NamedTuple):
+class WorkerConfig(NamedTuple):
     """The only message to a worker. When the link closes, the supervisor has died."""
 
     settings: Settings

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection, wait
 
 from legato.errors import UnavailableError
 from legato_service.processes.cores import Cores
-from legato_service.processes.messages import Compiled, Failed, Orders, Report
+from legato_service.processes.messages import Compiled, Failed, Report, WorkerConfig
 from legato_service.processes.signals import TICK_S
 from legato_service.settings import Settings
 from legato_service.telemetry import catalog
@@ -27,17 +27,17 @@ _RESTARTS: Series = (catalog.WORKER_RESTARTS, ())
 class _Worker:
     """Spawned afresh, never forked: gRPC's threads and locks do not survive a fork."""
 
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, config: WorkerConfig) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             # -P keeps files in the current folder from standing in for modules.
             command = [sys.executable, "-P", "-m", "legato_service.processes.worker", str(theirs.fileno())]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
-        self.link: Connection[Orders, Report | Compiled | Failed] = Connection(ours.detach())
+        self.link: Connection[WorkerConfig, Report | Compiled | Failed] = Connection(ours.detach())
         with suppress(ConnectionError):
-            self.link.send(orders)
+            self.link.send(config)
         self.report: Report | None = None
-        self.farewell: Compiled | Failed | None = None
+        self.exit_message: Compiled | Failed | None = None
         self.silent_s = 0.0
 
 
@@ -60,7 +60,7 @@ class Pool:
         # The first starts alone: it claims the port, and compiles the kernels for all.
         alone = not self.reports
         while len(self._workers) < (1 if alone else self._settings.workers) and time.monotonic() >= self._retry_at:
-            self._workers.append(_Worker(Orders(self._settings, alone, not self._compiled)))
+            self._workers.append(_Worker(WorkerConfig(self._settings, alone, not self._compiled)))
         self._listen()
         if self._cores:
             self._cores.tend([worker.process.pid for worker in self._workers if worker.report])
@@ -76,7 +76,7 @@ class Pool:
         for worker in list(self._workers):
             log.warning("Worker %d did not stop in %g s, and is killed.", worker.process.pid, timeout_s)
             worker.process.kill()
-            self._bury(worker)
+            self._reap(worker)
 
     def _listen(self) -> None:
         started = time.monotonic()
@@ -91,16 +91,16 @@ class Pool:
                 if worker.silent_s > HUNG_AFTER_S:
                     log.error("Worker %d has hung, and is killed.", worker.process.pid)
                     worker.process.kill()
-                    self._bury(worker)
+                    self._reap(worker)
 
     def _hear(self, worker: _Worker) -> None:
         try:
             message = worker.link.recv()
         except (EOFError, OSError):
-            self._bury(worker)
+            self._reap(worker)
             return
         if not isinstance(message, Report):
-            worker.farewell = message
+            worker.exit_message = message
             return
         if worker.report is None:
             # Whoever comes later must take the same port, though it was given as 0.
@@ -108,21 +108,21 @@ class Pool:
         worker.report, worker.silent_s = message, 0.0
         self._totals.add(message.points)
 
-    def _bury(self, worker: _Worker) -> None:
+    def _reap(self, worker: _Worker) -> None:
         self._workers.remove(worker)
         status = worker.process.wait()
         worker.link.close()
         ending = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
         if self._stopping:
             return
-        if isinstance(worker.farewell, Compiled):
+        if isinstance(worker.exit_message, Compiled):
             self._compiled = True
             log.info("The model's kernels are compiled.")
         elif worker.report:
             self._totals.add({_RESTARTS: Point(1)})
             log.warning("Worker %d %s, and is being replaced.", worker.process.pid, ending)
         else:
-            reason = worker.farewell.reason if worker.farewell else f"a worker {ending} as it started"
+            reason = worker.exit_message.reason if worker.exit_message else f"a worker {ending} as it started"
             if not self.reports:
                 raise UnavailableError(reason)
             self._retry_at = time.monotonic() + _RETRY_AFTER_S

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from legato.errors import LegatoError
 from legato_service.background import every
 from legato_service.ports import vacant_port
-from legato_service.processes.messages import REPORT_EVERY_S, Compiled, Failed, Orders, Report
+from legato_service.processes.messages import REPORT_EVERY_S, Compiled, Failed, Report, WorkerConfig
 from legato_service.processes.signals import TICK_S, catch_signals
 from legato_service.telemetry.logs import configure_logs
 from legato_service.telemetry.setup import Telemetry, worker_telemetry
@@ -28,10 +28,10 @@ class _JustCompiledError(Exception):
     pass
 
 
-def main(link: "Connection[object, Orders]") -> int:
-    orders = link.recv()
+def main(link: "Connection[object, WorkerConfig]") -> int:
+    config = link.recv()
     threading.Thread(target=_die_with_supervisor, args=[link], name="legato-link", daemon=True).start()
-    configure_logs(orders.settings.log_format)
+    configure_logs(config.settings.log_format)
     # These libraries start a thread per core of the host as they load, whatever the CPU limit.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     # LightGBM imports these wherever they are installed. Serving needs neither, and None makes them look absent.
@@ -39,7 +39,7 @@ def main(link: "Connection[object, Orders]") -> int:
         sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     try:
         with worker_telemetry() as telemetry:
-            _serve(_start(orders, telemetry), telemetry, link)
+            _serve(_start(config, telemetry), telemetry, link)
     except _JustCompiledError:
         link.send(Compiled())
     except (LegatoError, OSError) as error:
@@ -48,27 +48,27 @@ def main(link: "Connection[object, Orders]") -> int:
     return 0
 
 
-def _start(orders: Orders, telemetry: Telemetry) -> "RunningServer":
+def _start(config: WorkerConfig, telemetry: Telemetry) -> "RunningServer":
     from numba.core import event
 
-    settings = orders.settings
+    settings = config.settings
     with event.install_listener("numba:compile", event.TimingListener()) as compiling:
         from legato_service.server import RunningServer
 
         def before_listening() -> None:
-            if compiling.done and orders.leave_if_compiled:
+            if compiling.done and config.leave_if_compiled:
                 raise _JustCompiledError
             # Each full collection would walk all that numba and the model have loaded, while every call waits.
             gc.freeze()
-            if orders.alone:
+            if config.alone:
                 vacant_port(settings.host, settings.port)
 
         return RunningServer(settings, telemetry, before_listening)
 
 
-def _serve(server: "RunningServer", telemetry: Telemetry, link: "Connection[object, Orders]") -> None:
+def _serve(server: "RunningServer", telemetry: Telemetry, link: "Connection[object, WorkerConfig]") -> None:
     def report() -> None:
-        model, store = server.engine.scoring.get_model(), server.engine.view.store.database.description
+        model, store = server.engine.scoring.get_model(), server.engine.store.database.description
         points = telemetry.tally.take() if telemetry.tally else {}
         with suppress(ConnectionError):
             link.send(Report(server.port, model.version, store, not model.store_unavailable, points))
@@ -86,7 +86,7 @@ def _serve(server: "RunningServer", telemetry: Telemetry, link: "Connection[obje
             server.drain()
 
 
-def _die_with_supervisor(link: "Connection[object, Orders]") -> None:
+def _die_with_supervisor(link: "Connection[object, WorkerConfig]") -> None:
     link.poll(None)
     # At once, as one process would, so that the port is free for whatever is started next.
     os._exit(1)

@@ -12,7 +12,7 @@ from redis.exceptions import AskError, MovedError, TryAgainError
 
 from legato.errors import UnavailableError
 from legato_service.store.redis_node import Node, unavailable
-from legato_service.store.redis_topology import Shard, Surveyed, UnconfirmedError, send
+from legato_service.store.redis_topology import DiscoveredTopology, Shard, UnconfirmedError, send
 from legato_service.store.redis_url import Address, RedisUrl
 
 # A slot of a few hundred small keys moves in about this long.
@@ -21,12 +21,12 @@ _MOVING_WAIT_S = 0.02
 _HOPS = 3
 
 
-class Cluster(Surveyed):
+class Cluster(DiscoveredTopology):
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self.description = f"Redis Cluster at {', '.join(map(str, url.addresses))}"
         # For each primary, how many replicas the cluster has not given up on.
         self._replicas: dict[Address, int] = {}
-        # Primaries whose writes are refused at once, until the next survey.
+        # Primaries whose writes are refused at once, until the next discovery.
         self._in_doubt: set[Address] = set()
         super().__init__(url, timeouts_s)
 
@@ -65,12 +65,12 @@ class Cluster(Surveyed):
             self._in_doubt.add(node.address)
             raise
 
-    def _guides(self) -> list[Address]:
+    def _seeds(self) -> list[Address]:
         # The URL's names are never forgotten: they still lead to a cluster all of whose addresses have changed.
         return list(dict.fromkeys([*self._url.addresses, *(shard.primary for shard in self._shards)]))
 
-    def _ask(self, guide: Address) -> list[Shard]:
-        pipeline: Any = self._node(guide).patient.pipeline(transaction=False)
+    def _ask(self, seed: Address) -> list[Shard]:
+        pipeline: Any = self._node(seed).patient.pipeline(transaction=False)
         try:
             info, slots = pipeline.execute_command("CLUSTER", "INFO").execute_command("CLUSTER", "SLOTS").execute()
         except redis.RedisError as error:
@@ -81,7 +81,7 @@ class Cluster(Surveyed):
         if b"cluster_state:ok" not in info:
             raise UnavailableError("store: Redis Cluster is down")
         layout = {
-            Shard(first, last, Address(host.decode() if host else guide.host, port)): len(replicas)
+            Shard(first, last, Address(host.decode() if host else seed.host, port)): len(replicas)
             for first, last, (host, port, *_), *replicas in slots
         }
         self._replicas, self._in_doubt = {shard.primary: count for shard, count in layout.items()}, set()

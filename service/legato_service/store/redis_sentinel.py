@@ -13,11 +13,11 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS
 
 from legato.errors import UnavailableError
 from legato_service.store.redis_node import Node, unavailable
-from legato_service.store.redis_topology import Shard, Surveyed, UnconfirmedError, send
+from legato_service.store.redis_topology import DiscoveredTopology, Shard, UnconfirmedError, send
 from legato_service.store.redis_url import Address, RedisUrl
 
 
-class Sentinel(Surveyed):
+class Sentinel(DiscoveredTopology):
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self.description = f"Redis {url.name!r} by the Sentinels at {', '.join(map(str, url.addresses))}"
         self._sentinels: dict[Address, Node] = {}
@@ -25,7 +25,7 @@ class Sentinel(Surveyed):
         # All that have been seen to follow this primary, and how many of them must confirm a write.
         self._followers: set[Address] = set()
         self._confirmations = 0
-        # While this is set, writes are refused at once. Each survey decides it anew.
+        # While this is set, writes are refused at once. Each discovery decides it anew.
         self._in_doubt = False
         super().__init__(url, timeouts_s)
 
@@ -41,18 +41,18 @@ class Sentinel(Surveyed):
             self._in_doubt = True
             raise
 
-    def _guides(self) -> list[Address]:
+    def _seeds(self) -> list[Address]:
         return list(self._url.addresses)
 
     def _in_use(self) -> set[Address]:
         return super()._in_use() | self._followers
 
-    def _ask(self, guide: Address) -> list[Shard]:
+    def _ask(self, seed: Address) -> list[Shard]:
         try:
-            primary = self._query(guide, "SENTINEL MASTERS").get(self._url.name)
+            primary = self._query(seed, "SENTINEL MASTERS").get(self._url.name)
             if primary is None:
                 raise UnavailableError(f"store: Redis Sentinel knows no primary named {self._url.name!r}")
-            replicas = self._query(guide, "SENTINEL SLAVES", self._url.name)
+            replicas = self._query(seed, "SENTINEL SLAVES", self._url.name)
         except redis.RedisError as error:
             raise unavailable(error, "Redis Sentinel") from None
         # A Sentinel that is cut off from the rest says this of a primary that has long been replaced.
@@ -78,20 +78,20 @@ class Sentinel(Surveyed):
         promoted = leading & self._followers
         self._primary, self._confirmations, self._in_doubt = primary, len(following | promoted), bool(promoted)
 
-    def _query(self, guide: Address, *command: str) -> Any:
-        if guide not in self._sentinels:
-            self._connect(guide, self._url.sentinel_credentials)
+    def _query(self, seed: Address, *command: str) -> Any:
+        if seed not in self._sentinels:
+            self._connect(seed, self._url.sentinel_credentials)
         try:
-            return send(self._sentinels[guide], command, quick=False)
+            return send(self._sentinels[seed], command, quick=False)
         except redis.AuthenticationError:
             # Sentinels are commonly either open, and then refuse any password, or share that of their primary.
             shared = {name: self._url.options.get(name) for name in ("username", "password")}
-            self._connect(guide, self._url.sentinel_credentials or shared)
-            return send(self._sentinels[guide], command, quick=False)
+            self._connect(seed, self._url.sentinel_credentials or shared)
+            return send(self._sentinels[seed], command, quick=False)
 
-    def _connect(self, guide: Address, credentials: Mapping[str, str | None]) -> None:
+    def _connect(self, seed: Address, credentials: Mapping[str, str | None]) -> None:
         options = {**self._url.options, "db": 0, "username": None, "password": None, **credentials}
-        self._sentinels[guide] = Node(guide, options, self._timeouts_s)
+        self._sentinels[seed] = Node(seed, options, self._timeouts_s)
 
     def _disconnect(self) -> None:
         super()._disconnect()

@@ -24,7 +24,7 @@ from legato_service.store.redis_url import Address, RedisUrl
 log = logging.getLogger(__name__)
 
 # Adds little to the seconds that a failover takes, at a few small commands each time.
-_SURVEY_EVERY_S = 0.25
+_DISCOVER_EVERY_S = 0.25
 
 
 class UnconfirmedError(UnavailableError):
@@ -65,7 +65,7 @@ class Shard(NamedTuple):
     primary: Address
 
 
-class Surveyed(ABC):
+class DiscoveredTopology(ABC):
     """Follows a layout that can change. While nobody can tell it, the last one known stays in use."""
 
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
@@ -74,26 +74,26 @@ class Surveyed(ABC):
         self._wait_ms = math.ceil(1000 * min(2 * timeouts_s[0], timeouts_s[1] / 2))
         self._shards: list[Shard] = []
         self._nodes: dict[Address, Node] = {}
-        self._last_guide: Address | None = None
+        self._last_seed: Address | None = None
         self._failure = "store: Redis did not answer"
-        self._surveying, self._tried, self._closing = threading.Lock(), threading.Event(), threading.Event()
+        self._discovering, self._tried, self._closing = threading.Lock(), threading.Event(), threading.Event()
         threading.Thread(target=self._follow, name="legato-redis-layout", daemon=True).start()
 
     @abstractmethod
-    def _guides(self) -> list[Address]:
+    def _seeds(self) -> list[Address]:
         """Those who may know the layout."""
 
     @abstractmethod
-    def _ask(self, guide: Address) -> list[Shard]:
+    def _ask(self, seed: Address) -> list[Shard]:
         """The layout in the order of its slots, or UnavailableError."""
 
     def primaries(self) -> Iterator[redis.Redis]:
-        shards = self._survey()
+        shards = self._discover()
         if sum(shard.last_slot - shard.first_slot + 1 for shard in shards) != REDIS_CLUSTER_HASH_SLOTS:
             raise UnavailableError("store: Redis Cluster has slots that no node serves")
         for address in dict.fromkeys(shard.primary for shard in shards):
             yield self._node(address).patient
-        if self._survey() != shards:
+        if self._discover() != shards:
             raise UnavailableError("store: Redis failed over or moved keys while they were being listed; try again")
 
     def close(self) -> None:
@@ -127,24 +127,24 @@ class Surveyed(ABC):
         while not self._closing.is_set():
             try:
                 with suppress(UnavailableError):
-                    self._survey()
+                    self._discover()
             except Exception:
                 log.exception("Reading Redis's layout failed, and will be tried again.")
             self._tried.set()
-            self._closing.wait(_SURVEY_EVERY_S)
+            self._closing.wait(_DISCOVER_EVERY_S)
         self._disconnect()
 
-    def _survey(self) -> list[Shard]:
-        with self._surveying:
-            # Whoever answered last goes first, so that a dead guide costs one timeout and not one each time.
-            for guide in sorted(self._guides(), key=lambda guide: guide != self._last_guide):
+    def _discover(self) -> list[Shard]:
+        with self._discovering:
+            # Whoever answered last goes first, so that a dead seed costs one timeout and not one each time.
+            for seed in sorted(self._seeds(), key=lambda seed: seed != self._last_seed):
                 try:
-                    shards = self._ask(guide)
+                    shards = self._ask(seed)
                 except UnavailableError as error:
                     self._failure = str(error)
                     continue
                 self._adopt(shards)
-                self._last_guide = guide
+                self._last_seed = seed
                 return shards
         raise UnavailableError(self._failure)
 
@@ -157,7 +157,7 @@ class Surveyed(ABC):
             self._nodes.pop(address).close()
 
     def _in_use(self) -> set[Address]:
-        return {*self._guides(), *(shard.primary for shard in self._shards)}
+        return {*self._seeds(), *(shard.primary for shard in self._shards)}
 
     def _disconnect(self) -> None:
         for node in list(self._nodes.values()):

@@ -1,4 +1,4 @@
-"""This replica's view of the store: at most a second old, and mostly free to consult."""
+"""This replica's cache of the store, at most a second out of date."""
 
 import threading
 import time
@@ -27,7 +27,7 @@ _BACKEND_TTL_S = 0.5
 _CACHED_BACKENDS = 1000
 
 
-class View:
+class StoreCache:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
         self.breaker = Breaker(settings, lambda: store.control.switches(quick=True))
@@ -75,29 +75,29 @@ class View:
 class Lookups:
     """One call's reads. They share one time budget, and defaults stand in for any that fail."""
 
-    __slots__ = ("_spent_s", "_view", "unavailable")
+    __slots__ = ("_cache", "_spent_s", "unavailable")
 
-    def __init__(self, view: View) -> None:
-        self._view, self._spent_s = view, 0.0
-        self.unavailable = view.breaker.opened_at is not None
+    def __init__(self, cache: StoreCache) -> None:
+        self._cache, self._spent_s = cache, 0.0
+        self.unavailable = cache.breaker.opened_at is not None
 
     def user(self, user_id: str) -> StoredProfile | None:
         if not user_id or self.unavailable:
             return None
-        view = self._view
-        if time.monotonic() > view.trusted_until:
-            view.forget_user(user_id)
+        cache = self._cache
+        if time.monotonic() > cache.trusted_until:
+            cache.forget_user(user_id)
         try:
-            return view.users.get(user_space(user_id), self._read_user, user_id)
+            return cache.users.get(user_space(user_id), self._read_user, user_id)
         except UnavailableError:
             self.unavailable = True
             return None
 
     def backend(self, backend: str) -> Latency:
-        view = self._view
+        cache = self._cache
         try:
             if backend and not self.unavailable:
-                return view.backends.get(backend, lambda: pool(self._read(view.store.backends.recent, backend)))
+                return cache.backends.get(backend, lambda: pool(self._read(cache.store.backends.recent, backend)))
         except UnavailableError:
             self.unavailable = True
         return Latency()
@@ -106,18 +106,18 @@ class Lookups:
         """Never cached: the next request can follow a dislike by milliseconds, on any replica."""
         try:
             if conversation_id and not self.unavailable:
-                return self._read(self._view.store.conversations.disliked_for, user_id, conversation_id)
+                return self._read(self._cache.store.conversations.disliked_for, user_id, conversation_id)
         except UnavailableError:
             self.unavailable = True
         return None
 
     def _read_user(self, user_id: str) -> StoredProfile | None:
-        return self._read(self._view.store.users.get, user_id)
+        return self._read(self._cache.store.users.get, user_id)
 
     def _read(self, read: Callable[..., T], *names: str) -> T:
-        if self._spent_s > self._view.lookup_budget_s:
+        if self._spent_s > self._cache.lookup_budget_s:
             raise UnavailableError("store: too slow")
         started = time.monotonic()
-        value = self._view.breaker.lookup(lambda: read(*names, quick=True))
+        value = self._cache.breaker.lookup(lambda: read(*names, quick=True))
         self._spent_s += time.monotonic() - started
         return value
