@@ -102,5 +102,5 @@ def _stretch(row: Floats, tokens: float) -> None:
     streaming_s = row[Column.PACE_S_PER_TOKEN] * (row[Column.TOKENS] + PACE_ALLOWANCE_TOKENS) - row[Column.WAIT_S]
     row[Column.PACE_S_PER_TOKEN] = (row[Column.WAIT_S] + streaming_s * factor) / (tokens + PACE_ALLOWANCE_TOKENS)
     row[Column.TOKENS] = tokens
-    for column in range(Column.STALL_COUNT.value, WIDTH):
+    for column in range(Column.STALL_COUNT, WIDTH):
         row[column] *= factor

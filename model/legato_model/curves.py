@@ -128,6 +128,6 @@ def curves(rows: Floats, p: Floats) -> Floats:
 @kernel.inner
 def _same_reader_and_task(row: Floats, other: Floats) -> bool:
     same = True
-    for column in range(Column.KNOWLEDGE.value, Column.TOKENS.value):
+    for column in range(Column.KNOWLEDGE, Column.TOKENS):
         same &= _trait(row, column) == _trait(other, column)
     return same

@@ -7,14 +7,33 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
+from enum import EnumType
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.extending import typeof_impl
 
 F = TypeVar("F", bound=Callable[..., Any])
 _digests: dict[str, str] = {}
+_typeof_other_enum = typeof_impl.dispatch(EnumType)
+
+
+@typeof_impl.register(EnumType)  # type: ignore[untyped-decorator]
+def _typeof_enum(kind: Any, context: Any) -> Any:
+    """Kernels see the members of Legato's enums as plain integers: before 0.68, numba cannot index by an IntEnum."""
+    ours = kind.__module__.startswith(("legato_model.", "legato_controller."))
+    return numba.types.Module(_as_constants(kind)) if ours else _typeof_other_enum(kind, context)
+
+
+@cache
+def _as_constants(kind: Any) -> ModuleType:
+    constants = ModuleType(kind.__name__)
+    vars(constants).update({member.name: member.value for member in kind})
+    return constants
 
 
 class Compiler:
