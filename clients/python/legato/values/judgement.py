@@ -1,0 +1,37 @@
+"""What a judge made of an answer. It is model-labelled, so it is kept apart from what callers and people say."""
+
+from enum import StrEnum
+
+from legato.values import ranges
+from legato.values.answer import Content
+from legato.values.base import Value
+
+
+class Complaint(StrEnum):
+    CORRECTION = "correction"
+    REPEAT = "repeat"
+
+
+class Judgement(Value, frozen=True, kw_only=True):
+    """None where the judge abstains."""
+
+    judge: str = ""
+    accuracy: float | None = None
+    density: float | None = None
+    like_probability: float | None = None
+    complaint: Complaint | None = None
+
+    def __post_init__(self) -> None:
+        ranges.check_id("judge", self.judge)
+        for field in ("accuracy", "density", "like_probability"):
+            ranges.SHARE.check(field, getattr(self, field))
+        ranges.check_choice("complaint", self.complaint, Complaint)
+
+    @property
+    def has_figures(self) -> bool:
+        return (self.accuracy, self.density, self.like_probability) != (None, None, None)
+
+    @property
+    def content(self) -> Content:
+        """The figures as `predict` takes them."""
+        return Content(accuracy=self.accuracy, density=self.density)

@@ -1,0 +1,145 @@
+"""The judge that callers hold: a plain call, and the same in the background for `client.pace(judge=...)`."""
+
+import random
+import threading
+import time
+from collections.abc import Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from cachetools import TTLCache
+from msgspec import structs
+
+from legato.errors import InvalidArgumentError
+from legato.values import ranges
+from legato.values.judgement import Complaint, Judgement
+from legato_judge import builtin
+from legato_judge.complaints import OPENING_CHARACTERS, complaint_of
+from legato_judge.endpoint import Endpoint, EndpointClient
+from legato_judge.grading import JudgeError
+from legato_judge.language import language_identifier
+from legato_judge.likes import LikeModel, like_features
+from legato_judge.logistic import Features, shipped_weights
+from legato_judge.messages import Message, read_prompt
+
+# The user's message, or all the messages of the request, in which case the sources are found among them too.
+Question = str | Sequence[Message]
+# Question, answer and sources together: over a million tokens.
+MOST_CHARACTERS = 5_000_000
+# Answers that may wait in the background. More are dropped, so that a slow judge cannot fill the memory.
+_MOST_WAITING = 256
+_REMEMBERED_CONVERSATIONS, _REMEMBERED_S = 10_000, 3600
+
+
+class Examination(NamedTuple):
+    judgement: Judgement
+    # What a like model is fitted to.
+    features: Features
+
+
+class Judge:
+    """Reads answers in this process. Threads may share one.
+
+    With an `endpoint`, the figures are that model's. `likes` is a file from `legato judge --learn`. `share` is the
+    share of answers that are judged in the background; a plain call always judges.
+    """
+
+    def __init__(
+        self, endpoint: Endpoint | None = None, *, likes: Path | str | None = None, share: float = 1.0
+    ) -> None:
+        ranges.SHARE.check("share", share)
+        self.name = endpoint.model if endpoint else builtin.NAME
+        self.concurrency = endpoint.concurrency if endpoint else 1
+        self._share, self._timeout_s = share, endpoint.timeout_s if endpoint else 0.0
+        self._likes = LikeModel.load(Path(likes)) if likes else None
+        if self._likes and self._likes.judge != self.name:
+            raise InvalidArgumentError(f"{likes}: was fitted to the judge {self._likes.judge}, not to {self.name}")
+        self._client = EndpointClient(endpoint) if endpoint else None
+        self._weights = shipped_weights()
+        # Loaded now, so that no answer pays for it.
+        language_identifier()
+        self._threads = ThreadPoolExecutor(self.concurrency, thread_name_prefix="legato-judge")
+        self._room = threading.Semaphore(_MOST_WAITING)
+        self._questions: TTLCache[Hashable, str] = TTLCache(_REMEMBERED_CONVERSATIONS, _REMEMBERED_S)
+        self._questions_lock = threading.Lock()
+
+    def judge(self, *, answer: str, question: Question = "", sources: Sequence[str] = ()) -> Judgement:
+        """Raises JudgeError if an endpoint fails or its reply is not understood."""
+        return self.examine(answer=answer, question=question, sources=sources, for_learning=False).judgement
+
+    def examine(
+        self, *, answer: str, question: Question = "", sources: Sequence[str] = (), for_learning: bool = True
+    ) -> Examination:
+        """`judge`, with the features that a like model learns from."""
+        arguments = (answer, question, sources, time.monotonic(), for_learning)
+        # An endpoint's calls all go through the threads, whose number bounds them.
+        return self._threads.submit(self._examine, *arguments).result() if self._client else self._examine(*arguments)
+
+    def judge_later(
+        self, *, answer: str, question: Question = "", sources: Sequence[str] = ()
+    ) -> Future[Judgement] | None:
+        """Returns at once. None if the answer is not in the sampled share."""
+        if random.random() >= self._share:
+            return None
+        if not self._room.acquire(blocking=False):
+            dropped: Future[Judgement] = Future()
+            dropped.set_exception(JudgeError(f"judge: {_MOST_WAITING} answers are waiting already; lower the share"))
+            return dropped
+        asked_at = time.monotonic()
+        future = self._threads.submit(lambda: self._examine(answer, question, sources, asked_at, False).judgement)
+        future.add_done_callback(lambda _: self._room.release())
+        return future
+
+    def complaint(self, *, next_message: str, question: str = "") -> Complaint | None:
+        """Whether `next_message` complains about the answer to `question`. It never calls the endpoint."""
+        return complaint_of(self._weights, question, next_message)
+
+    def follow(self, conversation: Hashable, question: Question) -> Complaint | None:
+        """Takes a conversation's newest question, and tells whether it complains about the answer before it."""
+        if not isinstance(question, str):
+            question, _, previous = read_prompt(question, with_sources=False)
+            return None if previous is None else self.complaint(question=previous, next_message=question)
+        with self._questions_lock:
+            previous = self._questions.pop(conversation, "")
+            if len(question) <= OPENING_CHARACTERS:
+                self._questions[conversation] = question
+        return self.complaint(question=previous, next_message=question)
+
+    def close(self) -> None:
+        """Drops the answers that are still waiting. Close the client first, which waits for them."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _examine(
+        self, answer: str, question: Question, sources: Sequence[str], asked_at: float, for_learning: bool
+    ) -> Examination:
+        question, sources = _checked(answer, question, sources)
+        judgement = own = builtin.judge_builtin(self._weights, question, answer, sources)
+        graded = None
+        if self._client:
+            within_s = asked_at + self._timeout_s - time.monotonic()
+            judgement = graded = self._client.grade(question, answer, sources, within_s)
+        features = like_features(question, answer, own, graded) if self._likes or for_learning else {}
+        if self._likes:
+            judgement = structs.replace(judgement, like_probability=round(self._likes.logistic(features), 4))
+        return Examination(judgement, features)
+
+
+def _checked(answer: str, question: Question, sources: Sequence[str]) -> tuple[str, list[str]]:
+    """The question as text, and every source that holds any."""
+    texts = [sources] if isinstance(sources, str) else list(sources or ())
+    if not isinstance(question, str):
+        question, found, _ = read_prompt(question)
+        texts += found
+    for field, text in (("answer", answer), *(("sources", text) for text in texts)):
+        if not isinstance(text, str):
+            raise InvalidArgumentError(f"{field}: must be text, not {type(text).__name__}")
+    if (size := sum(map(len, (question, answer, *texts)))) > MOST_CHARACTERS:
+        raise InvalidArgumentError(f"answer: with its sources, {size:,} characters is outside 0 to {MOST_CHARACTERS:,}")
+    return question, [text for text in texts if text.strip()]

@@ -1,0 +1,110 @@
+"""Finds the question and the sources in a chat request's messages: OpenAI's, the Responses API's or Anthropic's."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from legato.errors import InvalidArgumentError
+
+Message = Mapping[str, Any]
+
+_TOOL_ROLES = ("tool", "function")
+_RESULT_TYPES = ("tool_result", "function_call_output", "document", "search_result")
+_CONTEXT_NAMES = r"(?:context|sources?|documents?|passages?|search[ _]results|references?|knowledge)"
+_CLOSING_TAG = re.compile(rf"</{_CONTEXT_NAMES}>", re.IGNORECASE)
+_OPENING_TAG = re.compile(rf"<{_CONTEXT_NAMES}[\s>]", re.IGNORECASE)
+# An instruction such as "You are a helpful assistant" is no source, so context must be marked as such.
+_CONTEXT_LABEL = re.compile(
+    rf"(?:^|\. )[#* ]{{0,8}}(?:retrieved |relevant )?{_CONTEXT_NAMES}(?: \d+)?\**(?::|\r?$)"
+    rf"|\bfollowing (?:pieces of )?(?:retrieved )?(?:{_CONTEXT_NAMES}|article)\b"
+    rf"|\b{_CONTEXT_NAMES} (?:information )?(?:is |are )?below\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUESTION_LABEL = re.compile(r"\b(?:question|query):", re.IGNORECASE)
+
+
+class Prompt(NamedTuple):
+    question: str
+    sources: list[str]
+    # The user's message before the question. None unless the question is the very last message and follows an answer.
+    previous_question: str | None
+
+
+def read_prompt(messages: Sequence[Message], *, with_sources: bool = True) -> Prompt:
+    """There are sources only if this turn has a tool result or marked context; earlier turns then count as well."""
+    if not isinstance(messages, list | tuple):
+        raise InvalidArgumentError(f"question: must be text or a list of messages, not {type(messages).__name__}")
+    # An SDK's own message objects are earlier answers, which applications append as they came.
+    messages = [message if isinstance(message, Mapping) else {"role": "assistant"} for message in messages]
+    asked = [index for index, message in enumerate(messages) if is_question(message)]
+    turn = messages[asked[-1] :] if asked else messages
+    instructions = [message for message in messages if message.get("role") in ("system", "developer")]
+    grounded = with_sources and any(map(_supplies_context, (*instructions, *turn)))
+    sources = [text for message in messages for text in _supplied_texts(message)] if grounded else []
+    previous = None
+    if len(asked) > 1 and len(turn) == 1 and any(m.get("role") == "assistant" for m in messages[asked[-2] :]):
+        previous = question_in(messages[asked[-2]])
+    return Prompt(question_in(turn[0]) if asked else "", sources, previous)
+
+
+def is_question(message: Message) -> bool:
+    """Anthropic sends tool results under the user's role."""
+    return message.get("role") == "user" and not any(part.get("type") == "tool_result" for part in _parts(message))
+
+
+def question_in(message: Message) -> str:
+    """A user's message without the context that an application put around it."""
+    text = text_of(message)
+    if closings := list(_CLOSING_TAG.finditer(text)):
+        text = _OPENING_TAG.split(text, maxsplit=1)[0] + text[closings[-1].end() :]
+    elif not _CONTEXT_LABEL.search(text):
+        return text
+    return _QUESTION_LABEL.split(text)[-1].strip()
+
+
+def text_of(message: Message) -> str:
+    """Without images, tool calls or tool results."""
+    content = message.get("content")
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in _parts(message) if isinstance(part.get("text"), str))
+
+
+def _parts(message: Message) -> list[Message]:
+    content = message.get("content")
+    return [part for part in content if isinstance(part, Mapping)] if isinstance(content, list | tuple) else []
+
+
+def _supplies_context(message: Message) -> bool:
+    if message.get("role") == "assistant":
+        return False
+    text = text_of(message)
+    return any(_results(message)) or bool(_CLOSING_TAG.search(text) or _CONTEXT_LABEL.search(text))
+
+
+def _supplied_texts(message: Message) -> Iterator[str]:
+    yield from filter(None, _results(message))
+    if message.get("role") in ("system", "developer", "user") and (text := text_of(message)):
+        yield text
+
+
+def _results(message: Message) -> Iterator[str]:
+    if message.get("role") in _TOOL_ROLES:
+        yield _unescaped(text_of(message))
+    for part in (message, *_parts(message)):
+        if part.get("type") in _RESULT_TYPES:
+            source = part.get("source")
+            if isinstance(source, Mapping) and source.get("type") == "text":
+                yield text_of({"content": source.get("data")})
+            else:
+                yield _unescaped(text_of({"content": part.get("content") or part.get("output")}))
+
+
+def _unescaped(result: str) -> str:
+    """Tools return JSON, whose escapes would hide every word that is not ASCII and the first word of each line."""
+    if "\\" in result:
+        with suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(result), ensure_ascii=False).replace("\\n", "\n")
+    return result

@@ -1,0 +1,61 @@
+"""How much of each sentence was said before, in the same words or nearly."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from legato_judge.logistic import Features
+from legato_judge.words import term_of, words_in
+
+# A sentence is compared one to one with only this many before it, which keeps the time linear.
+_RECENT_SENTENCES = 20
+# A loop is this many copies, end to end, of a phrase of up to this many words.
+_LOOP_COPIES, _LOOP_WORDS = 3, 40
+# "No, no, no" is emphasis, and a row of a table may hold the same value several times.
+_SHORTEST_LOOP_WORDS = 8
+
+
+class Repetition(NamedTuple):
+    # The share of the sentence that is certainly repeated: a copy of an earlier sentence, or a loop.
+    copied: float
+    features: Features
+
+
+def repetitions(sentences: Iterable[str]) -> Iterator[Repetition]:
+    seen_sentences: set[tuple[str, ...]] = set()
+    seen_terms: set[str] = set()
+    seen_pairs: set[tuple[str, str]] = set()
+    recent: deque[set[str]] = deque(maxlen=_RECENT_SENTENCES)
+    for sentence in sentences:
+        words = tuple(words_in(sentence.casefold()))
+        ordered = [term for word in words if (term := term_of(word))]
+        terms, pairs = set(ordered), set(pairwise(ordered))
+        new = terms - seen_terms
+        features = {
+            "seen_terms": 1 - len(new) / len(terms) if terms else 0.0,
+            "seen_pairs": len(pairs & seen_pairs) / max(len(pairs), 1),
+            "closest_sentence": max((len(terms & other) for other in recent), default=0) / max(len(terms), 1),
+            "log_new_terms": math.log1p(len(new)) if terms else 1.0,
+            "new_number": any(term[0].isdigit() for term in new),
+        }
+        yield Repetition(1.0 if words in seen_sentences else _looped_share(words), features)
+        seen_sentences.add(words)
+        seen_terms |= terms
+        seen_pairs |= pairs
+        recent.append(terms)
+
+
+def _looped_share(words: tuple[str, ...]) -> float:
+    """The share of the words in the longest loop, after its first copy."""
+    if len(words) - len(set(words)) < _SHORTEST_LOOP_WORDS:
+        return 0.0
+    longest = 0
+    for period in range(1, min(len(words) // _LOOP_COPIES, _LOOP_WORDS) + 1):
+        run = 0
+        for word, earlier in zip(words[period:], words, strict=False):
+            run = run + 1 if word == earlier else 0
+            if run >= max(period * (_LOOP_COPIES - 1), _SHORTEST_LOOP_WORDS):
+                longest = max(longest, run)
+    return longest / len(words)
