@@ -43,10 +43,14 @@ class Settings(BaseSettings):
     redis_url: str | None = Field(default=None, repr=False)
     redis_password: str | None = Field(default=None, repr=False)
     require_redis: bool = False
+    # Start even on a Redis whose maxmemory-policy may evict profiles.
+    allow_eviction: bool = False
     sqlite_path: Path = Field(default_factory=lambda: platformdirs.user_data_path("legato") / "legato.sqlite3")
     # Half of the 100 ms within which the main calls answer when the store hangs.
     lookup_timeout_s: float = Field(default=0.05, gt=0, le=60)
     write_timeout_s: float = Field(default=1.0, gt=0, le=600)
+    # Calls that may use the store at once in a worker, not counting the lookups of predictions and plans.
+    concurrent_writes: int = Field(default=8, ge=1, le=256)
     cached_users: int = Field(default=50_000, ge=1)
 
     unrated_retention_days: float = Field(default=1.0, gt=0, le=36_500)

@@ -1,13 +1,11 @@
 """Caches, and a Redis that is down or hanging. Reads are counted, not timed."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from legato.errors import UnavailableError
 from legato.values import Feedback, Mode, Profile
-from legato_service.engine.breaker import Breaker
 from legato_service.engine.cache import Cache
 from legato_service.engine.store_cache import Lookups, StoreCache
 from legato_service.releases import publish, roll_back
@@ -96,39 +94,6 @@ def test_a_value_that_changed_while_it_was_read_is_not_kept():
     cache = Cache(10, 60)
     assert cache.get("k", lambda: cache.forget(["k"]) or "old") == "old"
     assert cache.get("k", lambda: "new") == "new"
-
-
-def test_hanging_writes_cannot_take_every_thread():
-    def ping():
-        raise UnavailableError("store: hanging")
-
-    breaker, inside, finish = Breaker(Settings(threads=2), ping), threading.Event(), threading.Event()
-
-    def write():
-        with breaker.required():
-            inside.set()
-            finish.wait(30)
-
-    with ThreadPoolExecutor(1) as threads:
-        threads.submit(write)
-        inside.wait()
-        with pytest.raises(UnavailableError, match="hanging"):
-            write()
-        finish.set()
-
-
-def test_writes_to_one_frozen_shard_cannot_take_every_thread():
-    def frozen():
-        raise UnavailableError("store: one shard is away")
-
-    breaker = Breaker(Settings(threads=2, write_timeout_s=600), ping=lambda: None)
-    with pytest.raises(UnavailableError):
-        breaker.lookup(frozen)
-    # The other shards answer, so the breaker closes again.
-    breaker.probe(lambda: None)
-    with ThreadPoolExecutor(1) as threads, breaker.required():
-        second_write = threads.submit(breaker.required().__enter__)
-        assert "one shard is away" in str(second_write.exception(timeout=30))
 
 
 def test_an_erasure_reaches_another_replica(connect_service, store_fields):

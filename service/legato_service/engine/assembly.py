@@ -15,6 +15,7 @@ from legato.values import (
     Timeline,
 )
 from legato_service.background import every
+from legato_service.engine.durability import DurabilityCheck
 from legato_service.engine.managing import Managing
 from legato_service.engine.models import ServedModel
 from legato_service.engine.recording import Recording
@@ -24,7 +25,7 @@ from legato_service.settings import Settings
 from legato_service.store import Store, open_store
 
 _FOLLOW_MODEL_EVERY_S = 0.5
-_SWEEP_EVERY_S = 60.0
+_SWEEP_EVERY_S = 10.0
 
 
 class Engine(NamedTuple):
@@ -40,6 +41,8 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
     """An engine with its kernels compiled. It opens whether or not Redis answers."""
     with ExitStack() as stack:
         store = stack.enter_context(open_store(settings))
+        durability = DurabilityCheck(store.database, settings)
+        durability.require_safe()
         cache = StoreCache(store, settings)
         served = ServedModel(cache, settings)
         scoring = Scoring(cache, served, settings)
@@ -49,7 +52,13 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         # A thread each, so that loading a model cannot delay news of a profile.
         stack.enter_context(every(SYNC_EVERY_S, cache.sync))
         stack.enter_context(every(_FOLLOW_MODEL_EVERY_S, served.follow))
-        stack.enter_context(every(_SWEEP_EVERY_S, store.database.sweep))
+
+        def sweep() -> None:
+            if cache.breaker.opened_at is None:
+                durability.report()
+                store.database.sweep()
+
+        stack.enter_context(every(_SWEEP_EVERY_S, sweep))
         yield Engine(scoring, Recording(cache, served, settings), Managing(cache), store, cache)
 
 

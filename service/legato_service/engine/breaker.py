@@ -8,23 +8,27 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from legato.errors import UnavailableError
+from legato.errors import ResourceExhaustedError, UnavailableError
 from legato_service.settings import Settings
 from legato_service.store.documents import UnreadableRecordError
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
+# Each holds a thread, so a slow store must not collect them without limit.
+_MAX_WAITING_WRITES = 256
+_WARN_EVERY_S = 60.0
+
 
 class Breaker:
     """Opens at the first failed lookup. Only `probe`, from the background, closes it, so no call pays to find out."""
 
-    def __init__(self, settings: Settings, ping: Callable[[], object]) -> None:
-        self._settings, self._ping = settings, ping
+    def __init__(self, settings: Settings) -> None:
+        self._write_timeout_s = settings.write_timeout_s
         self.opened_at: float | None = None
-        self._cause, self._failed_at = "", -math.inf
-        # Writes wait longer than lookups, so they may take only half of the threads.
-        self._slots = threading.Semaphore(settings.threads // 2)
+        self._cause, self._warned_at = "", -math.inf
+        self._running = threading.Semaphore(settings.concurrent_writes)
+        self._admitted = threading.Semaphore(settings.concurrent_writes + _MAX_WAITING_WRITES)
 
     def lookup(self, read: Callable[[], T]) -> T:
         if self.opened_at is not None:
@@ -50,23 +54,29 @@ class Breaker:
     @contextmanager
     def required(self) -> Iterator[None]:
         """Around work that cannot do without the store. It rides out a hiccup, and fails at once in an outage."""
-        opened_at = self.opened_at
-        if opened_at is not None and time.monotonic() - opened_at > self._settings.write_timeout_s:
-            raise UnavailableError(self._cause)
-        wait_s = 0.0
-        while not self._slots.acquire(timeout=wait_s):
-            # With one shard of a cluster away the ping succeeds, and waiting writes would take the other threads too.
-            if time.monotonic() - self._failed_at < self._settings.write_timeout_s:
-                raise UnavailableError(self._cause)
-            self.lookup(self._ping)
-            wait_s = self._settings.lookup_timeout_s / 2
+        if not self._admitted.acquire(blocking=False):
+            raise ResourceExhaustedError("the store is overloaded, and this call did not run; try again later")
         try:
-            yield
+            self._fail_in_outage()
+            with self._running:
+                self._fail_in_outage()
+                yield
+        except UnavailableError as error:
+            # A full store still answers lookups, so nothing else would report it.
+            if self.opened_at is None and time.monotonic() - self._warned_at > _WARN_EVERY_S:
+                self._warned_at = time.monotonic()
+                log.error("A call failed (logged once a minute): %s", error)
+            raise
         finally:
-            self._slots.release()
+            self._admitted.release()
+
+    def _fail_in_outage(self) -> None:
+        opened_at = self.opened_at
+        if opened_at is not None and time.monotonic() - opened_at > self._write_timeout_s:
+            raise UnavailableError(self._cause)
 
     def _open(self, error: UnavailableError) -> None:
-        self._cause, self._failed_at = str(error), time.monotonic()
+        self._cause = str(error)
         if self.opened_at is None:
             self.opened_at = time.monotonic()
             log.warning("%s. Predictions and plans use defaults until it is back.", error)

@@ -30,7 +30,7 @@ _CACHED_BACKENDS = 1000
 class StoreCache:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
-        self.breaker = Breaker(settings, lambda: store.control.switches(quick=True))
+        self.breaker = Breaker(settings)
         # Through an outage these stay as last seen: an operator's "off" must not turn itself on.
         self.switches = Switches()
         self.users: Cache[StoredProfile | None] = Cache(settings.cached_users, _PROFILE_TTL_S)

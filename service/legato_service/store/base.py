@@ -11,7 +11,7 @@ class Put(NamedTuple):
     ttl_s: float | None = None
     # Whether `erase` removes it.
     personal: bool = False
-    # Stored even by a database that is full: only for the small writes by which an operator limits harm.
+    # Stored even if the database is full, and never evicted. Only for small values, such as the mode.
     urgent: bool = False
 
 
@@ -20,6 +20,14 @@ class Entry(NamedTuple):
 
     id: str
     item: bytes
+
+
+class Durability(NamedTuple):
+    """What a database may lose, in sentences for the operator."""
+
+    notes: tuple[str, ...] = ()
+    # Set if it may evict values that have no expiry, such as profiles.
+    unsafe_eviction: str | None = None
 
 
 class Database(Protocol):
@@ -49,6 +57,8 @@ class Database(Protocol):
         """Up to `count` entries, the newest first, back to and including the one with the id `since`."""
 
     def sweep(self) -> None:
-        """Frees what has expired, where the database does not do so itself."""
+        """Frees some of what has expired. It is called every few seconds."""
+
+    def durability(self) -> Durability: ...
 
     def close(self) -> None: ...

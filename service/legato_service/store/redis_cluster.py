@@ -57,8 +57,9 @@ class Cluster(DiscoveredTopology):
         if node.address in self._in_doubt:
             raise UnconfirmedError
         # A primary knows at once that a replica has died, and the cluster only after its node timeout.
-        role, _, connected, *_ = send(node, ("ROLE",), quick=False)
-        replicas = min(listed, len(connected)) if role == b"master" else 0
+        replicas = listed
+        if role := self._role(node):
+            replicas = min(listed, len(role[2])) if role[0] == b"master" else 0
         try:
             return self._send_confirmed(node, command, replicas, asking=asking)
         except UnconfirmedError:

@@ -1,5 +1,6 @@
 """Connections to one Redis process, and what its errors mean to a caller."""
 
+import re
 import ssl
 from collections.abc import Mapping
 from typing import Any
@@ -23,6 +24,8 @@ _CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] =
     (TryAgainError, "Cluster is moving these keys"),
     (AskError, "is part of a cluster, so the URL must start with redis+cluster:// or rediss+cluster://"),
 )
+
+_DENIED = re.compile(r"(?:unknown command|no permissions to run the) [`']([\w|]+)['`]")
 
 
 class Node:
@@ -64,11 +67,19 @@ def _ping_first(connection: Any) -> None:
     connection.read_response()
 
 
+def denied_command(error: Exception) -> str | None:
+    """The name of the command, if the error says that an ACL forbids it or that it has been removed."""
+    match = _DENIED.search(str(error))
+    return match[1].upper().replace("|", " ") if match else None
+
+
 def unavailable(error: redis.RedisError, who: str = "Redis") -> UnavailableError:
     tls = error.__context__
     if isinstance(tls, ssl.SSLError) and not isinstance(tls, ssl.SSLEOFError):
         return UnavailableError(f"store: TLS with {who} failed ({getattr(tls, 'verify_message', tls.reason)})")
     if isinstance(tls, FileNotFoundError):
         return UnavailableError(f"store: {who} did not answer: a socket or TLS file that its URL names is missing")
+    if command := denied_command(error):
+        return UnavailableError(f"store: {who} does not allow the command {command}, which Legato needs")
     causes = (cause for kind, cause in _CAUSES if isinstance(error, kind))
     return UnavailableError(f"store: {who} {next(causes, f'refused the command ({type(error).__name__})')}")

@@ -68,10 +68,14 @@ class Sentinel(DiscoveredTopology):
         following, leading = set(), set()
         for replica in replicas:
             with suppress(redis.RedisError):
-                role, *details = _role(self._node(replica))
-                if role == b"master":
+                try:
+                    role = self._role(self._node(replica))
+                except redis.ConnectionError:
+                    # A promotion disconnects all clients, and must not be taken for a death.
+                    role = self._role(self._node(replica))
+                if role and role[0] == b"master":
                     leading.add(replica)
-                elif details[2] == b"connected":
+                elif role is None or role[3] == b"connected":
                     following.add(replica)
         self._followers = following | (self._followers & set(replicas) if primary == self._primary else set())
         # A former primary also claims to lead until it is told otherwise, but it never followed this one.
@@ -97,11 +101,3 @@ class Sentinel(DiscoveredTopology):
         super()._disconnect()
         for node in self._sentinels.values():
             node.close()
-
-
-def _role(node: Node) -> Any:
-    try:
-        return send(node, ("ROLE",), quick=False)
-    except redis.ConnectionError:
-        # A promotion hangs up on all clients, and must not pass for a death.
-        return send(node, ("ROLE",), quick=False)

@@ -12,13 +12,14 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import redis
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS
 
 from legato.errors import UnavailableError
-from legato_service.store.redis_node import Node
+from legato_service.store.redis_node import Node, denied_command
 from legato_service.store.redis_url import Address, RedisUrl
 
 log = logging.getLogger(__name__)
@@ -47,9 +48,21 @@ class Topology(Protocol):
 class Standalone:
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self.description = f"Redis at {url.addresses[0]}"
-        self._node = Node(url.addresses[0], url.options, timeouts_s)
+        self._new_node = partial(Node, url.addresses[0], url.options, timeouts_s)
+        self._node = self._new_node()
 
     def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
+        node = self._node
+        try:
+            return send(node, command, quick)
+        except redis.ResponseError as error:
+            # Inside a script, Redis 6 gives this as a plain error.
+            if not (isinstance(error, redis.ReadOnlyError) or "READONLY" in str(error)):
+                raise
+        # After a failover the address leads to the new primary, but open connections stay on the old one.
+        if self._node is node:
+            self._node = self._new_node()
+            node.close()
         return send(self._node, command, quick)
 
     def primaries(self) -> Iterator[redis.Redis]:
@@ -66,7 +79,7 @@ class Shard(NamedTuple):
 
 
 class DiscoveredTopology(ABC):
-    """Follows a layout that can change. While nobody can tell it, the last one known stays in use."""
+    """Follows a layout that can change. While no seed node answers, the last known layout stays in use."""
 
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self._url, self._timeouts_s = url, timeouts_s
@@ -74,6 +87,7 @@ class DiscoveredTopology(ABC):
         self._wait_ms = math.ceil(1000 * min(2 * timeouts_s[0], timeouts_s[1] / 2))
         self._shards: list[Shard] = []
         self._nodes: dict[Address, Node] = {}
+        self._denied: set[str] = set()
         self._last_seed: Address | None = None
         self._failure = "store: Redis did not answer"
         self._discovering, self._tried, self._closing = threading.Lock(), threading.Event(), threading.Event()
@@ -81,7 +95,7 @@ class DiscoveredTopology(ABC):
 
     @abstractmethod
     def _seeds(self) -> list[Address]:
-        """Those who may know the layout."""
+        """The nodes to ask for the layout."""
 
     @abstractmethod
     def _ask(self, seed: Address) -> list[Shard]:
@@ -117,11 +131,31 @@ class DiscoveredTopology(ABC):
 
         It is for reads too: a repeated write that finds its work done sends nothing else.
         """
+        if "WAIT" in self._denied:
+            return send(node, command, quick=False, asking=asking)
         commands = [*[("ASKING",)] * asking, command, ("WAIT", replicas, self._wait_ms)]
         *_, reply, confirmed = _send_together(node.patient, commands)
-        if confirmed < replicas:
+        if isinstance(confirmed, Exception):
+            self._do_without("WAIT", confirmed, "a failover may lose the last writes")
+        elif confirmed < replicas:
             raise UnconfirmedError
         return reply
+
+    def _role(self, node: Node) -> Any:
+        """The reply to ROLE, or None where it is denied."""
+        if "ROLE" not in self._denied:
+            try:
+                return send(node, ("ROLE",), quick=False)
+            except redis.ResponseError as error:
+                self._do_without("ROLE", error, "writes fail for some seconds after a replica dies")
+        return None
+
+    def _do_without(self, command: str, error: Exception, consequence: str) -> None:
+        """Stops using a command that Redis denies, as some managed services do. Any other error is raised."""
+        if denied_command(error) != command:
+            raise error
+        self._denied.add(command)
+        log.warning("Redis does not allow the command %s, so %s.", command, consequence)
 
     def _follow(self) -> None:
         while not self._closing.is_set():
@@ -170,11 +204,12 @@ def send(node: Node, command: tuple[Any, ...], quick: bool, *, asking: bool = Fa
 
 
 def _send_together(client: Any, commands: list[tuple[Any, ...]]) -> list[Any]:
-    """On one connection, as ASKING and WAIT need."""
+    """On one connection, as ASKING and WAIT need. An error in reply to WAIT is returned, and any other is raised."""
     pipeline = client.pipeline(transaction=False)
     for command in commands:
         pipeline.execute_command(*command)
     replies: list[Any] = pipeline.execute(raise_on_error=False)
-    for error in (reply for reply in replies if isinstance(reply, Exception)):
-        raise error
+    for command, reply in zip(commands, replies, strict=True):
+        if isinstance(reply, Exception) and command[0] != "WAIT":
+            raise reply
     return replies

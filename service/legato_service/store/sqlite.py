@@ -9,10 +9,11 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from legato.errors import InvalidArgumentError, UnavailableError
-from legato_service.store.base import Entry, Put
+from legato_service.store.base import Durability, Entry, Put
 
 _BATCH = 500
 _OPEN_TIMEOUT_S = 10.0
+_RETRY_AFTER_S = 0.01
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS items (
@@ -52,7 +53,7 @@ class SqliteDatabase:
                 # SQLite does not wait for a process that is turning the same new file to WAL.
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise InvalidArgumentError(f"{self._path}: is not a usable store: {error}") from None
-                time.sleep(0.01)
+                time.sleep(_RETRY_AFTER_S)
 
     def read(self, space: str, names: Sequence[str], *, quick: bool = False) -> list[bytes | None]:
         with self._connection() as connection:
@@ -72,9 +73,15 @@ class SqliteDatabase:
 
     def erase(self, space: str) -> None:
         self._delete_items("space = ? AND personal", space)
-        with self._connection() as connection:
-            # Old copies of the pages stay in the write-ahead log until it is emptied.
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        # Half the timeout, so that a client's retries end in this error and not at their deadline.
+        deadline = time.monotonic() + self._timeout_s / 2
+        while not self._empty_wal():
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    "store: the user is erased, but their data stays in SQLite's -wal file until another program "
+                    "stops reading the store; try again"
+                )
+            time.sleep(_RETRY_AFTER_S)
 
     def scan(self, prefix: str) -> Iterator[bytes]:
         query = """SELECT name, space, value FROM items INDEXED BY items_by_name
@@ -113,10 +120,26 @@ class SqliteDatabase:
         self._delete_items("expires_unix_s <= ?", time.time())
         with self._connection(writing=True) as connection:
             connection.execute("DELETE FROM logs WHERE expires_unix_s <= ?", (time.time(),))
+        # Completes any erasure that a reader held up.
+        self._empty_wal()
+
+    def durability(self) -> Durability:
+        return Durability()
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    def _empty_wal(self) -> bool:
+        """Removes old copies of pages from the write-ahead log. False if a reader still needs them."""
+        with self._writer, self._connection() as connection:
+            # A checkpoint blocks all writers while it waits for readers, so it must not wait.
+            connection.execute("PRAGMA busy_timeout = 0")
+            try:
+                [(busy, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                connection.execute(f"PRAGMA busy_timeout = {round(1000 * self._timeout_s)}")
+        return not busy
 
     def _delete_items(self, condition: str, argument: str | float) -> None:
         """In batches, so that other writers get their turns."""
@@ -141,7 +164,9 @@ class SqliteDatabase:
             finally:
                 self._idle.append(connection)
         except sqlite3.DatabaseError as error:
-            raise UnavailableError(f"store: SQLite failed ({getattr(error, 'sqlite_errorname', 'closed')})") from error
+            code = getattr(error, "sqlite_errorname", "closed")
+            cause = "is full: free some disk space, or shorten the retention" if code == "SQLITE_FULL" else "failed"
+            raise UnavailableError(f"store: SQLite {cause} ({code})") from error
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self._path, self._timeout_s, isolation_level=None, check_same_thread=False)

@@ -58,8 +58,10 @@ class Users:
     def erase(self, user_id: str) -> None:
         space = user_space(user_id)
         self._database.write(space, {ERASED: Put(pack(time.time()), _ERASURE_REMEMBERED_S, urgent=True)}, {})
-        self._database.erase(space)
-        self.announce(user_id)
+        try:
+            self._database.erase(space)
+        finally:
+            self.announce(user_id)
 
     def announce(self, user_id: str) -> None:
         self._database.append(_CHANGES, user_space(user_id).encode(), keep=_CHANGES_KEPT, ttl_s=_CHANGES_TTL_S)
