@@ -11,15 +11,15 @@ from legato.values import Latency, Limits, Patience, Profile
 from legato_controller.knobs import Knob, knobs_of
 from legato_controller.scenarios import batch_gap_s, expected_stalls
 from legato_model.columns import Column, Floats
-from legato_model.curves import hurry, reader_weights
-from legato_model.features import DRIBBLE_TOKENS_PER_S, READING_TOKENS_PER_S
+from legato_model.curves import delay_weight, reader_weights
+from legato_model.features import READING_TOKENS_PER_S
 from legato_model.model import Model
 from legato_model.trees import Indexes
 
 # Stalls are expected from this many an answer. Only then may the first text be held.
 EXPECTED_STALLS = 0.5
 # Safely above a dribble; the slowest ordinary reader (175 words a minute; Brysbaert 2019); the average one.
-_FLOORS = (round(1.1 * DRIBBLE_TOKENS_PER_S, 1), 4.15, READING_TOKENS_PER_S)
+_FLOORS = (3.1, 4.15, READING_TOKENS_PER_S)
 # None is shorter, so that the speed changes gently as a reserve runs down and refills.
 _SPREADS_S = (0.4, 0.6, 0.9, 1.5)
 _RESERVES = (0, 1.5, 3, 4.5, 6, 7.5, 9, 11, 13, 16, 20, 27)
@@ -47,7 +47,7 @@ def space_for(model: Model, context: Floats, state: Latency, profile: Profile, l
     So where the forecast cannot tell plans apart, the reader's leaning still decides.
     """
     parameters = model.tables.parameters
-    haste, unrest = hurry(context, parameters) * math.sqrt(urgency), reader_weights(context, parameters)[3]
+    haste, unrest = delay_weight(context, parameters) * math.sqrt(urgency), reader_weights(context, parameters)[3]
     stalls = expected_stalls(state)
     return _space(
         limits,

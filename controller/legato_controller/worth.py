@@ -8,7 +8,7 @@ from legato_controller.knobs import Knob
 from legato_controller.scenarios import BREAKS, MAX_SEGMENTS
 from legato_controller.simulate import scratch, simulate
 from legato_model.columns import FIRST_DELIVERY, WIDTH, Column, Floats
-from legato_model.curves import content_quality, delivery_quality, hurry, ratings, reader_weights
+from legato_model.curves import content_quality, delay_weight, ratings, reader_weights
 from legato_model.features import PACE_ALLOWANCE_TOKENS, Segment, extract
 from legato_model.jit import compiler
 from legato_model.scoring import Tables, blend
@@ -63,7 +63,7 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
         context[Column.TOKENS],
         content_quality(context, p),
         reader_weights(context, p),
-        LAG_COST_PER_S * urgency * hurry(context, p) ** 2,
+        LAG_COST_PER_S * urgency * delay_weight(context, p) ** 2,
     )
 
 
@@ -79,7 +79,7 @@ def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
         lag_s += (_token_seconds(shown) - _token_seconds(source)) / row[Column.TOKENS]
         _stretch(row, trial.tokens)
 
-        curve = ratings(trial.content, delivery_quality(row, tables.parameters, trial.weights), tables.parameters)[0]
+        curve = ratings(row, tables.parameters, trial.content, trial.weights)[0]
         rule_out(tables.forest, row, trial.delivery_features, trial.possible, trial.alive)
         score += blend(tables.alpha[0], curve, sum_leaves(tables.forest, trial.alive, 0))
         for i in range(1, len(shown)):
@@ -99,8 +99,9 @@ def _token_seconds(segments: Floats) -> float:
 def _stretch(row: Floats, tokens: float) -> None:
     """Carries a row on from the simulated part of an answer to the whole."""
     factor = tokens / row[Column.TOKENS]
-    streaming_s = row[Column.PACE_S_PER_TOKEN] * (row[Column.TOKENS] + PACE_ALLOWANCE_TOKENS) - row[Column.WAIT_S]
-    row[Column.PACE_S_PER_TOKEN] = (row[Column.WAIT_S] + streaming_s * factor) / (tokens + PACE_ALLOWANCE_TOKENS)
+    wait_s, allowed = row[Column.WAIT_S], row[Column.TOKENS] + PACE_ALLOWANCE_TOKENS
+    for pace in (Column.PACE_S_PER_TOKEN, Column.FELT_PACE_S_PER_TOKEN):
+        row[pace] = (wait_s + (row[pace] * allowed - wait_s) * factor) / (tokens + PACE_ALLOWANCE_TOKENS)
     row[Column.TOKENS] = tokens
-    for column in range(Column.STALL_COUNT, WIDTH):
+    for column in range(Column.STALL_COUNT, Column.MID_CLAUSE_COUNT + 1):
         row[column] *= factor

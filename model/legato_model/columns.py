@@ -40,11 +40,15 @@ class Column(IntEnum):
     UNINDICATED_STALL_S = 23
     CHOPPY_S = 24
     MID_CLAUSE_COUNT = 25
+    # Since format 2. New columns go last, so that the trees of earlier formats still read theirs.
+    FELT_PACE_S_PER_TOKEN = 26
 
 
 NAMES = tuple(column.name.lower() for column in Column)
 WIDTH = len(Column)
 FIRST_DELIVERY = int(Column.WAIT_S)
+# The columns that add up over an answer's stalls and gaps.
+INTERRUPTIONS = slice(Column.STALL_COUNT, Column.MID_CLAUSE_COUNT + 1)
 STALLED = slice(Column.STALLED_Q1_S, Column.STALLED_Q4_S + 1)
 # The direction in which each column may move a score, as LightGBM's monotone_constraints.
 MONOTONE = tuple(1 if c <= Column.DENSITY else -1 if c >= FIRST_DELIVERY else 0 for c in Column)

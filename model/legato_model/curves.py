@@ -1,4 +1,4 @@
-"""The smooth part of the model: overall is content, scaled by delivery down to a floor.
+"""The model's curves: overall is content, scaled by delivery down to a floor. Only a long wait goes lower.
 
 Traits act on weights through exp(), so no profile can turn a loss into a gain.
 """
@@ -19,6 +19,10 @@ kernel = compiler(__name__, "legato_model.features", "legato_model.parameters")
 _BRIEF_TOKENS = 100.0
 # A wait's cost sets in about here, then grows ever more slowly: HALIE shows none for 1-5 s, Maslych some above 4 s.
 _WAIT_KNEE_S = 4.0
+# The evidence that waits are mild ends here (Tan). A longer one lowers the worth of the whole answer.
+MILD_WAIT_S = 20.0
+# Toward such a long wait, a second with an indicator showing counts for this much: the model may be reasoning.
+_INDICATED_SHARE = 0.1
 # Stalls are set against the time that the answer takes to read, but never less than this.
 _SHORTEST_READ_S = 10.0
 # In answers that take longer than this to read, it is the stalls per minute that count.
@@ -40,7 +44,7 @@ def _steadiness(row: Floats) -> float:
 
 
 @kernel.inner
-def hurry(row: Floats, p: Floats) -> float:
+def delay_weight(row: Floats, p: Floats) -> float:
     """How much this reader, on this task, minds text coming late. The population's is 1."""
     leaning = p[Parameter.CREATIVE_HURRY] * row[Column.CREATIVE] - p[Parameter.IMPATIENCE] * _trait(
         row, Column.PATIENCE
@@ -62,13 +66,13 @@ def content_quality(row: Floats, p: Floats) -> float:
 
 @kernel.inner
 def reader_weights(row: Floats, p: Floats) -> tuple[float, float, float, float]:
-    """What the reader and the task make of speed, the wait, long stalls and unevenness. Delivery plays no part."""
-    hurried = hurry(row, p)
+    """For this reader and task: the speed that half satisfies, and the weights of waits, stalls and unevenness."""
+    delay = delay_weight(row, p)
     pauses = p[Parameter.EXTRAVERT_PAUSES] * _trait(row, Column.EXTRAVERSION)
     impatience = -p[Parameter.IMPATIENCE] * _trait(row, Column.PATIENCE)
     return (
-        p[Parameter.HALF_TOKENS_PER_S] * row[Column.READING_SPEED] * hurried**_SPEED_TRAIT_POWER,
-        p[Parameter.WAIT_WEIGHT] * hurried * math.exp(pauses - p[Parameter.KNOWLEDGE_GRACE] * row[Column.KNOWLEDGE]),
+        p[Parameter.HALF_TOKENS_PER_S] * row[Column.READING_SPEED] * delay**_SPEED_TRAIT_POWER,
+        p[Parameter.WAIT_WEIGHT] * delay * math.exp(pauses - p[Parameter.KNOWLEDGE_GRACE] * row[Column.KNOWLEDGE]),
         row[Column.STALL_SENSITIVITY] * math.exp(pauses + impatience),
         row[Column.STALL_SENSITIVITY] * math.exp(p[Parameter.STEADY_TYPES] * _steadiness(row)),
     )
@@ -78,7 +82,9 @@ def reader_weights(row: Floats, p: Floats) -> tuple[float, float, float, float]:
 def delivery_quality(row: Floats, p: Floats, weights: tuple[float, float, float, float]) -> float:
     """0 to 1."""
     half_tokens_per_s, wait_weight, long_stalls, unevenness = weights
-    slowness = (row[Column.PACE_S_PER_TOKEN] * half_tokens_per_s) ** p[Parameter.SPEED_STEEPNESS]
+    pace = row[Column.PACE_S_PER_TOKEN]
+    pace += p[Parameter.SLOW_TEXT_WEIGHT] * max(row[Column.FELT_PACE_S_PER_TOKEN] - pace, 0.0)
+    slowness = (pace * half_tokens_per_s) ** p[Parameter.SPEED_STEEPNESS]
     waited_s = row[Column.WAIT_S] + p[Parameter.NO_INDICATOR_EXTRA] * row[Column.UNINDICATED_WAIT_S]
 
     # A stall at a boundary is relieved of part of its cost. One inside a clause is charged that part again.
@@ -101,15 +107,25 @@ def delivery_quality(row: Floats, p: Floats, weights: tuple[float, float, float,
 
 
 @kernel.inner
-def ratings(content: float, delivery: float, p: Floats) -> tuple[float, float, float]:
-    """Overall, content and responsiveness, 1 to 5, from the two qualities."""
-    floor = p[Parameter.DELIVERY_FLOOR]
-    return 1 + 4 * content * (floor + (1 - floor) * delivery), 1 + 4 * content, 1 + 4 * delivery
+def _long_wait_factor(row: Floats, p: Floats) -> float:
+    """1 until the first wait, with any stalling that outlasts the answer's reading time, is no longer mild."""
+    stalled_s = 0.0
+    for quarter in range(4):
+        stalled_s += row[Column.STALLED_Q1_S + quarter]
+    wait_s = _INDICATED_SHARE * row[Column.WAIT_S] + (1 - _INDICATED_SHARE) * row[Column.UNINDICATED_WAIT_S]
+    stalled_s = _INDICATED_SHARE * stalled_s + (1 - _INDICATED_SHARE) * row[Column.UNINDICATED_STALL_S]
+    wait_s += max(stalled_s - row[Column.TOKENS] / READING_TOKENS_PER_S, 0.0)
+    minutes = max(wait_s - MILD_WAIT_S, 0.0) / 60
+    return float(1 / (1 + p[Parameter.LONG_WAIT_WEIGHT] * minutes * minutes))
 
 
 @kernel.inner
-def row_curves(row: Floats, p: Floats, weights: tuple[float, float, float, float]) -> tuple[float, float, float]:
-    return ratings(content_quality(row, p), delivery_quality(row, p, weights), p)
+def ratings(
+    row: Floats, p: Floats, content: float, weights: tuple[float, float, float, float]
+) -> tuple[float, float, float]:
+    """Overall, content and responsiveness, 1 to 5, given the row's `content_quality` and `reader_weights`."""
+    floor, delivery, factor = p[Parameter.DELIVERY_FLOOR], delivery_quality(row, p, weights), _long_wait_factor(row, p)
+    return 1 + 4 * factor * content * (floor + (1 - floor) * delivery), 1 + 4 * content, 1 + 4 * factor * delivery
 
 
 @kernel
@@ -121,7 +137,7 @@ def curves(rows: Floats, p: Floats) -> Floats:
         row = rows[i]
         if i == 0 or not _same_reader_and_task(row, rows[i - 1]):
             weights = reader_weights(row, p)
-        out[i, 0], out[i, 1], out[i, 2] = row_curves(row, p, weights)
+        out[i, 0], out[i, 1], out[i, 2] = ratings(row, p, content_quality(row, p), weights)
     return out
 
 

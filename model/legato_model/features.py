@@ -21,11 +21,13 @@ kernel = compiler(
 
 # 238 words a minute (Brysbaert 2019) at 5.7 letters a word, with its space.
 READING_TOKENS_PER_S = 5.65
-# Under half of reading speed, text is a dribble and counts as stalled. An assumption.
-DRIBBLE_TOKENS_PER_S = READING_TOKENS_PER_S / 2
+# Text slower than each of these speeds adds that share of its shortfall to the stalled time, so that the cost rises
+# gradually from nothing at the first (170 words a minute, a slow reader) to the whole time at a freeze. Assumptions.
+STALL_SPEEDS = (4.0, 3.0, 2.0)
+STALL_SHARES = (0.5, 0.3, 0.2)
 # A stall counts as one once it has lasted this long, and the next as another after this much text. Both assumptions.
-STALL_FELT_S = 0.5
-STALL_FORGOTTEN_TOKENS = 8.0
+STALL_FELT_S = 1.0
+STALL_FORGOTTEN_TOKENS = 32.0
 # Added to an answer's length in the pace, so that a short wait for "Yes." is not a slow stream. An assumption.
 PACE_ALLOWANCE_TOKENS = 50.0
 # What stays after a pause at position 1, so that the pause is seen.
@@ -54,9 +56,9 @@ def extract(segments: Floats, row: Floats) -> None:
     row[FIRST_DELIVERY:] = 0.0
     row[Column.TOKENS] = total
 
-    # Text earns the reader's good will, in seconds, and time spends it. Time with none left is stalled.
-    credit_s = STALL_AFTER_S
-    # How much of a new stall the reader would count as such. Stalls spend it, and text restores it.
+    # At each speed, a token earns the time that it takes to read, and waiting spends it. With none left, time is lost.
+    credits_s, reader_credit_s, reader_idle_s = (STALL_AFTER_S, STALL_AFTER_S, STALL_AFTER_S), STALL_AFTER_S, 0.0
+    # How much of a new stall would count as one. Stalls spend it, and text restores it.
     fresh = fresh_mid_clause = 1.0
     shown = previous_end_s = skimmed_s = indicated_s = 0.0
     at_boundary = False
@@ -65,44 +67,85 @@ def extract(segments: Floats, row: Floats) -> None:
         indicated_s += segments[i, Segment.INDICATOR_S]
         if tokens <= 0:
             continue
-        silence_s = start_s - previous_end_s
+        silence_s, flow_s = start_s - previous_end_s, end_s - start_s
         if shown == 0:
             row[Column.WAIT_S] = silence_s
             row[Column.UNINDICATED_WAIT_S] = max(silence_s - indicated_s, 0.0)
-        else:
-            if silence_s > CHOPPY_AFTER_S:
-                row[Column.CHOPPY_S] += min(silence_s, STALL_AFTER_S) - CHOPPY_AFTER_S
-            credit_s -= silence_s
-            if credit_s < 0:
-                stalled_s, credit_s = -credit_s, 0.0
-                row[Column.STALLED_Q1_S + min(int(4 * shown / total + 1e-9), 3)] += stalled_s
-                row[Column.UNINDICATED_STALL_S] += max(stalled_s - indicated_s, 0.0)
+            silence_s = 0.0
+        elif silence_s > CHOPPY_AFTER_S:
+            row[Column.CHOPPY_S] += min(silence_s, STALL_AFTER_S) - CHOPPY_AFTER_S
+
+        # The highest speed always has the least credit.
+        if silence_s > credits_s[0]:
+            stalled_s = 0.0
+            for k in range(3):
+                stalled_s += STALL_SHARES[k] * max(silence_s - credits_s[k], 0.0)
+            row[Column.STALLED_Q1_S + min(int(4 * shown / total + 1e-9), 3)] += stalled_s
+            row[Column.UNINDICATED_STALL_S] += max(stalled_s - indicated_s, 0.0)
+            fresh = _count(row, Column.STALL_COUNT, stalled_s, fresh)
+            if not at_boundary:
+                row[Column.MID_CLAUSE_S] += stalled_s
+                fresh_mid_clause = _count(row, Column.MID_CLAUSE_COUNT, stalled_s, fresh_mid_clause)
+
+        # A slow flow uses up the credit at one speed after another, and stalls at a steady rate in between.
+        passed = rate_s = 0.0
+        for k in range(4):
+            shortfall_s = flow_s - tokens * (1 / STALL_SPEEDS[k]) if k < 3 else 0.0
+            credit_s = max(credits_s[min(k, 2)] - silence_s, 0.0)
+            until = credit_s / shortfall_s if shortfall_s > credit_s else 1.0
+            size, stalled_s = tokens * (until - passed), rate_s * (until - passed)
+            fresh += size * (1 / STALL_FORGOTTEN_TOKENS)
+            fresh_mid_clause += size * (1 / STALL_FORGOTTEN_TOKENS)
+            if stalled_s > 0:
+                _add_slow_text(row, shown + tokens * passed, size, stalled_s)
                 fresh = _count(row, Column.STALL_COUNT, stalled_s, fresh)
-                if not at_boundary:
-                    row[Column.MID_CLAUSE_S] += stalled_s
-                    fresh_mid_clause = _count(row, Column.MID_CLAUSE_COUNT, stalled_s, fresh_mid_clause)
+                fresh_mid_clause = _count(row, Column.MID_CLAUSE_COUNT, stalled_s, fresh_mid_clause)
+            fresh, fresh_mid_clause = min(fresh, 1.0), min(fresh_mid_clause, 1.0)
+            if until == 1.0:
+                break
+            passed, rate_s = until, rate_s + STALL_SHARES[k] * shortfall_s
 
-        shortfall_s = end_s - start_s - tokens * (1 / DRIBBLE_TOKENS_PER_S)
-        dribbled_s = shortfall_s - credit_s
-        dribbled = tokens * dribbled_s / shortfall_s if dribbled_s > 0 else 0.0
-        credit_s = min(max(-dribbled_s, 0.0), STALL_AFTER_S)
-        restored = (tokens - dribbled) / STALL_FORGOTTEN_TOKENS
-        fresh, fresh_mid_clause = min(fresh + restored, 1.0), min(fresh_mid_clause + restored, 1.0)
-        shown += tokens
-        if dribbled > 0:
-            restored = dribbled / STALL_FORGOTTEN_TOKENS
-            fresh = _count(row, Column.STALL_COUNT, dribbled_s, fresh + restored)
-            fresh_mid_clause = _count(row, Column.MID_CLAUSE_COUNT, dribbled_s, fresh_mid_clause + restored)
-            row[Column.MID_CLAUSE_S] += dribbled_s
-            row[Column.UNINDICATED_STALL_S] += dribbled_s
-            for quarter in range(4):
-                inside = min(shown, total * (quarter + 1) / 4) - max(shown - dribbled, total * quarter / 4)
-                row[Column.STALLED_Q1_S + quarter] += dribbled_s * max(inside, 0.0) / dribbled
-
+        credits_s = (
+            _credit_after(credits_s[0], silence_s, flow_s, tokens * (1 / STALL_SPEEDS[0]))[0],
+            _credit_after(credits_s[1], silence_s, flow_s, tokens * (1 / STALL_SPEEDS[1]))[0],
+            _credit_after(credits_s[2], silence_s, flow_s, tokens * (1 / STALL_SPEEDS[2]))[0],
+        )
+        reader_credit_s, idle_s = _credit_after(reader_credit_s, silence_s, flow_s, tokens * (1 / READING_TOKENS_PER_S))
+        shown, reader_idle_s = shown + tokens, reader_idle_s + idle_s
         skimmed_s = max(max(skimmed_s, start_s) + tokens * (1 / SKIM_TOKENS_PER_S), end_s)
         previous_end_s, indicated_s, at_boundary = end_s, 0.0, segments[i, Segment.AT_BOUNDARY] > 0
-    # Timed from the request, so that holding text back and then rushing it can never look faster.
-    row[Column.PACE_S_PER_TOKEN] = skimmed_s / (total + PACE_ALLOWANCE_TOKENS)
+    set_pace(row, skimmed_s, reader_idle_s)
+
+
+@kernel.inner
+def set_pace(row: Floats, elapsed_s: float, reader_idle_s: float) -> None:
+    """Both paces are timed from the request, so that holding text back and then rushing it can never look faster.
+
+    The felt pace adds the time for which an average reader had nothing to read, which later speed does not make up
+    for. In a stream that is slow throughout, the elapsed time already holds that, and the two paces are equal.
+    """
+    tokens = row[Column.TOKENS]
+    felt_s = max(elapsed_s, min(elapsed_s, tokens / READING_TOKENS_PER_S) + reader_idle_s)
+    row[Column.PACE_S_PER_TOKEN] = elapsed_s / (tokens + PACE_ALLOWANCE_TOKENS)
+    row[Column.FELT_PACE_S_PER_TOKEN] = felt_s / (tokens + PACE_ALLOWANCE_TOKENS)
+
+
+@kernel.inner
+def _credit_after(credit_s: float, silence_s: float, flow_s: float, earned_s: float) -> tuple[float, float]:
+    """The credit after a silence and then a flow of text, and the time that they spent with none."""
+    left_s = max(credit_s - silence_s, 0.0) + earned_s - flow_s
+    return min(max(left_s, 0.0), STALL_AFTER_S), max(silence_s - credit_s, 0.0) + max(-left_s, 0.0)
+
+
+@kernel.inner
+def _add_slow_text(row: Floats, position: float, tokens: float, stalled_s: float) -> None:
+    """Adds stalled time that is spread evenly over `tokens` from `position` on."""
+    row[Column.MID_CLAUSE_S] += stalled_s
+    row[Column.UNINDICATED_STALL_S] += stalled_s
+    quarter_tokens, s_per_token = row[Column.TOKENS] / 4, stalled_s / tokens
+    for quarter in range(4):
+        inside = min(position + tokens, quarter_tokens * (quarter + 1)) - max(position, quarter_tokens * quarter)
+        row[Column.STALLED_Q1_S + quarter] += s_per_token * max(inside, 0.0)
 
 
 @kernel.inner
@@ -110,7 +153,7 @@ def _count(row: Floats, column: int, stalled_s: float, fresh: float) -> float:
     """Adds to a soft count of stalls, and returns the freshness left."""
     counted = min(fresh, stalled_s / STALL_FELT_S)
     row[column] += counted
-    return min(fresh - counted, 1.0)
+    return fresh - counted
 
 
 @kernel

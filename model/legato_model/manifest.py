@@ -4,17 +4,22 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato.values import Basis, Origin, ranges
-from legato_model.columns import NAMES, TARGETS
-from legato_model.features import DRIBBLE_TOKENS_PER_S
+from legato_model.columns import NAMES, TARGETS, WIDTH, Column
+from legato_model.curves import MILD_WAIT_S
+from legato_model.features import READING_TOKENS_PER_S
 from legato_model.parameters import PRIORS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# How many columns the trees of each readable format take.
+TREE_WIDTHS = {1: Column.MID_CLAUSE_COUNT + 1, 2: WIDTH}
+# Format 1 fitted its other weights without a cost for slow text, and knew nothing of long waits.
+ADDED_SINCE_FORMAT_1 = {"slow_text_weight": 0.0, "long_wait_weight": PRIORS["long_wait_weight"].value}
 
 # What the evidence behind the prior covers: waits to 20 s (Tan), pauses to 7 s (QoNext), and ExpertQA's lengths.
 _PRIOR_KNOWN_RANGES = {
     "tokens": (0.0, 2000.0),
-    "wait_s": (0.0, 20.0),
-    "pace_s_per_token": (0.0, 1 / DRIBBLE_TOKENS_PER_S),
+    "wait_s": (0.0, MILD_WAIT_S),
+    "pace_s_per_token": (0.0, 2 / READING_TOKENS_PER_S),
     **{f"stalled_q{quarter}_s": (0.0, 7.0) for quarter in (1, 2, 3, 4)},
 }
 

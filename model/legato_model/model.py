@@ -17,7 +17,7 @@ from legato.errors import InvalidArgumentError
 from legato.values import Scores
 from legato_model.columns import NAMES, TARGETS, WIDTH, Floats
 from legato_model.jit import entry_point
-from legato_model.manifest import FORMAT_VERSION, Manifest
+from legato_model.manifest import ADDED_SINCE_FORMAT_1, FORMAT_VERSION, TREE_WIDTHS, Manifest
 from legato_model.parameters import PRIORS
 from legato_model.scoring import Tables, outside, score_row, score_rows
 from legato_model.trees import build_forest, check_forest
@@ -105,9 +105,15 @@ def _read_manifest(files: Mapping[str, str]) -> Manifest:
         raise InvalidArgumentError(f"{MANIFEST_FILE}: is missing; `legato train` writes one")
     try:
         found = msgspec.json.decode(files[MANIFEST_FILE], type=_Header).format_version
-        if found != FORMAT_VERSION:
-            raise InvalidArgumentError(f"{MANIFEST_FILE}: has format {found}, and this Legato reads {FORMAT_VERSION}")
-        return msgspec.json.decode(files[MANIFEST_FILE], type=Manifest)
+        if found not in TREE_WIDTHS:
+            raise InvalidArgumentError(
+                f"{MANIFEST_FILE}: has format {found}, and this Legato reads 1 to {FORMAT_VERSION}"
+            )
+        # Migrated in memory only: the files stay as they are, since their digest is the model's version.
+        fields = msgspec.json.decode(files[MANIFEST_FILE])
+        if found == 1 and isinstance(fields.get("parameters"), dict):
+            fields["parameters"] = ADDED_SINCE_FORMAT_1 | fields["parameters"]
+        return msgspec.convert(fields, Manifest)
     except msgspec.DecodeError as error:
         raise InvalidArgumentError(f"{MANIFEST_FILE}: {error}") from None
 
@@ -123,8 +129,8 @@ def _read_trees(target: str, manifest: Manifest, files: Mapping[str, str]) -> Bo
         booster = Booster(model_str=files[name])
     except LightGBMError as error:
         raise InvalidArgumentError(f"{name}: {error}") from None
-    if booster.num_feature() != WIDTH:
-        raise InvalidArgumentError(f"{name}: has {booster.num_feature()} features, but must have {WIDTH}")
+    if booster.num_feature() != (width := TREE_WIDTHS[manifest.format_version]):
+        raise InvalidArgumentError(f"{name}: has {booster.num_feature()} features, but must have {width}")
     return booster
 
 

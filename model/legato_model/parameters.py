@@ -40,6 +40,8 @@ PRIORS = {
     "impatience": Prior(0.25, 0.2, -2, 2, "Impatient readers mind every delay more (A)"),
     "creative_hurry": Prior(0.4, 0.25, -2, 2, "Creative tasks lean to speed (A)"),
     "knowledge_grace": Prior(0.3, 0.25, -2, 2, "A wait is milder before a hard question: Tan (S); the size (A)"),
+    "slow_text_weight": Prior(0.3, 0.2, 0, 1, "Speed later on does not make up for text under reading speed (A)"),
+    "long_wait_weight": Prior(1.0, 0.5, 0, 20, "A minute beyond the 20 s that Tan covers halves an answer's worth (A)"),
 }
 PRIOR_VALUES = np.array([prior.value for prior in PRIORS.values()], float)
 
@@ -68,3 +70,5 @@ class Parameter(IntEnum):
     IMPATIENCE = 18
     CREATIVE_HURRY = 19
     KNOWLEDGE_GRACE = 20
+    SLOW_TEXT_WEIGHT = 21
+    LONG_WAIT_WEIGHT = 22

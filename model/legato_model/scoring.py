@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from legato_model.columns import WIDTH, Floats
-from legato_model.curves import curves, reader_weights, row_curves
+from legato_model.curves import content_quality, curves, ratings, reader_weights
 from legato_model.jit import compiler
 from legato_model.trees import Forest, all_leaves, features_used, rule_out, sum_leaves, tree_sums
 
@@ -42,7 +42,7 @@ def score_rows(tables: Tables, rows: Floats) -> Floats:
 def score_row(tables: Tables, row: Floats) -> tuple[float, float, float, bool]:
     """`score_rows` and `outside` for one row, with no arrays to hand back."""
     alpha, forest, p = tables.alpha, tables.forest, tables.parameters
-    overall, content, responsiveness = row_curves(row, p, reader_weights(row, p))
+    overall, content, responsiveness = ratings(row, p, content_quality(row, p), reader_weights(row, p))
     alive = all_leaves(forest.masks.shape[1])
     rule_out(forest, row, features_used(forest, np.ones(WIDTH, np.bool_)), alive, alive)
     return (

@@ -210,5 +210,6 @@ def check_forest(forest: Forest, boosters: Sequence[Booster | None]) -> None:
         rows[:, feature] = np.where(random.random(len(rows)) < 0.1, np.nan, random.choice(edges, len(rows)))
     ours = tree_sums(forest, rows)
     for target, booster in enumerate(boosters):
-        if booster and not np.allclose(ours[:, target], booster.predict(rows, num_threads=1), rtol=0, atol=1e-9):
+        theirs = booster.predict(rows[:, : booster.num_feature()], num_threads=1) if booster else 0.0
+        if not np.allclose(ours[:, target], theirs, rtol=0, atol=1e-9):
             raise InvalidArgumentError("trees: the compiled scorer disagrees with LightGBM's own prediction")

@@ -6,13 +6,16 @@ import msgspec
 
 from legato.values import Outcome, Patience, Plan, Reason, Task, Verdict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The measure that marks a trial of `legato study`.
 STUDY_MEASURE = "study_trial"
 
 
 class RatedAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Its flat fields are named as the columns of a ratings table."""
+    """Its flat fields are named as the columns of a ratings table. One of format 1 is migrated as it is read.
+
+    During an upgrade, replicas of format 1 read these too. They ignore new fields, but refuse new enum values.
+    """
 
     format_version: int
     user_id: str = ""
@@ -45,3 +48,19 @@ class RatedAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     stopped: bool = False
     regenerated: bool = False
     measures: dict[str, float] = {}
+
+    def __post_init__(self) -> None:
+        if self.format_version == 1:
+            msgspec.structs.force_setattr(self, "features", _with_felt_pace(self.features))
+            msgspec.structs.force_setattr(self, "format_version", 2)
+
+
+def _with_felt_pace(features: dict[str, float]) -> dict[str, float]:
+    """Format 1 kept no timeline, so its stalled time stands in for the time that a reader had nothing to read."""
+    tokens, pace = features.get("tokens", 0.0), features.get("pace_s_per_token")
+    if pace is None or tokens <= 0:
+        return features
+    # Format 2's constants, written out so that this migration stays the same if they change.
+    allowed, read_s = tokens + 50, tokens / 5.65
+    stalled_s = sum(features.get(f"stalled_q{quarter}_s", 0.0) for quarter in (1, 2, 3, 4))
+    return features | {"felt_pace_s_per_token": max(pace, min(pace, read_s / allowed) + stalled_s / allowed)}

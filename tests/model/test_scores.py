@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from legato.values import BatchPredictRequest, Content, Delivery, Patience, Pause, PointsLost, Profile, Task
+from legato.values import BatchPredictRequest, Content, Delivery, Patience, Pause, PointsLost, Profile, Task, Timeline
 from legato_model.explain import points_lost
 from legato_model.parameters import PRIORS, Parameter
 from legato_model.rows import answer_row, batch_rows
@@ -96,3 +96,33 @@ def test_a_batch_gives_the_rows_of_single_answers():
 
 def test_parameters_are_numbered_in_the_order_of_their_priors():
     assert [parameter.name.lower() for parameter in Parameter] == list(PRIORS)
+
+
+def test_slow_text_costs_more_the_slower_it_is_with_no_step(overall):
+    def with_a_stretch_at(tokens_per_s):
+        """Eight seconds at this speed, and then the text catches up, as when a pacer runs its reserve down."""
+        letters = int(32 * tokens_per_s)
+        times_s = [1 + i / 120 for i in range(500)]
+        times_s += [times_s[-1] + 8 * (i + 1) / (letters + 1) for i in range(letters)]
+        times_s += [1 + 499 / 120 + 8 + 4 * i / (700 - letters) for i in range(700 - letters)]
+        return overall(Timeline(times_s=times_s, tokens=[0.25] * 1200))
+
+    scores = np.array([with_a_stretch_at(speed) for speed in [*np.arange(5.25, 0.9, -0.25), 0]])
+    drops = -np.diff(scores)
+    assert 0 < drops.min() <= drops.max() < 0.1
+
+
+def test_waits_are_mild_up_to_20_s_and_then_spoil_the_answer(overall):
+    def after(wait_s, tokens=300, indicator=False):
+        return overall(Delivery(first_token_s=wait_s, tokens_per_s=60, tokens=tokens, indicator=indicator))
+
+    assert after(20) > 3.3
+    assert max(after(120), after(120, tokens=20_000), after(300, tokens=20_000)) < 2.2
+    assert after(3600, tokens=20_000) < 1.3
+    assert after(120, tokens=3000, indicator=True) > 3.5
+    assert overall(replace(PAUSED, pauses=[Pause(position=0.01, duration_s=3600)])) < 1.3
+
+
+def test_a_silence_that_the_reader_gave_up_on_is_unresponsive_even_with_an_indicator(shipped_model):
+    shown = Delivery(tokens_per_s=40, tokens=14, indicator=True, pauses=[Pause(position=1, duration_s=10)])
+    assert shipped_model.score(answer_row(shown, Content())[None])[0, 2] < 2.5

@@ -5,9 +5,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from legato.values import Content, Profile, Timeline
+from legato_lab.training.answers import from_rated
 from legato_model.model import Model
+from legato_model.rows import answer_row
+from legato_service.rated import RatedAnswer
 from legato_service.settings import Settings
 from legato_service.store import open_store
 from tests.stored.contents import contents, scores_of
@@ -16,7 +21,13 @@ samples = pytest.mark.parametrize("sample", sorted(Path(__file__).parent.glob("f
 
 
 def expected(sample):
-    return json.loads((sample / "expected.json").read_text())
+    """What the sample held when it was written, with what the migrations add."""
+    held = json.loads((sample / "expected.json").read_text())
+    for answer in (*held["sqlite"]["answers"], *held["redis"]["answers"]):
+        if answer["format_version"] == 1:
+            answer["format_version"] = 2
+            answer["features"]["felt_pace_s_per_token"] = pytest.approx((5 + 20 / 60 + 3.15) / 110)
+    return held
 
 
 @samples
@@ -44,3 +55,10 @@ def test_redis_records_open_whole_and_can_still_be_erased(sample, redis_server):
 @samples
 def test_a_model_folder_scores_as_it_did(sample):
     assert scores_of(Model.load(sample / "model")) == expected(sample)["sqlite"]["scores"]
+
+
+@samples
+def test_an_exported_answer_trains_as_the_same_answer_recorded_today(sample):
+    line = json.loads((sample / "expected.json").read_text())["sqlite"]["answers"][0]
+    today = answer_row(Timeline(times_s=[1, 1.1, 5], tokens=[20, 20, 20]), Content(), Profile())
+    assert from_rated(msgspec.convert(line, RatedAnswer), "here").row == pytest.approx(today, nan_ok=True)

@@ -84,7 +84,7 @@ class Sources:
             self._notes[f"Columns that were not used: {', '.join(sorted(unread))[:300]}."] = None
 
     def _exported(self, row: Row) -> Answer:
-        if row.number("format_version") != FORMAT_VERSION:
+        if row.number("format_version") not in (1, FORMAT_VERSION):
             raise row.error(
                 f"format_version: is {row.text('format_version')!r}, and this Legato reads {FORMAT_VERSION}"
             )

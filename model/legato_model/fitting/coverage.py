@@ -6,6 +6,7 @@ from legato.pacing.latency import CHOPPY_AFTER_S
 from legato.pacing.plans import SKIM_TOKENS_PER_S
 from legato.values.ranges import STALL_AFTER_S
 from legato_model.columns import STALLED, Column, Floats
+from legato_model.curves import MILD_WAIT_S
 from legato_model.features import PACE_ALLOWANCE_TOKENS
 from legato_model.fitting.ratings import CONTENT, LIKE, OVERALL, RESPONSIVENESS, Ratings
 from legato_model.parameters import Parameter
@@ -43,6 +44,8 @@ _DELIVERY_NEEDS = {
     Parameter.IMPATIENCE: (Column.PATIENCE,),
     Parameter.CREATIVE_HURRY: (Column.CREATIVE,),
     Parameter.KNOWLEDGE_GRACE: (Column.KNOWLEDGE,),
+    Parameter.SLOW_TEXT_WEIGHT: (Column.FELT_PACE_S_PER_TOKEN,),
+    Parameter.LONG_WAIT_WEIGHT: (Column.WAIT_S,),
 }
 DELIVERY_PARAMETERS = frozenset(_DELIVERY_NEEDS)
 
@@ -65,6 +68,8 @@ def varied_columns(rows: Floats) -> set[Column]:
     """The columns that varied in their own right, and not merely as the echo of another."""
     shown = rows[rows[:, Column.PACE_S_PER_TOKEN] > 0]
     stalled_s, wait_s = shown[:, STALLED].sum(axis=1), shown[:, Column.WAIT_S]
+    added_pace = shown[:, Column.FELT_PACE_S_PER_TOKEN] - shown[:, Column.PACE_S_PER_TOKEN]
+    idle_s = added_pace * (shown[:, Column.TOKENS] + PACE_ALLOWANCE_TOKENS)
     # Each quantity is in units of the least change that a reader could notice. The steps are assumptions.
     steps = {
         Column.ACCURACY: rows[:, Column.ACCURACY] / 0.2,
@@ -80,6 +85,7 @@ def varied_columns(rows: Floats) -> set[Column]:
         Column.MID_CLAUSE_S: _share(shown[:, Column.MID_CLAUSE_S], stalled_s) / 0.5,
         Column.MID_CLAUSE_COUNT: _share(shown[:, Column.MID_CLAUSE_COUNT], shown[:, Column.STALL_COUNT]) / 0.5,
         Column.CHOPPY_S: shown[:, Column.CHOPPY_S] - _CHOPPY_PER_STALL_S * shown[:, Column.STALL_COUNT],
+        Column.FELT_PACE_S_PER_TOKEN: np.maximum(idle_s - stalled_s, 0),
     }
     return {column for column, values in steps.items() if _spread(values) >= 1}
 
@@ -96,6 +102,8 @@ def free_parameters(ratings: Ratings) -> list[Parameter]:
         free.discard(Parameter.DENSE_TYPES)
     if of_delivery.intersection(_DELIVERY_NEEDS[Parameter.DELIVERY_FLOOR]):
         free |= {parameter for parameter, needs in _DELIVERY_NEEDS.items() if of_delivery.intersection(needs)}
+    if np.count_nonzero(ratings.rows[:, Column.WAIT_S] > MILD_WAIT_S) < _FEWEST_ROWS:
+        free.discard(Parameter.LONG_WAIT_WEIGHT)
     # Likes have a level of their own, so they say nothing about the level of the ratings.
     if usable[:, [OVERALL, CONTENT]].any():
         free.add(Parameter.BEST_QUALITY)

@@ -50,4 +50,5 @@ def _delayed(rows: Floats, delay_s: Floats) -> Floats:
     allowed = rows[:, Column.TOKENS] + PACE_ALLOWANCE_TOKENS
     fastest = rows[:, Column.TOKENS] / SKIM_TOKENS_PER_S / allowed
     delayed[:, Column.PACE_S_PER_TOKEN] = np.maximum(rows[:, Column.PACE_S_PER_TOKEN] + delay_s / allowed, fastest)
+    delayed[:, Column.FELT_PACE_S_PER_TOKEN] += delayed[:, Column.PACE_S_PER_TOKEN] - rows[:, Column.PACE_S_PER_TOKEN]
     return delayed
