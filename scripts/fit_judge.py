@@ -70,6 +70,7 @@ def fit_repeated(qa_feedback: Rows) -> Logistic:
         Example(found.features, sentence["repeat"], row["group"])
         for row in qa_feedback
         for sentence, found in zip(row["sentences"], repetitions(s["text"] for s in row["sentences"]), strict=True)
+        if found.features
     ]
     return fit_logistic(examples)
 

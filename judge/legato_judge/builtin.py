@@ -26,7 +26,10 @@ def judge_builtin(weights: Weights, question: str, answer: str, sources: Sequenc
 
 
 def repeated_shares(weights: Weights, sentences: Sequence[str]) -> list[float]:
-    return [copied + (1 - copied) * weights.repeated(features) for copied, features in repetitions(sentences)]
+    return [
+        copied + (1 - copied) * (weights.repeated(features) if features else 0.0)
+        for copied, features in repetitions(sentences)
+    ]
 
 
 def _accuracy(weights: Weights, question: str, sentences: Sequence[str], sources: Sequence[str]) -> float | None:

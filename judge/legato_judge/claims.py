@@ -7,7 +7,7 @@ import re
 
 _SOURCES = (
     r"(?:sources?|documents?|documentation|docs|passages?|context|texts?|articles?|excerpts?|materials?|information"
-    r"|(?:search |tool )?results?|knowledge base)"
+    r"|(?:search\s|tool\s)?results?|knowledge\sbase)"
 )
 _GIVEN = r"(?:provided|given|available|supplied|retrieved|above|attached|shared)"
 _THE_SOURCES = rf"(?:(?:the|these|those|this|your|my) )?(?:{_GIVEN} )?{_SOURCES}(?: (?:you |I )?(?:{_GIVEN}|have))?"
@@ -15,7 +15,7 @@ _TELL = (
     r"(?:say|said|state|mention|specif|provid|contain|includ|giv|offer|cover|address|discuss|detail|list|indicat"
     r"|explain|describ|answer|tell|show|clarif|have|confirm|identif|defin)\w*"
 )
-_NOT = r"(?:n't| not|not)"
+_NOT = r"(?:n't|\s?not)"
 _ADMISSION = re.compile(
     rf"""\b(?:
         (?:I|we)(?:'m|\ am|\ was|\ are)?\ (?:\w+ly\ )?(?:unable|unsure|unaware|not\ (?:able|sure|certain|aware))
@@ -37,7 +37,9 @@ _COURTESY = re.compile(
         let\ me\ know | feel\ free | hope\ (?:this|that|it)\ helps | (?:happy|glad|here)\ to\ (?:help|assist)
         | you(?:'re|\ are)\ welcome | (?:good|great|interesting|excellent)\ question | I\ apologi[sz]e
         | if\ you\ (?:have|need)\ (?:any\ )?(?:more|other|further|additional)\ (?:questions|help|assistance)
-        | (?:if\ you\ (?:can|could)|please)\ (?:provide|share|clarify|specify)
+        | (?:if\ you\ (?:can|could)|please)\ (?:provide|share|clarify|specify|consult|refer|contact)
+        | (?:you\ (?:may|might)\ (?:want|need|wish)\ to|I(?:'d|\ would)?\ (?:recommend|suggest)(?:\ you)?|best\ to)
+          \ (?:check|consult|contact|refer|visit|reach|look|ask)\w*
     )\b | ^(?:thanks?|hello|hi|sure|certainly|of\ course|okay|ok|(?:I'm\ |I\ am\ )?sorry|I'm\ glad)\b[^,:]{0,40}$""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -48,8 +50,10 @@ _ATTRIBUTION = re.compile(
 )
 # What follows one of these stands apart from an admission: "The sources do not say, but it was 1950."
 _TURN = re.compile(
-    r"[;:—]|,? \b(?:but|however|although|though)\b|, (?=(?:it|he|she|they|the \w+) (?:is|was|are|were) )"
+    r"[;:—]|,? \b(?:but|however|although|though)\b|(?:(?<= it)|(?<= this| that)), and "
+    r"|, (?:and )?(?=(?:it|he|she|they|the \w+) (?:is|was|are|were) )"
 )
+_LONGEST_HEADING = 50
 
 
 def admits_not_knowing(sentence: str) -> bool:
@@ -58,7 +62,7 @@ def admits_not_knowing(sentence: str) -> bool:
 
 def claim_in(sentence: str) -> str:
     """The part of the sentence that sources could support. It may be empty."""
-    if sentence.endswith(("?", "？")):
+    if sentence.endswith(("?", "？")) or (sentence.endswith(":") and len(sentence) <= _LONGEST_HEADING):
         return ""
     if _claims_nothing(sentence):
         sentence = " ".join(clause for clause in _TURN.split(sentence) if not _claims_nothing(clause.strip()))

@@ -8,7 +8,9 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 _SAMPLE_CHARACTERS = 600
 _MOST_SOURCES_SAMPLED = 8
 # How many times likelier the answer's own language must be. Short texts and lists of names fit many languages.
-_CLEAR_RATIO = 10
+_CLEAR_RATIO = 3
+# A name or a phrase belongs to no language.
+_FEWEST_WORDS = 4
 
 
 @cache
@@ -19,6 +21,8 @@ def language_identifier() -> LanguageIdentifier:
 
 def in_another_language(answer: str, sources: Sequence[str]) -> bool:
     """True if most of the sources' text is in languages that the answer is clearly not in."""
+    if answer.isascii() and len(answer.split()) < _FEWEST_WORDS and all(map(_is_mostly_ascii, sources)):
+        return False
     identifier = language_identifier()
     chances = dict(identifier.rank(_middle(answer)))
     least = max(chances.values()) / _CLEAR_RATIO
@@ -31,3 +35,7 @@ def _middle(text: str) -> str:
     """A source often opens with a title or an address."""
     start = max(len(text) - _SAMPLE_CHARACTERS, 0) // 2
     return text[start : start + _SAMPLE_CHARACTERS]
+
+
+def _is_mostly_ascii(text: str) -> bool:
+    return 2 * len(text.encode("ascii", "ignore")) > len(text)

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from operator import eq
 from typing import NamedTuple
 
 from legato_judge.logistic import Features
@@ -15,12 +16,14 @@ _RECENT_SENTENCES = 20
 _LOOP_COPIES, _LOOP_WORDS = 3, 40
 # "No, no, no" is emphasis, and a row of a table may hold the same value several times.
 _SHORTEST_LOOP_WORDS = 8
+_SUBJECT_WORDS = 3
 
 
 class Repetition(NamedTuple):
     # The share of the sentence that is certainly repeated: a copy of an earlier sentence, or a loop.
     copied: float
-    features: Features
+    # Of the rest. None if it cannot be a repeat.
+    features: Features | None
 
 
 def repetitions(sentences: Iterable[str]) -> Iterator[Repetition]:
@@ -28,23 +31,35 @@ def repetitions(sentences: Iterable[str]) -> Iterator[Repetition]:
     seen_terms: set[str] = set()
     seen_pairs: set[tuple[str, str]] = set()
     recent: deque[set[str]] = deque(maxlen=_RECENT_SENTENCES)
+    previous: tuple[str, ...] = ()
     for sentence in sentences:
-        words = tuple(words_in(sentence.casefold()))
+        written = words_in(sentence)
+        words = tuple(map(str.casefold, written))
         ordered = [term for word in words if (term := term_of(word))]
         terms, pairs = set(ordered), set(pairwise(ordered))
         new = terms - seen_terms
         features = {
-            "seen_terms": 1 - len(new) / len(terms) if terms else 0.0,
+            "seen_terms": 1 - len(new) / max(len(terms), 1),
             "seen_pairs": len(pairs & seen_pairs) / max(len(pairs), 1),
             "closest_sentence": max((len(terms & other) for other in recent), default=0) / max(len(terms), 1),
-            "log_new_terms": math.log1p(len(new)) if terms else 1.0,
-            "new_number": any(term[0].isdigit() for term in new),
+            "log_new_terms": math.log1p(len(new)),
         }
-        yield Repetition(1.0 if words in seen_sentences else _looped_share(words), features)
+        # "Monday: 9 to 5. Tuesday: 9 to 5." is one form filled in twice, and each line informs.
+        names_another = any(not word[0].islower() and term_of(word) in new for word in written[:_SUBJECT_WORDS])
+        is_parallel = names_another and _have_one_form(words, previous)
+        copied = 1.0 if words in seen_sentences else _looped_share(words)
+        yield Repetition(copied, None if is_parallel or len(new) == len(ordered) else features)
+        previous = words
         seen_sentences.add(words)
         seen_terms |= terms
         seen_pairs |= pairs
         recent.append(terms)
+
+
+def _have_one_form(words: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether half of the words are in the same place, counted from the start or from the end."""
+    in_place = max(sum(map(eq, words, other)), sum(map(eq, words[::-1], other[::-1])))
+    return abs(len(words) - len(other)) <= 1 and 2 * in_place >= len(words)
 
 
 def _looped_share(words: tuple[str, ...]) -> float:

@@ -12,7 +12,7 @@ _CODE_LINE = re.compile(
         | (?:SELECT|FROM|WHERE|INSERT\ INTO|CREATE\ TABLE|(?:GROUP|ORDER)\ BY)\ | </?[a-z!][^>]*>\s*(?:$|<)
         | [\w.\[\]]+\ ?[-+*:]?=\ ?\S+(?:\ [^a-z\s]\S*(?:\ \S+)?)*$ | [\w.]+\(.*\);?$
         | "[^"]*":\ | [{\[]\s*(?:$|"[^"]*":|\{)
-        | [}\])]+[;,]?$ | .*(?:\{|\);)$
+        | [}\])]+[;,]?$ | .*(?:\{|\);)$ | (?:for\ [\w,\ ]+\ in|while|if)\ .*[()<>=\[].*:$
     ) | \s{2,}(?:return|raise|yield|pass|else|try|except|elif|if|for|while|with)\b(?:.*[:)\]]$|(?:\ \S+){0,5}$)
     """,
     re.VERBOSE,
@@ -34,7 +34,7 @@ _LONGEST_SENTENCE = 600
 
 
 def sentences_in(text: str) -> list[str]:
-    """Empty if the text is mostly code, since the prose around code says little by itself."""
+    """Empty if the text is over a third code, since the prose around code says little by itself."""
     prose, code_size, fenced = [], 0, False
     for line in text.splitlines():
         is_fence = bool(_FENCE.match(line))
@@ -43,12 +43,15 @@ def sentences_in(text: str) -> list[str]:
             code_size += len(line)
         else:
             prose.append(line)
-    if code_size > sum(map(len, prose)):
+    if 2 * code_size > sum(map(len, prose)):
         return []
     return [sentence for line in prose for sentence in _split(line)]
 
 
 def _split(line: str) -> Iterator[str]:
+    if line.startswith("#"):
+        # Marked as what it is: an introduction to the lines below.
+        line = line.rstrip(" :") + ":"
     line = _MARKUP.sub("", _LINE_START.sub("", line, count=1)).replace("’", "'")
     for sentence in _SENTENCE_END.split(line):
         if len(sentence) > _LONGEST_SENTENCE:
