@@ -112,7 +112,7 @@ def estimates(series: Series) -> Iterator[Estimate]:
             system=system,
             mean=sample.mean,
             sem=sample.sem,
-            n=len(sample.values),
+            n=sample.count,
             users=0 if series.offline else len(sample.pulls),
             target=target,
             perspective=perspective,

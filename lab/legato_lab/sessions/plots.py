@@ -17,7 +17,7 @@ _CAPTION = (
 
 
 def sessions_plots(series: Sequence[Series]) -> dict[str, list[Plot]]:
-    ranking = (one for one in series if one.measure.better and any(any(s.values) for s in one.samples.values()))
+    ranking = (one for one in series if one.measure.better and any(s.mean or s.squares for s in one.samples.values()))
     return {heading(task): [_task(list(group))] for task, group in groupby(ranking, lambda one: one.task)}
 
 

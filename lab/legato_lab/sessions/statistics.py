@@ -5,8 +5,7 @@ from collections.abc import Hashable, Mapping
 from functools import cached_property
 from itertools import combinations
 
-import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from legato_lab.holm import holm
 
@@ -16,36 +15,43 @@ FEWEST_USERS = 5
 
 
 class Sample:
-    """One system's values of one measure, and whose each is. Add them all before reading any figure."""
+    """One system's values of one measure, as totals for each user. Add them all before reading any figure."""
 
     def __init__(self) -> None:
-        self.values: list[float] = []
-        self._users: list[Hashable] = []
+        self.count = 0
+        self.mean = 0.0
+        # The sum of squared distances from the mean, by Welford's method.
+        self.squares = 0.0
+        self._total = 0.0
+        self._users: dict[Hashable, tuple[int, float]] = {}
 
     def add(self, user: Hashable, value: float) -> None:
-        self.values.append(value)
-        self._users.append(user)
-
-    @cached_property
-    def mean(self) -> float:
-        return math.fsum(self.values) / len(self.values)
-
-    @cached_property
-    def squares(self) -> float:
-        return float(np.square(np.array(self.values) - self.mean).sum())
+        before = self.mean if self.count else value
+        self.count += 1
+        self._total += value
+        # Equal values must keep their exact mean, or rounding would pass for a spread.
+        self.mean = before if value == before else self._total / self.count
+        self.squares += abs((value - before) * (value - self.mean))
+        count, total = self._users.get(user, (0, 0.0))
+        self._users[user] = count + 1, total + value
 
     @property
     def sem(self) -> float | None:
-        count = len(self.values)
-        return math.sqrt(self.squares / (count - 1) / count) if count > 1 else None
+        return math.sqrt(self.squares / (self.count - 1) / self.count) if self.count > 1 else None
+
+    @property
+    def margin(self) -> float | None:
+        """Half the width of the mean's 95% interval, clustered by user. None with too few users."""
+        users = len(self.pulls)
+        if users < FEWEST_USERS:
+            return None
+        clustered = math.sqrt(math.fsum(pull**2 for pull in self.pulls.values()) * users / (users - 1))
+        return float(stdtrit(users - 1, 1 - SIGNIFICANCE / 2)) * max(clustered, self.sem or 0.0)
 
     @cached_property
     def pulls(self) -> dict[Hashable, float]:
         """How far each user's values pull the mean."""
-        pulls: dict[Hashable, float] = {}
-        for user, value in zip(self._users, self.values, strict=True):
-            pulls[user] = pulls.get(user, 0.0) + (value - self.mean) / len(self.values)
-        return pulls
+        return {user: (total - count * self.mean) / self.count for user, (count, total) in self._users.items()}
 
 
 def p_values(samples: Mapping[str, Sample]) -> dict[tuple[str, str], float]:
@@ -59,7 +65,7 @@ def p_values(samples: Mapping[str, Sample]) -> dict[tuple[str, str], float]:
 
 def _p_value(a: Sample, b: Sample) -> float:
     """A two-sided t-test with errors clustered by user, so that one talkative user does not count as many."""
-    users_a, users_b, count_a, count_b = len(a.pulls), len(b.pulls), len(a.values), len(b.values)
+    users_a, users_b, count_a, count_b = len(a.pulls), len(b.pulls), a.count, b.count
     lift_a, lift_b = math.sqrt(users_a / (users_a - 1)), math.sqrt(users_b / (users_b - 1))
     clustered = math.fsum(
         (lift_a * a.pulls.get(user, 0.0) - lift_b * b.pulls.get(user, 0.0)) ** 2 for user in a.pulls | b.pulls
