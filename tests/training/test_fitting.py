@@ -114,6 +114,7 @@ def test_ratings_that_vary_everything_can_inform_every_parameter():
     rows[:, Column.PATIENCE] = np.arange(300) % 3 - 1
     rows[::2, Column.CHOPPY_S] += 5
     rows[::3, Column.WAIT_S] += 30
+    rows[::5, Column.FELT_PACE_S_PER_TOKEN] += 1
     assert free_parameters(ratings_of(rows, np.full((300, 3), 3.0))) == list(Parameter)
 
 
