@@ -9,9 +9,9 @@ from legato.text.timeline import timeline_of
 from legato.text.tokens import tokens_in
 
 
-def marked(text):
+def marked(text, clause="|"):
     """The text with | at each clause end and ‖ at each sentence end."""
-    marks = {b.position: "‖" if b.ends_sentence else "|" for b in BoundaryScanner().feed(text + " ")}
+    marks = {b.position: "‖" if b.ends_sentence else clause for b in BoundaryScanner().feed(text + " ")}
     return "".join(letter + marks.get(tokens_in(text[: i + 1]), "") for i, letter in enumerate(text))
 
 
@@ -44,11 +44,32 @@ def test_finds_exactly_these_boundaries(expected):
     assert marked(expected.replace("|", "").replace("‖", "")) == expected
 
 
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "So $g(x, y) = x! + y$,¦ and $2x, 3y$ or $1, 2, 3$ or $ a, b $ or $\\$5, x$.‖ Then",
+        "It is $5,¦ or $6.‖ Or $5-$6,¦ US$7,¦ so set $HOME,¦ or $PATH,¦ or \\$8,¦ now\n‖",
+        "Pay $1,200.50,¦ and **$3k**,¦ then",
+        "So \\(a, b\\),¦ and \\[ c, d. e \\] and $$f, g$$,¦ then",
+        "See:¦\n‖$$\na, b!\nc\n$$\n‖\\[\nd, e\n\\]\n‖Then,¦ on",
+        "\\begin{align*}\na, b \\\\\n\\begin{cases} c, d \\end{cases}, e\n\\end{align*}\n‖Then,¦ on",
+        "Cheap:¦ $$, fine\n\n‖Then,¦ on",
+        "Run `echo $a, $$, b | c`,¦ then\n‖```\n‖$$ \\[\n‖```\n‖Out,¦ now",
+        "| Name, full | Yes! No |\n‖|---|---|\n‖| a, b | c. d |\n‖\n‖Then,¦ on",
+        "Name | Age, years\n‖--- | ---\n‖Lee, Ann | 3\n‖\n‖So P(A|B),¦ then",
+        'See [a](u "b, c"),¦ ![d, e](u),¦ <img alt="f, g">,¦ and 1 < 2,¦ then',
+        "Use ``a ` b, c``,¦ (*d, e*),¦ ***f, g***,¦ \\*h,¦ then",
+    ],
+)
+def test_no_boundary_lies_inside_maths_or_markdown(expected):
+    assert marked(expected.replace("¦", "").replace("‖", ""), clause="¦") == expected
+
+
 def test_markup_that_never_closes_is_forgotten():
     assert marked("a [ " + "word " * 60 + "end, then").endswith("end,| then")
 
 
-@given(st.text("ab1 .,\n`*[]()~。好ก", max_size=60), st.sets(st.integers(0, 60)))
+@given(st.text("ab1 .,\n`*[]()~。好ก$$\\|-<>", max_size=60), st.sets(st.integers(0, 60)))
 def test_chunking_changes_nothing(text, cuts):
     scanner = BoundaryScanner()
     pieces = [text[start:end] for start, end in pairwise([0, *sorted(cuts), 60])]
