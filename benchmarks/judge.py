@@ -62,10 +62,11 @@ def fitted(folder: Path) -> Iterator[str]:
         f"{abs(truth - np.median(truth)).mean():.3f}), RMSE {np.sqrt(((judged - truth) ** 2).mean()):.3f} "
         f"(under {truth.std():.3f})"
     )
-    yield f"An unsupported sentence: AUC {sentence_auc(qa_feedback):.3f} on qa_feedback, {sentence_auc(expertqa):.3f} on expertqa"
+    for name, rows in (("qa_feedback", qa_feedback), ("expertqa", expertqa)):
+        yield f"An unsupported sentence on {name}: AUC {sentence_auc(rows):.3f}"
     grounded = [accuracy_of(row, weights) for row, weights in expertqa if row["sources"] and row["system"][:3] == "rr_"]
     given = np.array([found for found in grounded if found is not None])
-    yield f"GPT-4 with sources on expertqa: mean accuracy {given.mean():.2f}, {(given < 0.6).mean():.0%} flagged to revise"
+    yield f"Grounded answers of expertqa: accuracy {given.mean():.2f}, {(given < 0.6).mean():.0%} flagged to revise"
 
     labels = [sentence["repeat"] for row, _ in qa_feedback for sentence in row["sentences"]]
     shares = [
@@ -97,8 +98,8 @@ def test_set(folder: Path) -> Iterator[str]:
     resamples = (np.concatenate([members[index] for index in draw]) for draw in draws)
     low, high = np.quantile([roc_auc_score(labels[at], -found[at]) for at in resamples], [0.025, 0.975])
     yield (
-        f"An unfaithful answer on mtrag_faithfulness: AUC {roc_auc_score(labels, -found):.3f} (target 0.88; 95% interval "
-        f"{low:.2f} to {high:.2f} over {len(members)} conversations), {len(judged)} of {len(rows)} answers judged; "
+        f"An unfaithful answer on mtrag_faithfulness: AUC {roc_auc_score(labels, -found):.3f} (target 0.88; "
+        f"95% interval {low:.2f} to {high:.2f} over {len(members)} conversations), {len(judged)} of {len(rows)} judged; "
         f"mean accuracy {found.mean():.2f} against people's {statistics.fmean(r['accuracy'] for r, _ in judged):.2f}"
     )
 

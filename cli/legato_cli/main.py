@@ -20,6 +20,7 @@ COMMANDS = {
     "replay": "Pace recorded streams on a virtual clock.",
     "whatif": "Sweep the five factors through the model.",
     "sessions": "Evaluate whole interactions from feedback or HALIE's logs.",
+    "judge": "Read answers for accuracy, repetition and complaints, and rank the systems.",
     "export": "Write out the rated answers in the store.",
     "train": "Fit a model to ratings.",
     "model": "Publish, list or roll back models.",

@@ -16,8 +16,7 @@ from legato_judge.words import terms_in, words_in
 
 LENGTH_FEATURES = ("log_tokens", "log_tokens_squared")
 # Words are hashed into this many features, so that a model file holds none of the users' text.
-_WORD_BUCKETS = 4096
-WORD_PREFIX = "word_"
+_WORD_BUCKETS = [f"word_{number}" for number in range(4096)]
 _OPENING_CHARACTERS = 2000
 
 
@@ -55,5 +54,5 @@ def like_features(question: str, answer: str, builtin: Judgement, endpoint: Judg
         for figure in ("accuracy", "density", "like_probability"):
             if (value := getattr(judgement, figure)) is not None:
                 features |= {f"{name}_{figure}": value, f"{name}_gave_{figure}": 1.0}
-    buckets = {zlib.crc32(word.encode()) % _WORD_BUCKETS for word in words_in(opening.casefold())}
-    return features | {f"{WORD_PREFIX}{bucket}": len(buckets) ** -0.5 for bucket in sorted(buckets)}
+    buckets = {zlib.crc32(word.encode()) % len(_WORD_BUCKETS) for word in words_in(opening.casefold())}
+    return features | {_WORD_BUCKETS[bucket]: len(buckets) ** -0.5 for bucket in sorted(buckets)}

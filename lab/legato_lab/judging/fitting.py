@@ -4,10 +4,12 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import expit
 
 from legato_judge.logistic import Features, Logistic
+from legato_model.columns import Floats
 
 FOLDS = 5
 
@@ -22,19 +24,34 @@ class Example(NamedTuple):
 
 
 def fit_logistic(examples: Sequence[Example], inverse_penalty: float = 1.0) -> Logistic:
-    vectorizer = DictVectorizer()
-    rows = vectorizer.fit_transform([example.features for example in examples])
+    """With a ridge penalty. Unlike scikit-learn's, it takes shares as targets, and needs no extra installed."""
+    names = sorted({name for example in examples for name in example.features})
+    rows = _rows(examples, names)
     targets, weights = np.array([(example.target, example.weight) for example in examples], float).T
-    # A share is fitted as a yes and a no, weighted by it.
-    twice = np.tile(np.arange(len(examples)), 2)
-    labels, weights = np.repeat([1, 0], len(examples)), np.concatenate([weights * targets, weights * (1 - targets)])
-    used = weights > 0
-    rows = rows[twice[used]]
-    rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
-    fit = LogisticRegression(C=inverse_penalty, solver="newton-cg", tol=1e-7).fit(rows, labels[used], weights[used])
+    # The last column is the intercept's, which is free.
+    penalty = np.append(np.full(len(names), 1 / inverse_penalty), 0.0)
+
+    def loss(fit: Floats) -> tuple[float, Floats]:
+        log_odds = rows @ fit
+        value = weights @ (np.logaddexp(0, log_odds) - targets * log_odds) + penalty @ fit**2 / 2
+        return value, rows.T @ (weights * (expit(log_odds) - targets)) + penalty * fit
+
+    def curvature(fit: Floats, direction: Floats) -> Floats:
+        chances = expit(rows @ fit)
+        return np.asarray(rows.T @ (weights * chances * (1 - chances) * (rows @ direction)) + penalty * direction)
+
+    best = minimize(loss, np.zeros(len(penalty)), jac=True, hessp=curvature, method="trust-ncg")
     # Rounded, so that a rebuild on another machine gives the same file.
-    named = zip(vectorizer.feature_names_, fit.coef_[0].round(3).tolist(), strict=True)
-    return Logistic(round(float(fit.intercept_[0]), 3), {name: weight for name, weight in named if weight})
+    *fitted, intercept = best.x.round(3).tolist()
+    return Logistic(intercept, {name: weight for name, weight in zip(names, fitted, strict=True) if weight})
+
+
+def _rows(examples: Sequence[Example], names: Sequence[str]) -> csr_array:
+    column = {name: index for index, name in enumerate(names)}
+    values = np.fromiter((value for e in examples for value in (*e.features.values(), 1.0)), float)
+    columns = np.fromiter((at for e in examples for at in (*map(column.get, e.features), len(names))), np.int32)
+    ends = np.cumsum([0, *(len(example.features) + 1 for example in examples)])
+    return csr_array((values, columns, ends), shape=(len(examples), len(names) + 1))
 
 
 def folds_of(groups: Sequence[Hashable]) -> list[int]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from legato.errors import InvalidArgumentError
 from legato_judge.likes import LENGTH_FEATURES, LikeModel
@@ -43,26 +42,25 @@ def learn_likes(examples: Sequence[Example], judge: str) -> Learnt:
     if any(len(set(liked[folds != fold])) < 2 for fold in range(FOLDS)):
         raise InvalidArgumentError("--learn: all the likes or all the dislikes come from too few users to hold any out")
     lengths = [e._replace(features={name: e.features[name] for name in LENGTH_FEATURES}) for e in examples]
-    fitted, by_length = np.array(held_out(examples)), np.array(held_out(lengths))
+    fitted, by_length = (np.unique(held_out(some), return_inverse=True)[1] for some in (examples, lengths))
     least_gain = _least_gain(liked, fitted, by_length, users)
     model = LikeModel(judge=judge, logistic=fit_logistic(examples)) if least_gain > 0 else None
-    aucs = (float(roc_auc_score(liked, chances)) for chances in (fitted, by_length))
-    return Learnt(len(examples), user_count, next(aucs), next(aucs), least_gain, model)
+    auc, length_auc = (_auc(ranks, liked, np.ones(len(liked))) for ranks in (fitted, by_length))
+    return Learnt(len(examples), user_count, auc, length_auc, least_gain, model)
 
 
 def _least_gain(liked: np.ndarray, fitted: np.ndarray, by_length: np.ndarray, users: np.ndarray) -> float:
     """By the bootstrap over users. Length counts as no worse than chance, which a held-out fit to noise can be."""
     random, count = np.random.default_rng(0), users.max() + 1
-    ranks = [np.unique(chances, return_inverse=True)[1] for chances in (fitted, by_length)]
     gains = []
     for _ in range(_RESAMPLES):
         weights = np.bincount(random.integers(count, size=count), minlength=count)[users]
         if weights[liked].any() and weights[~liked].any():
-            gains.append(_auc(ranks[0], liked, weights) - max(_auc(ranks[1], liked, weights), 0.5))
+            gains.append(_auc(fitted, liked, weights) - max(_auc(by_length, liked, weights), 0.5))
     return float(np.quantile(gains, 1 - _CONFIDENCE))
 
 
 def _auc(ranks: np.ndarray, liked: np.ndarray, weights: np.ndarray) -> float:
-    """From ranks, so that a resample needs no sort."""
+    """From the ranks of the predictions, so that a resample needs no sort."""
     likes, dislikes = (np.bincount(ranks, weights * side) for side in (liked, ~liked))
     return float(likes @ (dislikes.cumsum() - dislikes / 2) / (likes.sum() * dislikes.sum()))

@@ -1,0 +1,116 @@
+"""Each system's mean figures, its complaints and how many it recovered, in memory that does not grow with the file."""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+import msgspec
+from cachetools import LRUCache
+
+from legato.errors import InvalidArgumentError
+from legato.values import Verdict
+from legato_lab.judging.logs import Exchange
+from legato_lab.judging.scoring import Judged
+from legato_lab.sessions.evaluate import MOST_SYSTEMS
+from legato_lab.sessions.statistics import SIGNIFICANCE, Sample, p_values
+
+# Users are hashed into this many clusters. Merged clusters are still independent, so the intervals still hold.
+_CLUSTERS = 512
+# Complaints that wait for the next answer of their conversation.
+_OPEN_COMPLAINTS = 20_000
+
+
+class Estimate(msgspec.Struct):
+    mean: float
+    # Half the width of the 95% interval. None with too few users.
+    margin: float | None
+    n: int
+
+
+class SystemFigures(msgspec.Struct, kw_only=True):
+    system: str
+    answers: int
+    content: Estimate | None
+    accuracy: Estimate | None
+    density: Estimate | None
+    # The systems whose predicted content rating is significantly lower.
+    ahead_of: list[str]
+    # Of the answers that a message followed.
+    complaint_rate: Estimate | None
+    complaints: int
+    # By the next answer: its verdict, or else whether the user complained again.
+    recovered: int
+    not_recovered: int
+    recovery_rate: float | None
+
+
+def estimate_of(sample: Sample) -> Estimate | None:
+    return Estimate(sample.mean, sample.margin, sample.count) if sample.count else None
+
+
+def user_of(exchange: Exchange) -> str:
+    """Answers that are not independent: one user's, else one conversation's, else those to one question."""
+    return exchange.user or exchange.conversation or str(_checksum(exchange.question or exchange.id))
+
+
+class Ranking:
+    def __init__(self) -> None:
+        self._samples: dict[str, dict[str, Sample]] = defaultdict(lambda: defaultdict(Sample))
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._complained_of: LRUCache[Hashable, str] = LRUCache(_OPEN_COMPLAINTS)
+
+    def add(self, judged: Judged) -> None:
+        exchange, figures, _ = judged
+        samples, cluster = self._samples[exchange.system], _checksum(user_of(exchange)) % _CLUSTERS
+        if len(self._samples) > MOST_SYSTEMS:
+            raise InvalidArgumentError(f"system: names over {MOST_SYSTEMS} systems; is it a column of ids or prompts?")
+        self._counts[exchange.system]["answers"] += not exchange.seen_before
+        for name in ("content", "accuracy", "density"):
+            if (value := getattr(figures, name)) is not None:
+                samples[name].add(cluster, value)
+        if exchange.next_message:
+            samples["complained"].add(cluster, float(figures.complaint is not None))
+        self._follow_complaints(exchange, figures.complaint is not None)
+
+    def systems(self) -> list[SystemFigures]:
+        """Best first."""
+        content = {system: samples["content"] for system, samples in self._samples.items()}
+        order = sorted(content, key=lambda system: (-content[system].mean, system))
+        apart = {pair for pair, p in p_values(content).items() if p < SIGNIFICANCE}
+        return [
+            self._figures(system, [other for other in order[rank:] if (system, other) in apart])
+            for rank, system in enumerate(order)
+        ]
+
+    def _follow_complaints(self, exchange: Exchange, complained: bool) -> None:
+        # The next answer is the one whose question is the complaint.
+        thread = (exchange.user, exchange.conversation or exchange.system)
+        if exchange.verdict or exchange.next_message:
+            system = self._complained_of.pop((thread, hash(exchange.question)), None)
+            if system is not None:
+                recovered = exchange.verdict == Verdict.LIKE if exchange.verdict else not complained
+                self._counts[system]["recovered" if recovered else "not_recovered"] += 1
+        if complained:
+            self._counts[exchange.system]["complaints"] += 1
+            self._complained_of[thread, hash(exchange.next_message)] = exchange.system
+
+    def _figures(self, system: str, ahead_of: list[str]) -> SystemFigures:
+        samples, counts = self._samples[system], self._counts[system]
+        followed = counts["recovered"] + counts["not_recovered"]
+        return SystemFigures(
+            system=system,
+            answers=counts["answers"],
+            content=estimate_of(samples["content"]),
+            accuracy=estimate_of(samples["accuracy"]),
+            density=estimate_of(samples["density"]),
+            ahead_of=ahead_of,
+            complaint_rate=estimate_of(samples["complained"]),
+            complaints=counts["complaints"],
+            recovered=counts["recovered"],
+            not_recovered=counts["not_recovered"],
+            recovery_rate=counts["recovered"] / followed if followed else None,
+        )
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
