@@ -37,6 +37,10 @@ def accuracy_of(row: dict[str, Any], weights: Weights) -> float | None:
     return judge_builtin(weights, row["question"], row["answer"], row["sources"]).accuracy
 
 
+def complains(row: dict[str, Any], weights: Weights) -> bool:
+    return complaint_of(weights, row["question"], row["answer"], row["next_message"]) is not None
+
+
 def sentence_auc(rows: HeldOut) -> float:
     pairs = [
         (sentence["unsupported"], weights.unsupported(features) if features else 0.0)
@@ -78,14 +82,14 @@ def fitted(folder: Path) -> Iterator[str]:
     unread = [(row, weights) for row, weights in messages if zlib.crc32(row["group"].encode()) % 2]
     for name, rows in (("all", messages), ("the half not read while writing the phrases", unread)):
         labels = [row["label"] for row, _ in rows]
-        found = [bool(complaint_of(weights, row["question"], row["next_message"])) for row, weights in rows]
+        found = [complains(row, weights) for row, weights in rows]
         yield (
             f"A complaint on mtrag_clarification, {name}: precision {precision_score(labels, found):.2f} "
             f"(target 0.7), recall {recall_score(labels, found):.2f}, of {sum(labels)} complaints"
         )
     for label, name in ((1, "liked"), (0, "disliked")):
         chats = [row for row in read_rows(folder, "conture") if row["label"] == label and row["next_message"]]
-        share = statistics.fmean(bool(complaint_of(shipped_weights(), r["question"], r["next_message"])) for r in chats)
+        share = statistics.fmean(complains(row, shipped_weights()) for row in chats)
         yield f"Complaints found after conture's {name} answers: {share:.1%}"
 
 
@@ -99,8 +103,8 @@ def test_set(folder: Path) -> Iterator[str]:
     low, high = np.quantile([roc_auc_score(labels[at], -found[at]) for at in resamples], [0.025, 0.975])
     yield (
         f"An unfaithful answer on mtrag_faithfulness: AUC {roc_auc_score(labels, -found):.3f} (target 0.88; "
-        f"95% interval {low:.2f} to {high:.2f} over {len(members)} conversations), {len(judged)} of {len(rows)} judged; "
-        f"mean accuracy {found.mean():.2f} against people's {statistics.fmean(r['accuracy'] for r, _ in judged):.2f}"
+        f"95% interval {low:.2f} to {high:.2f} over {len(members)} conversations), "
+        f"{len(judged)} of {len(rows)} judged; mean accuracy {found.mean():.2f} against people's {statistics.fmean(r['accuracy'] for r, _ in judged):.2f}"
     )
 
 

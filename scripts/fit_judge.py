@@ -77,7 +77,10 @@ def fit_repeated(qa_feedback: Rows) -> Logistic:
 
 def fit_complaint(messages: Rows) -> tuple[Logistic, float]:
     """The model, and the threshold with the best recall at the wanted precision, on held-out conversations."""
-    examples = [Example(complaint_features(r["question"], r["next_message"]), r["label"], r["group"]) for r in messages]
+    examples = [
+        Example(complaint_features(r["question"], r["answer"], r["next_message"]), r["label"], r["group"])
+        for r in messages
+    ]
     precision, recall, thresholds = precision_recall_curve([e.target for e in examples], held_out(examples))
     precise = [point for point in zip(recall, thresholds, precision, strict=False) if point[2] >= COMPLAINT_PRECISION]
     return fit_logistic(examples), round(float(max(precise)[1]), 3)

@@ -8,6 +8,7 @@ from legato_judge.words import terms_in, words_in
 
 # A complaint comes at the start of a message. What follows may be pasted text.
 OPENING_CHARACTERS = 400
+_CLOSING_CHARACTERS = 80
 
 _IT = r"(?:that|this|it|answer|response|you)(?:'?s|'?re| is| are| was| were| seems| looks| sounds)"
 _STILL = r"(?:still |just |completely |totally |all |simply |actually |also )?"
@@ -44,14 +45,17 @@ _ASKING_TERMS = frozenset(terms_in("tell ask know want explain question"))
 _QUESTION_WORDS = frozenset(["who", "when", "where", "why", "how", "not", "t"])
 
 
-def complaint_features(question: str, next_message: str) -> Features:
+def complaint_features(question: str, answer: str, next_message: str) -> Features:
     opening = next_message[:OPENING_CHARACTERS].strip().casefold().replace("’", "'")
     features = {name: float(bool(pattern.search(opening))) for name, pattern in _PATTERNS.items()}
+    if "?" in answer[-_CLOSING_CHARACTERS:]:
+        # "No" or "actually" then replies to the answer's own question.
+        features["objects"] = 0.0
     return features | {"same_question": _is_same_question(question, next_message)}
 
 
-def complaint_of(weights: Weights, question: str, next_message: str) -> Complaint | None:
-    features = complaint_features(question, next_message)
+def complaint_of(weights: Weights, question: str, answer: str, next_message: str) -> Complaint | None:
+    features = complaint_features(question, answer, next_message)
     # These three are complaints by definition, and too rare in the labelled messages to be given a weight.
     certain = features["says_wrong"] or features["says_unanswered"] or features["same_question"]
     if not certain and weights.complaint(features) < weights.complaint_threshold:

@@ -21,7 +21,7 @@ from legato_judge.grading import JudgeError
 from legato_judge.language import language_identifier
 from legato_judge.likes import LikeModel, like_features
 from legato_judge.logistic import Features, shipped_weights
-from legato_judge.messages import Message, read_prompt
+from legato_judge.messages import Message, last_exchange, read_prompt
 
 # The user's message, or all the messages of the request, in which case the sources are found among them too.
 Question = str | Sequence[Message]
@@ -91,15 +91,15 @@ class Judge:
         future.add_done_callback(lambda _: self._room.release())
         return future
 
-    def complaint(self, *, next_message: str, question: str = "") -> Complaint | None:
-        """Whether `next_message` complains about the answer to `question`. It never calls the endpoint."""
-        return complaint_of(self._weights, question, next_message)
+    def complaint(self, *, next_message: str, question: str = "", answer: str = "") -> Complaint | None:
+        """Whether `next_message` complains about `answer`, given to `question`. It never calls the endpoint."""
+        return complaint_of(self._weights, question, answer, next_message)
 
     def follow(self, conversation: Hashable, question: Question) -> Complaint | None:
         """Takes a conversation's newest question, and tells whether it complains about the answer before it."""
         if not isinstance(question, str):
-            question, _, previous = read_prompt(question, with_sources=False)
-            return None if previous is None else self.complaint(question=previous, next_message=question)
+            exchange = last_exchange(question)
+            return complaint_of(self._weights, *exchange) if exchange else None
         with self._questions_lock:
             previous = self._questions.pop(conversation, "")
             if len(question) <= OPENING_CHARACTERS:
@@ -135,7 +135,7 @@ def _checked(answer: str, question: Question, sources: Sequence[str]) -> tuple[s
     """The question as text, and every source that holds any."""
     texts = [sources] if isinstance(sources, str) else list(sources or ())
     if not isinstance(question, str):
-        question, found, _ = read_prompt(question)
+        question, found = read_prompt(question)
         texts += found
     for field, text in (("answer", answer), *(("sources", text) for text in texts)):
         if not isinstance(text, str):

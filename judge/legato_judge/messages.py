@@ -28,25 +28,27 @@ _QUESTION_LABEL = re.compile(r"\b(?:question|query):", re.IGNORECASE)
 class Prompt(NamedTuple):
     question: str
     sources: list[str]
-    # The user's message before the question. None unless the question is the very last message and follows an answer.
-    previous_question: str | None
 
 
-def read_prompt(messages: Sequence[Message], *, with_sources: bool = True) -> Prompt:
+def read_prompt(messages: Sequence[Message]) -> Prompt:
     """There are sources only if this turn has a tool result or marked context; earlier turns then count as well."""
-    if not isinstance(messages, list | tuple):
-        raise InvalidArgumentError(f"question: must be text or a list of messages, not {type(messages).__name__}")
-    # An SDK's own message objects are earlier answers, which applications append as they came.
-    messages = [message if isinstance(message, Mapping) else {"role": "assistant"} for message in messages]
+    messages = _as_mappings(messages)
     asked = [index for index, message in enumerate(messages) if is_question(message)]
     turn = messages[asked[-1] :] if asked else messages
     instructions = [message for message in messages if message.get("role") in ("system", "developer")]
-    grounded = with_sources and any(map(_supplies_context, (*instructions, *turn)))
+    grounded = any(map(_supplies_context, (*instructions, *turn)))
     sources = [text for message in messages for text in _supplied_texts(message)] if grounded else []
-    previous = None
-    if len(asked) > 1 and len(turn) == 1 and any(m.get("role") == "assistant" for m in messages[asked[-2] :]):
-        previous = question_in(messages[asked[-2]])
-    return Prompt(question_in(turn[0]) if asked else "", sources, previous)
+    return Prompt(question_in(turn[0]) if asked else "", sources)
+
+
+def last_exchange(messages: Sequence[Message]) -> tuple[str, str, str] | None:
+    """A question, its answer and the next message. None unless the messages end with those."""
+    messages = _as_mappings(messages)
+    asked = [index for index, message in enumerate(messages) if is_question(message)]
+    if len(asked) < 2 or asked[-1] != len(messages) - 1:
+        return None
+    answers = [message for message in messages[asked[-2] :] if message.get("role") == "assistant"]
+    return (question_in(messages[asked[-2]]), text_of(answers[-1]), question_in(messages[-1])) if answers else None
 
 
 def is_question(message: Message) -> bool:
@@ -70,6 +72,13 @@ def text_of(message: Message) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(part["text"] for part in _parts(message) if isinstance(part.get("text"), str))
+
+
+def _as_mappings(messages: Sequence[Message]) -> list[Message]:
+    if not isinstance(messages, list | tuple):
+        raise InvalidArgumentError(f"question: must be text or a list of messages, not {type(messages).__name__}")
+    # Applications append an SDK's own message objects as they came.
+    return [message if isinstance(message, Mapping) else getattr(message, "__dict__", {}) for message in messages]
 
 
 def _parts(message: Message) -> list[Message]:

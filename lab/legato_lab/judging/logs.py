@@ -111,7 +111,7 @@ class _Reader:
             turns += [(said[-1], end)] if said else []
         history = hash((line.user, line.conversation, line.system))
         for number, (at, end) in enumerate(turns, 1):
-            question, sources, _ = read_prompt(messages[:at])
+            question, sources = read_prompt(messages[:at])
             answer, is_last = text_of(messages[at]), number == len(turns)
             next_message = question_in(messages[end]) if end < len(messages) else line.next_message
             # Logs of requests repeat the whole conversation on every line.

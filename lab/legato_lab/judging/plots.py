@@ -12,7 +12,7 @@ from legato_lab.pages import COLOURS, Plot, inline, new_figure, short_label
 
 
 def judge_plots(report: JudgeReport) -> dict[str, list[Plot]]:
-    scored = {system.system: system.content for system in report.systems if system.content}
+    scored = {system.system: system.content for system in report.systems if system.rank and system.content}
     return {
         RANKING: [_ranking(scored)] if len(scored) > 1 else [],
         CALIBRATION: [_calibration(report.audit.by_chance)] if report.audit else [],

@@ -1,5 +1,6 @@
 """Each system's mean figures, its complaints and how many it recovered, in memory that does not grow with the file."""
 
+import math
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable
@@ -33,8 +34,12 @@ class SystemFigures(msgspec.Struct, kw_only=True):
     content: Estimate | None
     accuracy: Estimate | None
     density: Estimate | None
+    # The share of its answers that have an accuracy.
+    accuracy_share: float
+    # By predicted content. None if far fewer of its answers have an accuracy than another system's.
+    rank: int | None = None
     # The systems whose predicted content rating is significantly lower.
-    ahead_of: list[str]
+    ahead_of: list[str] = []
     # Of the answers that a message followed.
     complaint_rate: Estimate | None
     complaints: int
@@ -73,14 +78,22 @@ class Ranking:
         self._follow_complaints(exchange, figures.complaint is not None)
 
     def systems(self) -> list[SystemFigures]:
-        """Best first."""
-        content = {system: samples["content"] for system, samples in self._samples.items()}
+        """Best first, and then those that cannot be ranked."""
+        systems = [self._figures(system) for system in self._samples]
+        # An answer with no sources cannot be caught inventing, so a system without them would win unfairly.
+        least_share = max(system.accuracy_share for system in systems) / 2
+        content = {
+            s.system: self._samples[s.system]["content"]
+            for s in systems
+            if s.content and s.accuracy_share >= least_share
+        }
         order = sorted(content, key=lambda system: (-content[system].mean, system))
         apart = {pair for pair, p in p_values(content).items() if p < SIGNIFICANCE}
-        return [
-            self._figures(system, [other for other in order[rank:] if (system, other) in apart])
-            for rank, system in enumerate(order)
-        ]
+        for system in systems:
+            if system.system in content:
+                system.rank = order.index(system.system) + 1
+                system.ahead_of = [other for other in order[system.rank :] if (system.system, other) in apart]
+        return sorted(systems, key=lambda system: (system.rank or math.inf, system.system))
 
     def _follow_complaints(self, exchange: Exchange, complained: bool) -> None:
         # The next answer is the one whose question is the complaint.
@@ -94,7 +107,7 @@ class Ranking:
             self._counts[exchange.system]["complaints"] += 1
             self._complained_of[thread, hash(exchange.next_message)] = exchange.system
 
-    def _figures(self, system: str, ahead_of: list[str]) -> SystemFigures:
+    def _figures(self, system: str) -> SystemFigures:
         samples, counts = self._samples[system], self._counts[system]
         followed = counts["recovered"] + counts["not_recovered"]
         return SystemFigures(
@@ -103,7 +116,7 @@ class Ranking:
             content=estimate_of(samples["content"]),
             accuracy=estimate_of(samples["accuracy"]),
             density=estimate_of(samples["density"]),
-            ahead_of=ahead_of,
+            accuracy_share=samples["accuracy"].count / max(counts["answers"], 1),
             complaint_rate=estimate_of(samples["complained"]),
             complaints=counts["complaints"],
             recovered=counts["recovered"],

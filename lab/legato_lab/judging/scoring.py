@@ -73,7 +73,9 @@ def judge_each(
 def _judged(exchange: Exchange, judge: Judge, model: Model, for_learning: bool) -> Judged:
     figures = AnswerFigures(id=exchange.id, system=exchange.system, judged_by=judge.name, predicted_by=model.version)
     if exchange.next_message:
-        figures.complaint = judge.complaint(question=exchange.question, next_message=exchange.next_message)
+        figures.complaint = judge.complaint(
+            question=exchange.question, answer=exchange.answer, next_message=exchange.next_message
+        )
     if exchange.seen_before:
         return Judged(exchange, figures, {})
     if not exchange.answer:

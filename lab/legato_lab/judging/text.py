@@ -45,25 +45,20 @@ def judge_sheet(report: JudgeReport) -> Sheet:
 def _findings(report: JudgeReport) -> Iterator[str]:
     if report.failed:
         yield f"{report.failed:,} of {report.answers:,} answers got no figures. The first: {report.first_error}."
-    scored = [system for system in report.systems if system.content]
+    scored = [system for system in report.systems if system.rank]
     if len(scored) > 1:
         best, *others = scored
         if tied := [other.system for other in others if other.system not in best.ahead_of]:
             yield f"No system is clearly best: {best.system} cannot be told from {', '.join(tied)}."
         else:
             yield f"{best.system} has the best predicted content, significantly ahead of every other system."
-        shares = [_judged_share(system) for system in scored]
-        if max(shares) - min(shares) > 0.5:
-            yield "Accuracy was judged for far more of some systems' answers than of others', so the ranking is uneven."
+    if unranked := [system.system for system in report.systems if not system.rank]:
+        yield f"Not ranked, since too few of their answers could be judged for accuracy: {', '.join(unranked)}."
     if report.audit:
         for band in (*report.audit.by_length, *report.audit.by_system):
             if band.favoured_over:
                 others_named = " and ".join(map(repr, band.favoured_over))
                 yield f"Beside people's verdicts, the judge favours {band.name!r} over {others_named}."
-
-
-def _judged_share(system: SystemFigures) -> float:
-    return system.accuracy.n / system.answers if system.accuracy else 0.0
 
 
 def _cell(estimate: Estimate | None, form: str = ".2f") -> str:
@@ -75,10 +70,11 @@ def _cell(estimate: Estimate | None, form: str = ".2f") -> str:
 
 def _ranking(systems: Sequence[SystemFigures], builtin: bool) -> Section:
     rows = [
-        [s.system, f"{s.answers:,}", _cell(s.content), _cell(s.accuracy), f"{_judged_share(s):.0%}", _cell(s.density)]
+        [s.system, figure(s.rank, "d"), f"{s.answers:,}"]
+        + [_cell(s.content), _cell(s.accuracy), f"{s.accuracy_share:.0%}", _cell(s.density)]
         for s in systems
     ]
-    columns = ("System", "Answers", "Predicted content", "Accuracy", "With an accuracy", "Density")
+    columns = ("System", "Rank", "Answers", "Predicted content", "Accuracy", "With an accuracy", "Density")
     notes = ["Where the judge abstains, the prediction takes the figure of a typical good answer."]
     return Section(RANKING, Sheet(columns, rows), [*notes, _BUILTIN_LIMITS] if builtin else notes)
 
