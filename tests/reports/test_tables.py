@@ -38,26 +38,26 @@ def test_a_table_reads_the_same_however_it_was_saved(write, text):
     ],
 )
 def test_json_records_read_in_any_layout(write, text):
-    assert [row.number("a_b") for row in read_table(write(text))] == [1, 2]
+    assert [row.number("a_b") for row in read_table(write(text), ())] == [1, 2]
 
 
 def test_a_title_is_skipped_and_rows_know_their_lines(write):
-    table = read_table(write('Title,,\n\na,b,c\n1,"two\nlines",NA\n9,x,\n', "t.csv"))
+    table = read_table(write('Title,,\n\na,b,c\n1,"two\nlines",NA\n9,x,\n', "t.csv"), known={"a"})
     assert [(row.line, row.number("c")) for row in table] == [(4, None), (6, None)]
-    with pytest.raises(InvalidArgumentError, match=r"line 6: a: 9\.0 is outside 1 to 5"):
+    with pytest.raises(InvalidArgumentError, match=r"row 5 \(line 6\): a: 9\.0 is outside 1 to 5"):
         table.rows[1].number("a", ranges.RATING)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('a,b\n"1,234",x\n', "line 2: a: '1,234' may have a decimal or a thousands mark"),
-        ("a;b\n1.234;x\n", "line 2: a: '1.234' may have a decimal or a thousands mark"),
-        ("a,b\n0,5,x\n", "line 2: has 3 cells under 2 headings"),
-        ("a,b\nfive,x\n", "line 2: a: 'five' is not a number"),
+        ('a,b\n"1,234",x\n', "row 2: a: '1,234' may have a decimal or a thousands mark"),
+        ("a;b\n1.234;x\n", "row 2: a: '1.234' may have a decimal or a thousands mark"),
+        ("a,b\n0,5,x\n", "row 2: has 3 cells under 2 headings"),
+        ("a,b\nfive,x\n", "row 2: a: 'five' is not a number"),
         ("a,b\n1e999,x\n", "not a finite number"),
         ("a,A\n1,2\n", "two columns are named a"),
-        ('a,b\n1,"open\n2,x\n', "line 2: .*quotation marks"),
+        ('a,b\n1,"open\n2,x\n', "row 2: .*quotation marks"),
         ("a,b\n", "has no rows"),
         ("", "is empty"),
         ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
@@ -66,6 +66,22 @@ def test_a_title_is_skipped_and_rows_know_their_lines(write):
 def test_what_cannot_be_read_is_named(write, text, message):
     with pytest.raises(InvalidArgumentError, match=message):
         [row.number("a") for row in read_table(write(text, "t.csv"), known={"a", "b"})]
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("a,1\nb,2\nTOTAL,3\nAverage:,1.5", "a b"),
+        ("a,1\na Total,1\nb,2\nb Total,2\nGrand Total,3", "a b"),
+        ("Mean,1\nb,2\nMean,3", "Mean b Mean"),
+        ("a,1\nTotal Recall,2", "a Total Recall"),
+    ],
+)
+def test_totals_are_left_out_with_a_note(write, rows, kept):
+    table = read_table(write(f"name,score\n{rows}", "t.csv"), known={"name"})
+    notes = table.drop_totals()
+    assert " ".join(row.label for row in table) == kept
+    assert bool(notes) == (len(table) < len(rows.splitlines()))
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

@@ -9,48 +9,26 @@ from playwright.sync_api import expect
 import legato
 from legato_cli.main import main
 from legato_lab.study.playback import Pattern
-from tests.study.scripted import Scripted, eventually, running_site, simulated_grade, stimuli
+from tests.study.browsing import fill_in, join, playback_errors_s, rate, watch
+from tests.study.scripted import Scripted, eventually, running_site, stimuli
 from tests.support.browser import browser, page  # noqa: F401
 
 # ruff: noqa: F811
 expect.set_options(timeout=30_000)
 PHONE = {"width": 320, "height": 640}
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> &amp; </p><script>document.title=1</script>'
-# A second clock, which owes nothing to the player: it notes each change to the answer's box as it happens.
-OBSERVE = """() => {
-  window.observer?.disconnect();
-  window.seen = [];
-  window.observer = new MutationObserver((changes) => {
-    for (const change of changes) {
-      const text = change.removedNodes.length ? undefined : change.addedNodes[0]?.data;
-      if (text || (change.oldValue === "" && change.target.id === "indicator" && !change.target.hidden)) {
-        seen.push([performance.now() / 1000, text ?? ""]);
-      }
-    }
-  });
-  const options = { subtree: true, childList: true, attributeFilter: ["hidden"], attributeOldValue: true };
-  observer.observe(document.querySelector("#reply p"), options);
-}"""
-
-
-def join(page, site):
-    page.goto(site.url)
-    page.get_by_label("Impatient").check()
-    page.get_by_label("agree to take part").check()
-    page.get_by_role("button", name="Begin").dblclick()
-
-
-def watch(page):
-    page.get_by_role("button", name="Show the answer").click()
-    expect(page.locator("#rate")).to_be_visible()
-
-
-def rate(page, comment=""):
-    grade = simulated_grade(page.locator("#answer").text_content())
-    for scale, value in (("overall", grade), ("content", grade), ("responsiveness", 2)):
-        page.locator(f"[name={scale}][value='{value}']").check()
-    page.get_by_label("Anything to add?").fill(comment)
-    page.get_by_role("button", name="Save and continue").dblclick()
+# A headless browser never hides a tab, so it is told that it has.
+HIDE_TAB = """
+  Object.defineProperty(document, "hidden", { value: true, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+  delete document.hidden;
+"""
+# Frames come as fast as the machine can make them, and each is a sixtieth of a second after the last.
+VIRTUAL_CLOCK = """
+  let nowMs = 0;
+  performance.now = () => nowMs;
+  window.requestAnimationFrame = (draw) => setTimeout(() => draw((nowMs += 1000 / 60)));
+"""
 
 
 def at_first_text(page, script):
@@ -93,32 +71,11 @@ def test_a_completed_study_trains_a_model_that_the_service_then_serves(page, sta
     assert after.scores.responsiveness < before.scores.responsiveness - 1
 
 
-def test_playback_stays_within_50_ms_of_the_design(page, start_site):
-    """A busy machine can stall any browser, so a pattern may be tried again. The limit never moves."""
-    site = start_site(trials=140, speeds=(60.0,), pauses=(0.45,))
-    join(page, site)
-    errors_s = {pattern: [] for pattern in Pattern}
-    expect(page.locator("#show")).to_be_visible()
-    # The same participant, for the steps that are not under test.
-    stand_in = Scripted(site, page.evaluate("localStorage.getItem('legato-participant')"))
-    while any(min(tried, default=1) > 0.05 for tried in errors_s.values()):
-        trial = site.ledger.current_trial(1)
-        assert trial, f"some pattern never played within 50 ms: {errors_s}"
-        if min(errors_s[trial.condition.pattern], default=1) > 0.05:
-            page.reload()
-            expect(page.locator("#show")).to_be_visible()
-            page.evaluate(OBSERVE)
-            watch(page)
-            _, viewing = site.ledger.details(trial)
-            seen_s, texts = zip(*page.evaluate("seen"), strict=True)
-            assert list(texts) == [cue.text for cue in viewing.cues]
-            start_s = seen_s[0] - viewing.shown_s[0]
-            observed_s = max(abs(at_s - start_s - cue.at_s) for at_s, cue in zip(seen_s, viewing.cues, strict=True))
-            errors_s[trial.condition.pattern].append(max(observed_s, viewing.worst_error_s))
-        else:
-            stand_in.watch(trial.number)
-        stand_in.rate(trial.number)
-    print({str(pattern): [round(1000 * error_s) for error_s in tried] for pattern, tried in errors_s.items()})
+def test_each_cue_is_shown_in_the_frame_nearest_its_time(page, start_site):
+    page.add_init_script(VIRTUAL_CLOCK)
+    errors_s = dict(playback_errors_s(page, start_site(trials=len(Pattern), speeds=(60.0,), pauses=(0.45,))))
+    assert set(errors_s) == set(Pattern)
+    assert max(errors_s.values()) < 0.009
 
 
 def test_a_browser_that_freezes_reports_what_it_really_showed(page, start_site):
@@ -137,21 +94,19 @@ def test_a_reload_resumes_and_a_hidden_tab_is_left_out(page, start_site, stored)
     page.locator("#show").click()
     expect(page.locator("#answer")).not_to_be_empty()
     page.reload()
-    # Headless Chromium never hides a tab, so it is told that it has.
-    at_first_text(
-        page,
-        """Object.defineProperty(document, "hidden", { value: true, configurable: true });
-        document.dispatchEvent(new Event("visibilitychange"));
-        delete document.hidden;""",
-    )
+    at_first_text(page, HIDE_TAB)
     page.locator("#show").click()
     expect(page.get_by_role("alert")).to_contain_text("out of view")
     watch(page)
     answer = page.locator("#answer").text_content()
+    fill_in(page, "Half written")
     page.reload()
     expect(page.locator("#answer")).to_have_text(answer)
-    rate(page)
-    expect(page.locator("#done")).to_be_visible()
+    page.goto(f"{site.url}/static/icon.svg")
+    page.go_back()
+    expect(page.get_by_label("Anything to add?")).to_have_value("Half written")
+    page.get_by_role("button", name="Save and continue").click()
+    expect(page.locator("#saved")).to_contain_text("Your 1 rating is saved")
 
     hidden, rated = site.ledger.snapshot()[1]
     assert (hidden.stage, hidden.plays, rated.stage, rated.plays) == ("hidden", 2, "rated", 1)
@@ -165,10 +120,102 @@ def test_a_rating_given_while_the_site_restarts_is_saved(page, service, tmp_path
         join(page, site)
         watch(page)
     rate(page)
-    expect(page.get_by_role("alert")).to_contain_text("connection was lost")
+    expect(page.get_by_role("alert")).to_contain_text("connection to the site was lost")
+    # A change now would not be saved.
+    expect(page.locator("[name=overall]").first).to_be_disabled()
+    expect(page.get_by_label("Anything to add?")).to_be_disabled()
     with running_site(path, service.address, port=site.port) as site:
         expect(page.locator("#done")).to_be_visible()
         assert site.progress()["rated"] == 1
+
+
+def test_a_tab_acts_only_for_the_person_it_was_opened_for(page, start_site):
+    site = start_site(speeds=(1000.0,), pauses=(0.1,))
+    join(page, site)
+    watch(page)
+    code = page.locator("#own .code").text_content()
+    # The first person walks away, and another opens the study.
+    other = page.context.new_page()
+    other.goto(site.url)
+    other.get_by_role("button", name="I am someone else").click()
+    join(other)
+    watch(other)
+
+    rate(page, "The first person's")
+    expect(page.locator("#show")).to_be_visible()
+    assert [(trial.participant, trial.rating.comment) for trial in site.ledger.snapshot()[1] if trial.rating] == [
+        (1, "The first person's")
+    ]
+    page.reload()
+    expect(page.locator("#own .code")).to_have_text(code)
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Leave the study").click()
+    expect(page.locator("#withdrawn")).to_be_visible()
+    assert [person.number for person in site.ledger.snapshot()[0]] == [2]
+
+    other.close()
+    again = page.context.new_page()
+    again.goto(site.url)
+    again.get_by_role("button", name="That was me").click()
+    expect(again.locator("#rate")).to_be_visible()
+
+
+def test_handing_over_gives_a_code_by_which_the_organiser_erases(page, start_site, stored):
+    site, asked = start_site(trials=1, speeds=(1000.0,), pauses=(0.1,)), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
+    join(page, site)
+    watch(page)
+    rate(page)
+    expect(page.locator("#done")).to_be_visible()
+    code = page.locator("#done .code").text_content()
+    page.get_by_role("button", name="Hand over").click()
+    expect(page.locator("#consent")).to_be_visible()
+    assert code in asked[0]
+    assert len(stored(site)) == 1
+
+    page.goto(f"{site.url}/organiser#{site.key}")
+    for typed, reply in (("0000", "Not erased: code: nobody"), (code.lower().replace("-", " "), "1 rating are erased")):
+        page.get_by_label("The code that they quote").fill(typed)
+        page.get_by_role("button", name="Erase").click()
+        expect(page.locator("#erased")).to_contain_text(reply)
+    assert not stored(site)
+
+
+def test_blocked_storage_is_named_and_no_rating_is_not_called_saved(page, start_site):
+    page.add_init_script("""for (const name of ["localStorage", "sessionStorage"]) {
+      Object.defineProperty(window, name, { get() { throw new DOMException("denied", "SecurityError"); } });
+    }""")
+    site = start_site(trials=1, speeds=(20.0,))
+    join(page, site)
+    expect(page.get_by_text("blocks site storage")).to_be_visible()
+    at_first_text(page, HIDE_TAB)
+    page.locator("#show").click()
+    expect(page.locator("#saved")).to_contain_text("No ratings were saved")
+    page.goto(f"{site.url}/playground#{site.key}")
+    page.get_by_role("link", name="Study").click()
+    expect(page.get_by_role("heading", name="Study progress")).to_be_visible()
+
+
+def test_on_a_phone_a_long_answer_marks_its_end_and_lets_the_reader_scroll_up(page, start_site):
+    site = start_site(stimuli=stimuli(text="It is {0}, as I said. " * 150), speeds=(1000.0,), pauses=(0.1,))
+    page.set_viewport_size(PHONE)
+    page.add_init_script(VIRTUAL_CLOCK)
+    join(page, site)
+    watch(page)
+    expect(page.locator("#ended")).to_be_in_viewport()
+    assert page.evaluate("reply.getBoundingClientRect().bottom <= ended.getBoundingClientRect().top")
+    page.locator("#ended").click()
+    expect(page.locator("#ended")).to_be_hidden()
+    rate(page)
+
+    page.evaluate("""new MutationObserver((_, observer) => {
+      if (scrollY < 200) return;
+      observer.disconnect();
+      scrollTo(0, 50);
+    }).observe(answer, { childList: true })""")
+    watch(page)
+    assert page.evaluate("scrollY") == 50
+    expect(page.locator("#ended")).to_be_in_viewport()
 
 
 def test_by_keyboard_at_phone_width_with_markup_that_stays_text(page, start_site, tmp_path):
@@ -183,9 +230,13 @@ def test_by_keyboard_at_phone_width_with_markup_that_stays_text(page, start_site
     page.goto(site.url)
     expect(page.locator("#note")).to_have_text(MARKUP)
     press("Tab", "ArrowDown", "Tab", "Space", "Tab", "Space", "Tab", "Enter")
-    expect(page.locator("#show")).to_be_focused()
+    expect(page.locator("#trial h1")).to_be_focused()
+    # A second Enter must not start the answer before its question is read.
     press("Enter")
+    assert site.ledger.current_trial(1).plays == 0
+    press("Tab", "Enter")
     expect(page.locator("#rate")).to_be_visible()
+    expect(page.locator("#rate button")).to_be_enabled()
     expect(page.locator("#question")).to_contain_text(MARKUP)
     expect(page.locator("#answer")).to_contain_text(MARKUP)
     assert not page.locator("main :is(img, b, script)").count()

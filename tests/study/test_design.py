@@ -117,6 +117,15 @@ def test_a_spreadsheet_s_table_is_read(tmp_path):
     ]
 
 
+def test_code_keeps_its_first_indent_and_prose_loses_its_padding(tmp_path):
+    code = f"    {ANSWER}\n    return"
+    rows = ["Q", "code", 1, 1, f"\n{code}\n"], ["Q", "", 1, 0, f" {ANSWER} "]
+    stimuli = read_stimuli(table(tmp_path, *rows))
+    assert ["".join(stimulus.pieces()) for stimulus in stimuli] == [code, ANSWER]
+    with pytest.raises(InvalidArgumentError, match=re.escape("row 4 (line 7): question: is blank")):
+        read_stimuli(table(tmp_path, *rows, ["", "", 1, 1, ANSWER]))
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
@@ -126,9 +135,9 @@ def test_a_spreadsheet_s_table_is_read(tmp_path):
         (["Q", "maths", "wrong", "dense", ANSWER], "task: 'maths' must be one of"),
         (["Q", "", "wrong", "dense", "Yes."], "answer: has 1 words"),
         (["Q", "", "wrong", "dense", "word " * 4000], "answer: 5,000 tokens is outside"),
-        (["Q", "", "right", "dense", ANSWER], "this question has a right, dense answer already, on line 2"),
+        (["Q", "", "right", "dense", ANSWER], "this question has a right, dense answer already, in row 2"),
     ],
 )
 def test_a_bad_row_is_named(tmp_path, row, message):
-    with pytest.raises(InvalidArgumentError, match=re.escape(f"line 3: {message}")):
+    with pytest.raises(InvalidArgumentError, match=re.escape(f"row 3: {message}")):
         read_stimuli(table(tmp_path, ["Q", "", "right", "dense", ANSWER], row))

@@ -1,14 +1,12 @@
 import json
 import re
-import signal
-import subprocess
-import sys
 
-import httpx
+import numpy as np
 import pytest
 
 from legato_cli.main import main
 from legato_lab.study.playback import Pattern
+from legato_lab.training.answers import from_rated
 from legato_lab.training.sources import Sources
 from tests.study.scripted import Scripted, simulated_grade
 
@@ -42,6 +40,7 @@ def test_the_qonext_export_holds_what_it_can_say_truly_and_the_trainer_reads_it(
         (["--trials", "0"], "trials: 0 is outside 1 to 200"),
         (["--speeds", "0.01"], "speeds[0]: 0.01 is outside 1 to 10,000"),
         (["--stimuli", "absent.csv"], "absent.csv: there is no such file"),
+        (["--check"], "there is no study here"),
         (["--export", "out"], "there is no study here"),
     ],
 )
@@ -50,21 +49,41 @@ def test_a_mistake_is_one_line(options, message, tmp_path, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_the_command_needs_no_extra_starts_its_own_service_and_stops_cleanly(tmp_path):
-    files = ["--file", tmp_path / "study", "--sqlite-path", tmp_path / "store"]
-    without_extra = "import sys, legato_cli.main as m; sys.modules |= dict.fromkeys(m.LAB_PACKAGES); exit(m.command())"
-    command = [sys.executable, "-c", without_extra, "study", "--port", "0", *files]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            link = next(filter(None, (re.search(r"(http://127.0.0.1:\d+)/\w+#(\S+)", line) for line in process.stdout)))
-            played = httpx.post(
-                f"{link[1]}/api/private/playground/play",
-                headers={"Authorization": f"Bearer {link[2]}"},
-                json={"latency": {"tokens_per_s": 1000}},
-                timeout=60,
-                trust_env=False,
-            )
-        finally:
-            process.send_signal(signal.SIGTERM)
-        assert process.wait() == 0
-    assert 1 < json.loads(played.text.splitlines()[-1])["scores"]["paced"]["overall"] <= 5
+def test_every_download_trains_as_the_store_does(start_site, stored, tmp_path):
+    site = start_site(trials=14, speeds=(10.0, 100.0), pauses=(3.0, 7.0))
+    Scripted(site).join().finish()
+    Scripted(site).join().watch(1)
+    assert main(["study", "--file", str(site.ledger.path), "--export", str(tmp_path / "out")]) == 0
+    (tmp_path / "qonext.zip").write_bytes(site.organiser("study/qonext.zip").content)
+    text = site.organiser("study/trials.csv").text
+    (tmp_path / "renamed.csv").write_text(re.sub(r"rated_(\w+)", r"\1_rating", text))
+    (tmp_path / "first-release.csv").write_text(text.replace('"answer"', '"unknown"'))
+    in_store = {rated.answer_id: from_rated(rated, "") for rated in stored(site)}
+
+    def read(*names):
+        sources = Sources()
+        sources.add_paths([tmp_path / name for name in names])
+        return sources
+
+    for names in (["out"], ["out/trials.csv"], ["renamed.csv"], ["qonext.zip", "out"]):
+        answers = read(*names).answers
+        assert len(answers) == 14
+        for answer in answers:
+            np.testing.assert_allclose(answer.row, in_store[answer.answer_id].row, atol=1e-3)
+            assert answer.given == in_store[answer.answer_id].given
+    assert read("out").notes == ["trials.csv: left out 1 trials that were not rated."]
+    assert len(read("qonext.zip").answers) == site.progress()["in_qonext"] > 0
+    for answer, trial in zip(read("first-release.csv").answers, site.ledger.snapshot()[1], strict=False):
+        assert answer.length_assumed
+        if len(trial.condition.pattern.positions) == 1:
+            waited_s = answer.factors.first_token_s + answer.factors.pause_duration_s
+            assert waited_s == pytest.approx(trial.condition.pause_s, rel=0.1)
+
+
+def test_check_lists_the_study_that_is_named_and_changes_nothing(start_site, capsys):
+    site = start_site()
+    check = ["study", "--check", "--file", str(site.ledger.path)]
+    assert main([*check, "--trials", "5"]) == main(check) == 0
+    assert re.findall(r"Questions: (\d+).*each: (\d+)", capsys.readouterr().out) == [("3", "5"), ("3", "2")]
+    Scripted(site).join()
+    assert main([*check, "--trials", "5"]) == 2

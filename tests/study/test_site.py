@@ -42,7 +42,8 @@ def test_repeated_calls_count_once(start_site, stored):
         list(threads.map(lambda _: person.join(), range(4)))
         person.watch(1)
         steps = list(threads.map(lambda _: person.rate(1, grade=5), range(4)))
-    person.rate(1, grade=1)
+    assert person.rate(1, grade=1)["already_rated"]
+    assert not any("already_rated" in step for step in steps)
 
     assert {step["trial"] for step in steps} == {2}
     assert site.progress()["joined"] == 1
@@ -57,16 +58,16 @@ def test_the_study_survives_a_restart_and_ratings_wait_for_the_service(tmp_path,
         person.watch(1)
         person.rate(1, comment="Kept")
         left_at = person.watch(2)
-        assert eventually(lambda: site.progress()["problem"])
+        assert eventually(lambda: site.progress()["problems"].get("ratings"))
 
     with running_site(path, service.address) as site:
         person = Scripted(site, person.token)
         assert (person.call("step"), site.key) == (left_at, key)
-        assert person.rate(2) == {"step": "done"}
+        assert person.rate(2)["rated"] == 2
         assert (site.progress()["unsent"], site.progress()["comments"][0]["text"]) == (2, "Kept")
         service = start_service(port=service.port)
-        eventually(lambda: not site.progress()["unsent"] and not site.progress()["problem"])
-    assert [bool(answer.features) for answer in service.engine.view.store.rated_answers()] == [True, True]
+        eventually(lambda: not site.progress()["unsent"] and not site.progress()["problems"])
+    assert [bool(answer.features) for answer in service.engine.store.rated_answers()] == [True, True]
 
 
 def test_a_rating_that_waited_for_days_keeps_its_timing(tmp_path, monkeypatch, start_site, stored):
@@ -90,7 +91,18 @@ def test_withdrawing_erases_a_participant_here_and_in_the_service(start_site, st
 
     assert [answer.mbti for answer in stored(site)] == ["ENFP"]
     assert not re.search(b"My secret|ISTJ", site.ledger.path.read_bytes())
-    assert leaver.call("step")["step"] == "consent"
+    assert leaver.call("step") == leaver.call("withdraw") == leaver.rate(1) == {"step": "withdrawn"}
+    assert Scripted(site).send("withdraw").status_code == 401
+
+
+def test_an_erasure_that_waits_is_named_as_one(start_site, start_service):
+    service = start_service()
+    site = start_site(service.address)
+    person = Scripted(site).join()
+    service.stop()
+    person.call("withdraw")
+    assert list(eventually(lambda: site.progress()["problems"])) == ["erasures"]
+    assert site.progress()["unerased"] == 1
 
 
 def test_the_design_is_fixed_once_someone_has_joined(tmp_path):
@@ -122,7 +134,7 @@ def test_a_participant_is_told_nothing_of_the_condition(start_site):
         replies += [person.call("step"), *person.call("play", trial=trial)["cues"], person.watch(trial)]
         assert person.call("play", trial=trial + 1) == {"cues": None}
         person.rate(trial)
-    assert set().union(*replies) == {"step", "trial", "question", "monospace", "answer", "at_s", "text"}
+    assert set().union(*replies) == {"step", "code", "trial", "question", "monospace", "answer", "at_s", "text"}
     assert not re.search("wrong|right|wordy|dense|pause|burst", json.dumps(replies))
 
 
@@ -150,7 +162,12 @@ def test_bad_calls_are_refused_with_their_cause(start_site):
 def test_only_the_organiser_gets_the_organiser_s_data(start_site):
     site = start_site()
     gets = [("GET", name) for name in ("study/progress", "study/trials.csv", "study/qonext.zip", "playground/backends")]
-    for method, name in [*gets, ("POST", "playground/play"), ("POST", "playground/recordings")]:
+    for method, name in [
+        *gets,
+        ("POST", "study/erase"),
+        ("POST", "playground/play"),
+        ("POST", "playground/recordings"),
+    ]:
         for headers in ({}, {"Authorization": f"Bearer {Scripted(site).join().token}"}):
             assert site.http.request(method, f"/api/private/{name}", headers=headers).status_code == 401
     assert all(site.organiser(name).is_success for _, name in gets)

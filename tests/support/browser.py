@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -9,19 +10,23 @@ import pytest
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-# Not session-wide: Playwright keeps an event loop running in this thread, which would break later `asyncio.run` calls.
-@pytest.fixture(scope="module")
-def browser():
+@contextmanager
+def launch():
     path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if path is None:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("no Chromium on PATH, so pages are NOT tested: install it, with `apt-get install chromium` on Debian")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+    with sync_playwright() as driver, closing(driver.chromium.launch(executable_path=path, args=QUIET)) as chromium:
         yield chromium
-        chromium.close()
+
+
+# Not session-wide: Playwright keeps an event loop running in this thread, which would break later `asyncio.run` calls.
+@pytest.fixture(scope="module")
+def browser():
+    with launch() as chromium:
+        yield chromium
 
 
 @pytest.fixture

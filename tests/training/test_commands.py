@@ -56,7 +56,7 @@ def test_a_pilot_says_what_it_could_not_validate_and_is_repeatable(tmp_path):
     for file in (tmp_path / "first").iterdir():
         assert file.read_bytes() == (tmp_path / "second" / file.name).read_bytes()
     assert any("too little to validate on" in warning for warning in metrics["warnings"])
-    assert any("pilot.csv: line 6" in note for note in metrics["assumptions"])
+    assert any("pilot.csv: row 6" in note for note in metrics["assumptions"])
     assert "like.log_loss" in Model.load(tmp_path / "first").manifest.metrics
     assert '"\'=1+1"' in (tmp_path / "first" / "held-out.csv").read_text()
     assert "<b>pilot" not in (tmp_path / "first" / "report.html").read_text()

@@ -74,12 +74,12 @@ def test_every_format_gives_the_same_answer(tmp_path, name):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("overall_rating\n3\n\n6", "line 4: overall_rating: 6.0 is outside 1 to 5"),
-        ("verdict\nlike\nmeh", "line 3: verdict: 'meh' must be one of like, dislike"),
-        ("mbti,like\nABCD,1", "line 2: mbti: must be four letters"),
-        ("patience,like\n4,1", "line 2: patience: must be 1, 2 or 3"),
-        ("first_token_s,like\n2,1", "line 2: tokens_per_s: is missing"),
-        ("tokens_per_s,pause_duration_s,like\n20,3,1", "line 2: pause_position: is missing"),
+        ("overall_rating\n3\n\n6", "row 4: overall_rating: 6.0 is outside 1 to 5"),
+        ("verdict\nlike\nmeh", "row 3: verdict: 'meh' must be one of like, dislike"),
+        ("mbti,like\nABCD,1", "row 2: mbti: must be four letters"),
+        ("patience,like\n4,1", "row 2: patience: must be 1, 2 or 3"),
+        ("first_token_s,like\n2,1", "row 2: tokens_per_s: is missing"),
+        ("tokens_per_s,pause_duration_s,like\n20,3,1", "row 2: pause_position: is missing"),
         ("user_id,stars\nu,3", "has no ratings: it needs one of the columns overall_rating"),
     ],
 )
@@ -115,7 +115,7 @@ def test_an_answer_in_two_exports_counts_once_as_last_read(tmp_path):
 def test_user_ids_that_differ_only_in_case_share_a_fold_and_are_noted(tmp_path):
     panel = Panel(read(written(tmp_path, "typed.csv", "user_id,like\nann,1\nAnn,0\nbo,1")).answers)
     assert (panel.ratings.rater.tolist(), panel.ratings.person.tolist()) == ([0, 1, 2], [0, 0, 1])
-    assert any("typed.csv: line 3" in note for note in assumptions(panel, 200, False))
+    assert any("typed.csv: row 3" in note for note in assumptions(panel, 200, False))
 
 
 def test_sittings_with_the_same_traits_are_one_person(tmp_path):

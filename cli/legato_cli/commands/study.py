@@ -6,10 +6,25 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
+from legato import Client
 from legato.errors import InvalidArgumentError
+from legato.text.tokens import tokens_in
 from legato_cli.options import add_server_options, add_store_options, connect, store_settings
 from legato_cli.printing import print_json, print_lines, print_table
 from legato_cli.site import add_site_options, serve_site, site_url
+from legato_lab.site.server import listen
+from legato_lab.study import exports
+from legato_lab.study.courier import check_access
+from legato_lab.study.design import Design
+from legato_lab.study.destination import Destination
+from legato_lab.study.ledger import Ledger
+from legato_lab.study.restart import choose_destination
+from legato_lab.study.section import study_section
+from legato_lab.study.stimuli import by_question, read_stimuli
+
+_ACCESS_FILES = ("token_file", "ca_file", "cert_file", "key_file")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     # It has no default here, so that a study never reaches a production service by accident.
     service = parser.add_argument_group("the service; by default the site starts its own", conflict_handler="resolve")
     service.add_argument("--target", metavar="HOST:PORT", help="use this one")
+    service.add_argument("--moved", action="store_true", help="the study's service or store is now at the place named")
 
     design = parser.add_argument_group("the design; kept in the study's file, and fixed once someone has joined")
     design.add_argument("--stimuli", type=Path, metavar="TABLE", help="questions and answers; by default a starter set")
@@ -35,11 +51,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import platformdirs
-
     path = args.file or platformdirs.user_data_path("legato") / "study.sqlite3"
     if args.check:
-        _check(args)
+        _check(path, args)
     elif args.export:
         _export(path, args.export)
     else:
@@ -47,8 +61,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _choices(args: argparse.Namespace) -> dict[str, Any]:
-    from legato_lab.study.stimuli import read_stimuli
-
     choices = {
         "stimuli": args.stimuli and read_stimuli(args.stimuli),
         "speeds": args.speeds and tuple(sorted(args.speeds)),
@@ -58,25 +70,26 @@ def _choices(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in choices.items() if value is not None}
 
 
-def _check(args: argparse.Namespace) -> None:
-    from legato.text.tokens import tokens_in
-    from legato_lab.study.design import Design
-    from legato_lab.study.stimuli import by_question, read_stimuli
-
-    design = Design(**{"stimuli": read_stimuli(), **_choices(args)})
+def _check(path: Path, args: argparse.Namespace) -> None:
+    choices = _choices(args)
+    # New stimuli are checked on their own, unless they are meant for a study that is named.
+    if path.is_file() and (args.file or not args.stimuli):
+        with Ledger(path) as ledger:
+            design, about = ledger.design_with(choices), f"The study in {path}"
+    elif args.file and not choices:
+        raise InvalidArgumentError(f"{path}: there is no study here; name its file with --file")
+    else:
+        design, about = Design(**{"stimuli": read_stimuli(), **choices}), "A new study"
     if args.json:
         print_json(design)
         return
     rows = [(" ".join(s.question.split())[:60], s.task or "", s.version, tokens_in(s.answer)) for s in design.stimuli]
     print_table(["question", "task", "answer", "tokens"], rows, labels=3)
     questions = len(by_question(design.stimuli))
-    print_lines([f"Questions: {questions:,}. Answers: {len(rows):,}. Trials for each person: {design.trials_each}."])
+    print_lines([f"{about}. Questions: {questions:,}. Answers: {len(rows):,}. Trials each: {design.trials_each}."])
 
 
 def _export(path: Path, folder: Path) -> None:
-    from legato_lab.study import exports
-    from legato_lab.study.ledger import Ledger
-
     if not path.is_file():
         raise InvalidArgumentError(f"{path}: there is no study here; name its file with --file")
     # Files left from an earlier export could hold people who have since withdrawn.
@@ -92,32 +105,53 @@ def _export(path: Path, folder: Path) -> None:
 
 
 def _serve(path: Path, args: argparse.Namespace) -> None:
-    from legato import Client
-    from legato_lab.site.server import listen
-    from legato_lab.study.ledger import Ledger
-    from legato_lab.study.section import study_section
-
-    if args.target and (args.redis_url or args.sqlite_path):
+    named = args.redis_url is not None or args.sqlite_path
+    if args.target and named:
         raise InvalidArgumentError("--target: that service has its own store, so leave out the store's option")
     with ExitStack() as stack:
         listener = stack.enter_context(listen(args.host, args.port))
         ledger = stack.enter_context(Ledger(path, _choices(args)))
-        if args.target:
-            client, store = connect(args), f"the service at {args.target}"
-        else:
-            print("Starting. The first start compiles the model's kernels, which takes a while.", file=sys.stderr)
-            from legato_service.server import start
+        destination = choose_destination(ledger, _destination(args), named=bool(args.target or named), moved=args.moved)
+        client = stack.enter_context(_connect(destination, args, stack))
+        check_access(ledger, client)
+        ledger.set_destination(destination)
 
-            # Only this site calls it, wherever the site itself listens.
-            service = stack.enter_context(start(store_settings(args, host="127.0.0.1", port=0)))
-            args.target, store = service.address, service.engine.view.store.database.description
-            guarded = service.settings.tokens_dir or service.settings.tls_cert
-            client = connect(args) if guarded else Client(service.address)
-        stack.enter_context(client)
         site, key = site_url(args, listener, public=True), ledger.organiser_key
-        greeting = (
-            f"For you; keep these to yourself\n  playground  {site}/playground#{key}\n"
-            f"  progress    {site}/organiser#{key}\nFor participants\n  study       {site}/\n"
-            f"The study is kept in {path}\nRatings go to {store}"
-        )
-        serve_site(args, listener, study_section(ledger, client), client, key=key, greeting=greeting)
+        lines = [
+            "For you; keep these to yourself",
+            f"  playground  {site}/playground#{key}",
+            f"  progress    {site}/organiser#{key}",
+            "For participants",
+            f"  study       {site}/",
+            *([f"On this machine the site is also at {site_url(args, listener)}"] if args.allow_host else []),
+            f"The study is kept in {path}",
+            f"Ratings go to {destination}",
+        ]
+        section = study_section(ledger, client, invitation=f"{site}/" if args.allow_host else "")
+        serve_site(args, listener, section, client, key=key, greeting="\n".join(lines))
+
+
+def _destination(args: argparse.Namespace) -> Destination:
+    """What the options and variables say, before the study's file is asked."""
+    files = {name: str(Path(file).resolve()) for name in _ACCESS_FILES if (file := getattr(args, name))}
+    access = {name: value for name in ("tls", "server_name") if (value := getattr(args, name))} | files
+    if args.target:
+        return Destination(target=args.target, access=access)
+    settings = store_settings(args)
+    if settings.redis_url:
+        return Destination(redis_url=settings.redis_url, access=access)
+    return Destination(sqlite_path=str(settings.sqlite_path.resolve()), access=access)
+
+
+def _connect(destination: Destination, args: argparse.Namespace, stack: ExitStack) -> Client:
+    target = destination.target
+    if not target:
+        print("Starting. The first start compiles the model's kernels, which takes a while.", file=sys.stderr)
+        from legato_service.server import start
+
+        # Only this site calls it, wherever the site itself listens.
+        service = stack.enter_context(start(destination.settings(host="127.0.0.1", port=0)))
+        target = service.address
+        if not (service.settings.tokens_dir or service.settings.tls_cert):
+            return Client(target)
+    return connect(argparse.Namespace(**vars(args) | destination.access | {"target": target}))

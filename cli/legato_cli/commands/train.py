@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="QoNext's folder, a ratings table (CSV or JSONL) or a file from `legato export`; none reads the store",
+        help="a ratings table, QoNext's folder, a study's results or a file from `legato export`; none reads the store",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model, its figures and report")
     parser.add_argument("--tokens", type=float, metavar="N", help="the length of answers that give none (default 200)")

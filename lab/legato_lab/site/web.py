@@ -32,6 +32,7 @@ _STATUSES = {
     errors.InvalidArgumentError: 400,
     errors.UnauthenticatedError: 401,
     errors.PermissionDeniedError: 403,
+    errors.NotFoundError: 404,
     errors.ResourceExhaustedError: 413,
 }
 

@@ -1,21 +1,34 @@
-"""Carries ratings and withdrawals from the ledger to the service, until the service has taken each."""
+"""Sends ratings and erasures from the ledger to the service, and retries until the service has taken each."""
 
 import logging
 import sqlite3
 import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Self
+from typing import Self, TypeVar
 
 from legato import Client
-from legato.errors import LegatoError, UnavailableError
+from legato.errors import LegatoError, PermissionDeniedError, UnauthenticatedError, UnavailableError
 from legato.values import Feedback
 from legato_lab.study.ledger import Ledger
 from legato_lab.study.records import Trial
 from legato_service.rated import STUDY_MEASURE
 
+T = TypeVar("T")
 _RETRY_S = 1.0
 _log = logging.getLogger(__name__)
+
+
+def check_access(ledger: Ledger, client: Client) -> None:
+    """Participants are promised erasure, so a study does not start with a token that cannot erase."""
+    try:
+        # Participants are numbered from 1, so this erases nobody.
+        client.delete_user(ledger.user_id(0))
+    except (PermissionDeniedError, UnauthenticatedError) as error:
+        raise PermissionDeniedError(
+            f"the service would not erase those who leave the study ({error}); give an admin token with --token-file"
+        ) from None
+    except LegatoError as error:
+        _log.warning("The service does not answer, so ratings and erasures will wait in %s: %s", ledger.path, error)
 
 
 class Courier:
@@ -23,8 +36,8 @@ class Courier:
 
     def __init__(self, ledger: Ledger, client: Client) -> None:
         self._ledger, self._client = ledger, client
-        # Why something is still waiting, for the organiser.
-        self.problem = ""
+        # Why "erasures" or "ratings" are still waiting, for the organiser.
+        self.problems: dict[str, str] = {}
         self._news, self._closing = threading.Event(), False
         self._thread = threading.Thread(target=self._work, name="legato-study-courier", daemon=True)
 
@@ -45,30 +58,17 @@ class Courier:
         while True:
             self._news.clear()
             last = self._closing
-            try:
-                problem = self._deliver()
-            except (UnavailableError, sqlite3.Error) as error:
-                problem = str(error)
-            if problem and not self.problem:
-                _log.warning("Ratings are kept in %s until the service takes them: %s", self._ledger.path, problem)
-            self.problem = problem
+            found = {
+                "erasures": _send_each(self._ledger.unerased, self._erase),
+                "ratings": _send_each(self._ledger.unsent, self._send),
+            }
+            problems = {kind: problem for kind, problem in found.items() if problem}
+            for kind in problems.keys() - self.problems.keys():
+                _log.warning("The service has not taken some %s, which wait to be retried: %s", kind, problems[kind])
+            self.problems = problems
             if last:
                 return
-            self._news.wait(_RETRY_S if problem else None)
-
-    def _deliver(self) -> str:
-        errands: list[Callable[[], None]] = [partial(self._erase, number) for number in self._ledger.unerased()]
-        errands += [partial(self._send, trial) for trial in self._ledger.unsent()]
-        problem = ""
-        for errand in errands:
-            try:
-                errand()
-            except UnavailableError:
-                raise
-            except LegatoError as error:
-                # One that is refused must not hold up the rest.
-                problem = str(error)
-        return problem
+            self._news.wait(_RETRY_S if problems else None)
 
     def _erase(self, participant: int) -> None:
         self._client.delete_user(self._ledger.user_id(participant))
@@ -87,7 +87,7 @@ class Courier:
             responsiveness=rating.responsiveness,
             measures={STUDY_MEASURE: trial.number},
         )
-        # First, because the service keeps an unrated record for only a day, and this one may have waited longer.
+        # Feedback goes first, because the service keeps an unrated record for only a day, and this may be older.
         self._client.submit_feedback(
             user_id=user_id, answer_id=answer_id, feedback=feedback, given_unix_s=trial.rated_unix_s
         )
@@ -101,3 +101,19 @@ class Courier:
             started_unix_s=trial.started_unix_s,
         )
         self._ledger.mark_sent(trial)
+
+
+def _send_each(waiting: Callable[[], list[T]], send: Callable[[T], None]) -> str:
+    """Returns the last error, or "". An item that is refused does not hold up the rest."""
+    problem = ""
+    try:
+        for item in waiting():
+            try:
+                send(item)
+            except UnavailableError:
+                raise
+            except LegatoError as error:
+                problem = str(error)
+    except (UnavailableError, sqlite3.Error) as error:
+        return str(error)
+    return problem

@@ -18,11 +18,10 @@ from legato_lab.tables import write_csv
 
 # Only the first is known to be QoNext's own name.
 _CATEGORIES = {Task.KNOWLEDGE: "Knowledge & Reasoning", Task.CREATIVE: "Creative", Task.CODE: "Code", Task.CHAT: "Chat"}
-# The ratings' columns are not named as `legato train` reads them: it would take bursts for an even flow.
-_TRIAL_COLUMNS = (
+TRIAL_COLUMNS = (
     *("participant", "mbti", "patience", "trial", "stage", "question", "task", "accuracy", "density", "source"),
     *("pattern", "tokens_per_s", "pause_s", "indicator", "at_boundary", "plays", "worst_error_s"),
-    *("rated_overall", "rated_content", "rated_responsiveness", "comment"),
+    *("rated_overall", "rated_content", "rated_responsiveness", "comment", "answer"),
 )
 _ABOUT = """\
 Ratings from a Legato study, in the format of the QoNext data set: one file for each participant.
@@ -79,13 +78,13 @@ def trials_csv(ledger: Ledger) -> str:
                 *(ledger.user_id(trial.participant), profile.mbti, profile.patience, trial.number, trial.stage),
                 *(stimulus.question, stimulus.task, int(stimulus.right), int(stimulus.dense), stimulus.source),
                 *(shown.pattern, shown.tokens_per_s, shown.pause_s, shown.indicator, shown.at_boundary),
-                *(trial.plays, error_s, *said),
+                *(trial.plays, error_s, *said, stimulus.answer),
             )
         )
     # The mark tells a spreadsheet that the comments are UTF-8.
     file = io.StringIO(newline="")
     file.write("\ufeff")
-    write_csv(file, _TRIAL_COLUMNS, rows)
+    write_csv(file, TRIAL_COLUMNS, rows)
     return file.getvalue()
 
 

@@ -1,6 +1,7 @@
 """A study's own state, in one SQLite file. A change is on disk before its method returns, and is safe to repeat."""
 
 import hashlib
+import re
 import secrets
 import sqlite3
 import threading
@@ -13,20 +14,22 @@ from typing import Any, Self
 
 from msgspec import json, structs
 
-from legato.errors import InvalidArgumentError, ResourceExhaustedError
+from legato.errors import InvalidArgumentError, NotFoundError, ResourceExhaustedError
 from legato.values import Profile
 from legato_lab.study.design import Design, deal
+from legato_lab.study.destination import Destination
 from legato_lab.study.playback import Cue, Viewing, cues_for
 from legato_lab.study.records import Participant, Rating, Stage, Trial
 from legato_lab.study.stimuli import read_stimuli
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_PARTICIPANTS = 10_000
 # "Lgst", so that another program's database is never taken for a study.
 _APPLICATION_ID = 0x4C677374
+_CODE_BYTES = 6
 _SCHEMA = (
-    "CREATE TABLE study (id TEXT, organiser_key TEXT, design BLOB, tally BLOB)",
-    # One who withdrew has no token and no record, and is `erased` once the service has forgotten them too.
+    "CREATE TABLE study (id TEXT, organiser_key TEXT, design BLOB, tally BLOB, destination BLOB)",
+    # One who withdrew has no record, and is `erased` once the service has erased them too.
     "CREATE TABLE participants (number INTEGER PRIMARY KEY, token_hash BLOB UNIQUE, record BLOB, erased INTEGER)",
     "CREATE TABLE trials (participant INTEGER, number INTEGER, record BLOB, viewing BLOB, unsent INTEGER DEFAULT 0,"
     " PRIMARY KEY (participant, number))",
@@ -85,6 +88,22 @@ class Ledger:
         found = self._run("SELECT number FROM participants WHERE token_hash = ?", _hashed(token))
         return found[0][0] if found else None
 
+    def participant_with_code(self, code: str) -> int:
+        """`code` is what `erasure_code` gave, as a person may copy it."""
+        digits = re.sub(r"[\W_]", "", code).upper().translate(str.maketrans("OIL", "011"))
+        found = self._run(
+            "SELECT number FROM participants WHERE hex(substr(token_hash, 1, ?)) = ?", _CODE_BYTES, digits
+        )
+        if not digits or not found:
+            raise NotFoundError("code: nobody in this study has it; a code looks like 1A2B-3C4D-5E6F")
+        return int(found[0][0])
+
+    def has_withdrawn(self, participant: int) -> bool:
+        return bool(self._run("SELECT 1 FROM participants WHERE number = ? AND record IS NULL", participant))
+
+    def count_ratings(self, participant: int) -> int:
+        return sum(trial.stage == Stage.RATED for trial in self._trials("WHERE participant = ?", participant))
+
     def current_trial(self, participant: int) -> Trial | None:
         """None once they have finished."""
         trials = self._trials("WHERE participant = ?", participant)
@@ -111,19 +130,22 @@ class Ledger:
             self._update(trial, stage=Stage.WATCHED, worst_error_s=viewing.worst_error_s)
             self._set(trial, "viewing", json.encode(viewing))
 
-    def rate(self, participant: int, number: int, rating: Rating) -> None:
-        """The first rating of a trial stands."""
+    def rate(self, participant: int, number: int, rating: Rating) -> bool:
+        """The first rating of a trial stands. Returns False if that one differs from this."""
         with self._transaction():
             if trial := self._if_current(participant, number, Stage.WATCHED):
                 self._update(trial, stage=Stage.RATED, rating=rating, rated_unix_s=time.time())
                 self._set(trial, "unsent", 1)
-            elif not any(t.rating for t in self._trials("WHERE participant = ? AND number = ?", participant, number)):
-                raise InvalidArgumentError(f"trial: {number} has not been watched, so it cannot be rated")
+                return True
+            for trial in self._trials("WHERE participant = ? AND number = ?", participant, number):
+                if trial.rating:
+                    return trial.rating == rating
+            raise InvalidArgumentError(f"trial: {number} has not been watched, so it cannot be rated")
 
     def withdraw(self, participant: int) -> None:
         with self._transaction():
             self._run("DELETE FROM trials WHERE participant = ?", participant)
-            self._run("UPDATE participants SET token_hash = NULL, record = NULL WHERE number = ?", participant)
+            self._run("UPDATE participants SET record = NULL WHERE number = ?", participant)
 
     def snapshot(self) -> tuple[list[Participant], list[Trial]]:
         """Everyone who has not withdrawn, and all their trials."""
@@ -156,31 +178,58 @@ class Ledger:
     def mark_erased(self, participant: int) -> None:
         self._run("UPDATE participants SET erased = 1 WHERE number = ?", participant)
 
+    @property
+    def destination(self) -> Destination | None:
+        """None until the study is first served."""
+        [(stored,)] = self._run("SELECT destination FROM study")
+        return json.decode(stored, type=Destination) if stored else None
+
+    def set_destination(self, destination: Destination) -> None:
+        self._run("UPDATE study SET destination = ?", json.encode(destination.without_password()))
+
+    def has_data_in_service(self) -> bool:
+        """Whether the service may hold a rating. One that is marked unsent may have arrived all the same."""
+        return bool(self.unerased()) or any(trial.rating for trial in self._trials(""))
+
+    def design_with(self, choices: Mapping[str, Any]) -> Design:
+        """Raises if they would change the design of a study that people have joined."""
+        design = Design(**{**structs.asdict(self.design), **choices})
+        # Format 1 kept answers without their first indent, and the same table must still count as the same.
+        if [structs.replace(s, answer=s.answer.lstrip()) for s in design.stimuli] == self.design.stimuli:
+            design = structs.replace(design, stimuli=self.design.stimuli) if self._has_participants() else design
+        changed = [name for name in choices if getattr(design, name) != getattr(self.design, name)]
+        if changed and self._has_participants():
+            raise InvalidArgumentError(
+                f"{self.path}: people have joined this study, so its {' and '.join(changed)} cannot change; "
+                "name a new file with --file to start another"
+            )
+        return design
+
+    def _has_participants(self) -> bool:
+        return bool(self._run("SELECT 1 FROM participants WHERE record IS NOT NULL LIMIT 1"))
+
     def _open(self, choices: Mapping[str, Any]) -> None:
         if not self._run("SELECT 1 FROM sqlite_master"):
             for statement in _SCHEMA:
                 self._run(statement)
             starter = json.encode(Design(stimuli=read_stimuli()))
             self._run(
-                "INSERT INTO study VALUES (?, ?, ?, '{}')", secrets.token_hex(4), secrets.token_urlsafe(), starter
+                "INSERT INTO study VALUES (?, ?, ?, '{}', NULL)", secrets.token_hex(4), secrets.token_urlsafe(), starter
             )
         if self._run("PRAGMA application_id") != [(_APPLICATION_ID,)]:
             raise InvalidArgumentError(f"{self.path}: is a database, but not a study's")
+        if self._run("PRAGMA user_version") == [(1,)]:
+            self._run("ALTER TABLE study ADD COLUMN destination BLOB")
+            self._run("PRAGMA user_version = 2")
         if (version := self._run("PRAGMA user_version")[0][0]) != FORMAT_VERSION:
             raise InvalidArgumentError(f"{self.path}: has format {version}, and this Legato reads {FORMAT_VERSION}")
         [(study_id, key, stored)] = self._run("SELECT id, organiser_key, design FROM study")
-        before = json.decode(stored, type=Design)
         self.id: str = study_id
         self.organiser_key: str = key
-        self.design = Design(**{**structs.asdict(before), **choices})
-        changed = [name for name in choices if getattr(self.design, name) != getattr(before, name)]
-        if changed and self._run("SELECT 1 FROM participants WHERE record IS NOT NULL LIMIT 1"):
-            raise InvalidArgumentError(
-                f"{self.path}: people have joined this study, so its {' and '.join(changed)} cannot change; "
-                "name a new file with --file to start another"
-            )
-        if changed:
-            self._run("UPDATE study SET design = ?, tally = '{}'", json.encode(self.design))
+        self.design: Design = json.decode(stored, type=Design)
+        if (design := self.design_with(choices)) != self.design:
+            self.design = design
+            self._run("UPDATE study SET design = ?, tally = '{}'", json.encode(design))
 
     def _cues(self, trial: Trial) -> list[Cue]:
         return cues_for(self.design.stimuli[trial.stimulus].pieces(), trial.condition)
@@ -209,6 +258,11 @@ class Ledger:
         with self._lock, self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
+
+
+def erasure_code(token: str) -> str:
+    """What a participant quotes to the organiser to be erased. It gives no access to their trials."""
+    return _hashed(token)[:_CODE_BYTES].hex("-", 2).upper()
 
 
 def _hashed(token: str) -> bytes:

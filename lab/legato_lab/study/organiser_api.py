@@ -3,21 +3,36 @@
 import io
 import zipfile
 
+import msgspec
 from fastapi import APIRouter, Response
 
-from legato_lab.site.web import json_response
+from legato_lab.site.web import json_response, parse
 from legato_lab.study import exports
 from legato_lab.study.courier import Courier
 from legato_lab.study.ledger import Ledger
+from legato_lab.study.participant_api import Body
 from legato_lab.study.progress import progress_of
 
 
-def organiser_routes(ledger: Ledger, courier: Courier) -> APIRouter:
+class _Erasure(msgspec.Struct, forbid_unknown_fields=True):
+    code: str
+
+
+def organiser_routes(ledger: Ledger, courier: Courier, invitation: str) -> APIRouter:
     routes = APIRouter(prefix="/study")
 
     @routes.get("/progress")
     def progress() -> Response:
-        return json_response(progress_of(ledger) | {"problem": courier.problem})
+        return json_response(progress_of(ledger) | {"problems": courier.problems, "invitation": invitation})
+
+    @routes.post("/erase")
+    def erase(body: Body) -> Response:
+        participant = ledger.participant_with_code(parse(body, _Erasure).code)
+        erased = {"participant": participant, "ratings": ledger.count_ratings(participant)}
+        erased["already"] = ledger.has_withdrawn(participant)
+        ledger.withdraw(participant)
+        courier.wake()
+        return json_response(erased)
 
     @routes.get("/trials.csv")
     def trials() -> Response:

@@ -9,7 +9,7 @@ from legato.errors import InvalidArgumentError, UnauthenticatedError
 from legato.values import Patience, Profile, Task
 from legato_lab.site.web import bearer, json_response, parse, read_bytes
 from legato_lab.study.courier import Courier
-from legato_lab.study.ledger import Ledger
+from legato_lab.study.ledger import Ledger, erasure_code
 from legato_lab.study.records import Rating, Stage
 
 # The browser draws the token, so that joining twice is joining once. This is 128 bits in hex.
@@ -50,12 +50,12 @@ def participant_routes(ledger: Ledger, courier: Courier) -> APIRouter:
 
     def known(token: str) -> int:
         if (participant := ledger.participant_with(token)) is None:
-            raise UnauthenticatedError("you have not joined this study; reload the page")
+            raise UnauthenticatedError("This study does not know you, so nothing was changed. Ask its organiser.")
         return participant
 
     @routes.get("/step")
     def step(token: Token) -> Response:
-        return json_response(_step(ledger, ledger.participant_with(token)))
+        return json_response(_step(ledger, token))
 
     @routes.post("/join")
     def join(token: Token, body: Body) -> Response:
@@ -80,29 +80,37 @@ def participant_routes(ledger: Ledger, courier: Courier) -> APIRouter:
     @routes.post("/rate")
     def rate(token: Token, body: Body) -> Response:
         rated = parse(body, _Rated)
-        ledger.rate(known(token), rated.trial, rated.rating)
+        participant = known(token)
+        stands = ledger.has_withdrawn(participant) or ledger.rate(participant, rated.trial, rated.rating)
         courier.wake()
-        return step(token)
+        return json_response(_step(ledger, token) | ({} if stands else {"already_rated": True}))
 
     @routes.post("/withdraw")
     def withdraw(token: Token) -> Response:
-        if participant := ledger.participant_with(token):
-            ledger.withdraw(participant)
-            courier.wake()
-        return json_response({"step": "withdrawn"})
+        ledger.withdraw(known(token))
+        courier.wake()
+        return step(token)
 
     return routes
 
 
-def _step(ledger: Ledger, participant: int | None) -> dict[str, Any]:
+def _step(ledger: Ledger, token: str) -> dict[str, Any]:
     """What the page should show now."""
-    design = ledger.design
+    design, participant = ledger.design, ledger.participant_with(token)
     if participant is None:
         return {"step": "consent", "trials": design.trials_each, "note": design.consent}
+    if ledger.has_withdrawn(participant):
+        return {"step": "withdrawn"}
+    code = erasure_code(token)
     if (trial := ledger.current_trial(participant)) is None:
-        return {"step": "done"}
+        return {"step": "done", "code": code, "rated": ledger.count_ratings(participant)}
     stimulus = design.stimuli[trial.stimulus]
-    shown = {"trial": trial.number, "question": stimulus.question, "monospace": stimulus.task == Task.CODE}
+    shown = {
+        "code": code,
+        "trial": trial.number,
+        "question": stimulus.question,
+        "monospace": stimulus.task == Task.CODE,
+    }
     if trial.stage == Stage.WAITING:
         return {"step": "watch", **shown}
     return {"step": "rate", **shown, "answer": stimulus.answer}

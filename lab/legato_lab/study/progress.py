@@ -37,6 +37,7 @@ def progress_of(ledger: Ledger) -> dict[str, Any]:
         "rated": len(rated),
         "hidden": sum(trial.stage == Stage.HIDDEN for trial in trials),
         "unsent": len(ledger.unsent()),
+        "unerased": len(ledger.unerased()),
         "in_qonext": sum(map(fits_qonext, rated)),
         "worst_error_s": max((trial.worst_error_s or 0.0 for trial in rated), default=None),
         "participants": rows[:_LISTED],

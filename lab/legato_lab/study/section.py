@@ -12,12 +12,13 @@ from legato_lab.study.participant_api import participant_routes
 _STATIC = Path(__file__).with_name("static")
 
 
-def study_section(ledger: Ledger, client: Client) -> Section:
+def study_section(ledger: Ledger, client: Client, invitation: str = "") -> Section:
+    """`invitation` is the participants' link, where it differs from the address that the organiser opens."""
     courier = Courier(ledger, client)
     return Section(
         pages=[Page("/", _STATIC / "study.html"), Page("/organiser", _STATIC / "organiser.html", "Study")],
         package=__package__,
-        private_routes=organiser_routes(ledger, courier),
+        private_routes=organiser_routes(ledger, courier, invitation),
         public_routes=participant_routes(ledger, courier),
         background=courier,
     )

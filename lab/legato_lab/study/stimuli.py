@@ -45,21 +45,24 @@ class Stimulus(msgspec.Struct, frozen=True, kw_only=True):
         return Content(accuracy=float(self.right), density=float(self.dense), task=self.task)
 
     def pieces(self) -> list[str]:
-        """The answer, cut as it is streamed."""
-        return _PIECE.findall(self.answer)
+        return pieces_of(self.answer)
+
+
+def pieces_of(answer: str) -> list[str]:
+    """The answer, cut as it is streamed."""
+    return _PIECE.findall(answer)
 
 
 def read_stimuli(path: Path = STARTER_SET) -> list[Stimulus]:
     table = read_table(path, (*_REQUIRED, "task", "source"))
     table.require(*_REQUIRED)
     ranges.check_count(f"{path}: rows", table, MAX_ANSWERS)
-    stimuli, lines = [], dict[tuple[str, str], int]()
+    stimuli, places = [], dict[tuple[str, str], str]()
     for row in table:
         stimulus = _stimulus(row)
-        first_line = lines.get((stimulus.question, stimulus.version))
-        if first_line is not None:
-            raise row.error(f"this question has a {stimulus.version} answer already, on line {first_line}; keep one")
-        lines[stimulus.question, stimulus.version] = row.line
+        if first := places.get((stimulus.question, stimulus.version)):
+            raise row.error(f"this question has a {stimulus.version} answer already, in {first}; keep one")
+        places[stimulus.question, stimulus.version] = row.place
         stimuli.append(stimulus)
     return stimuli
 
@@ -78,7 +81,7 @@ def _stimulus(row: Row) -> Stimulus:
         raise row.error(f"task: {row.text('task')[:40]!r} must be one of {', '.join(Task)}, or blank")
     stimulus = Stimulus(
         question=_prose(row, "question"),
-        answer=_prose(row, "answer"),
+        answer=_indent(row, task) + _prose(row, "answer"),
         right=_either(row, "accuracy", _RIGHT),
         dense=_either(row, "density", _DENSE),
         task=Task(task) if task else None,
@@ -97,6 +100,12 @@ def _prose(row: Row, column: str) -> str:
     if (tokens := tokens_in(text)) > MAX_ANSWER_TOKENS:
         raise row.error(f"{column}: {tokens:,.0f} tokens is outside 1 to {MAX_ANSWER_TOKENS:,}")
     return text
+
+
+def _indent(row: Row, task: str | None) -> str:
+    """What the answer's first line starts with. Before one line of prose it is only a cell's padding."""
+    lines = [line for line in str(row.cells.get("answer", "")).splitlines() if line.strip()]
+    return lines[0].removesuffix(lines[0].lstrip()) if lines and (task == Task.CODE or lines[1:]) else ""
 
 
 def _either(row: Row, column: str, words: Mapping[str, bool]) -> bool:

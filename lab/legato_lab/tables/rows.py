@@ -1,4 +1,4 @@
-"""A table in memory, and rows that know where they came from, so that any error can name its line."""
+"""A table in memory, and rows that know where they came from, so that any error can name its place."""
 
 import math
 import re
@@ -13,6 +13,7 @@ from legato_lab.tables.numbers import decimal_mark, is_ambiguous, parse_number
 
 # How spreadsheets, R, pandas and databases write a missing value.
 _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|average|mean|median):?", re.IGNORECASE)
 _FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 
 
@@ -20,6 +21,13 @@ _FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n"
 def column_name(heading: str) -> str:
     """`First Token-s ` and `first_token_s` are one column."""
     return re.sub(r"[\s_-]+", "_", heading.strip().casefold())
+
+
+def place_of(line: int, sheet_row: int | None) -> str:
+    """A cell may span lines, so a spreadsheet and a text editor can number one row differently."""
+    if sheet_row is None:
+        return f"line {line}"
+    return f"row {sheet_row}" if sheet_row == line else f"row {sheet_row} (line {line})"
 
 
 class Table:
@@ -43,6 +51,23 @@ class Table:
             found = ", ".join(self.columns)[:300]
             raise InvalidArgumentError(f"{self.path}: has no column {', '.join(missing)}; its columns are {found}")
 
+    def drop_totals(self) -> list[str]:
+        """Removes a spreadsheet's "Total" and "Average" rows at the end, and its subtotals. Returns a note of them."""
+        if self.rows[0].sheet_row is None:
+            return []
+        end = len(self.rows)
+        while end and _TOTAL.fullmatch(self.rows[end - 1].label):
+            end -= 1
+        # A name that also has rows further up is somebody's own. A subtotal is named after a cell of the row above.
+        names = {row.label for row in self.rows[:end]}
+        totals = {
+            row.line: f"{row.place}, {row.label[:40]!r}"
+            for index, row in enumerate(self.rows)
+            if (index >= end and row.label not in names) or (index and _is_subtotal(row, self.rows[index - 1]))
+        }
+        self.rows = [row for row in self.rows if row.line not in totals]
+        return [f"{self.path.name}: left out as totals: {'; '.join(totals.values())[:300]}."] if totals else []
+
     def mark_for(self, column: str, text: str) -> str | None:
         """The decimal mark by which to read 1,234 or 1.234: the column's, else the file's."""
         if column not in self._marks:
@@ -59,9 +84,20 @@ class Row:
     table: Table
     line: int
     cells: Mapping[str, object]
+    # None in JSON.
+    sheet_row: int | None = None
+
+    @property
+    def place(self) -> str:
+        return place_of(self.line, self.sheet_row)
+
+    @property
+    def label(self) -> str:
+        """Its first cell that is not empty."""
+        return next(filter(None, map(self.text, self.cells)), "")
 
     def error(self, message: object) -> InvalidArgumentError:
-        return InvalidArgumentError(f"{self.table.path}: line {self.line}: {message}")
+        return InvalidArgumentError(f"{self.table.path}: {self.place}: {message}")
 
     def text(self, column: str) -> str:
         cell = self.cells.get(column)
@@ -99,3 +135,8 @@ class Row:
         if value not in (None, 0, 1):
             raise self.error(f"{column}: {self.text(column)!r} must be true or false")
         return None if value is None else bool(value)
+
+
+def _is_subtotal(row: Row, above: Row) -> bool:
+    group, _, word = row.label.rpartition(" ")
+    return bool(_TOTAL.fullmatch(word)) and (group in map(above.text, above.cells) if group else "sub" in word.lower())

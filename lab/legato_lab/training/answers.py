@@ -59,13 +59,7 @@ def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_T
     factors = Factors(rated.accuracy, rated.density)
     if rated.features:
         row[Column.TOKENS :] = [_feature(rated, name) for name in _MEASURED]
-        stalled_s = row[STALLED].sum()
-        factors = factors._replace(
-            tokens_per_s=float(1 / flow_s_per_token(row[None])[0]),
-            pause_position=float(row[STALLED] @ _QUARTER_MIDDLES / stalled_s) if stalled_s else None,
-            pause_duration_s=float(paused_s(row[None])[0]),
-            first_token_s=float(row[Column.WAIT_S]),
-        )
+        factors = measured_factors(row, rated.accuracy, rated.density)
     for column in RATING_COLUMNS:
         ranges.RATING.check(column, getattr(rated, column))
     like = None if rated.verdict is None else float(rated.verdict == Verdict.LIKE)
@@ -84,6 +78,18 @@ def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_T
         arm=None if STUDY_MEASURE in rated.measures else rated.arm,
         failed=rated.outcome == Outcome.FAILED,
         length_assumed=not rated.features,
+    )
+
+
+def measured_factors(row: Floats, accuracy: float | None, density: float | None) -> Factors:
+    stalled_s = row[STALLED].sum()
+    return Factors(
+        accuracy,
+        density,
+        tokens_per_s=float(1 / flow_s_per_token(row[None])[0]),
+        pause_position=float(row[STALLED] @ _QUARTER_MIDDLES / stalled_s) if stalled_s else None,
+        pause_duration_s=float(paused_s(row[None])[0]),
+        first_token_s=float(row[Column.WAIT_S]),
     )
 
 

@@ -1,5 +1,6 @@
 """Reads the QoNext data set (Guo et al.): its JSON files, one for each sitting, or the same fields as a flat table."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,6 +33,8 @@ ASSUMPTIONS = (
     "QoNext's sittings with the same gender, patience and MBTI may be one person's, so they share a fold.",
 )
 _S_PER_TOKEN = ranges.Range(1 / ranges.TOKENS_PER_S.high, 1 / ranges.TOKENS_PER_S.low)
+# `legato study` names each file after its participant.
+_STUDY_USER = re.compile(r"study-[0-9a-f]{8}-\d+")
 _TASK_WORDS = {"knowledge": Task.KNOWLEDGE, "creativ": Task.CREATIVE, "cod": Task.CODE, "program": Task.CODE}
 
 
@@ -45,6 +48,9 @@ def from_sitting(sitting: Row, tokens: float) -> Iterator[Answer]:
             answer = from_row(Row(sitting.table, sitting.line, cells), tokens)
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f"{error} (in results[{index}])") from None
+        if _STUDY_USER.fullmatch(user_id := sitting.table.path.stem):
+            # Named as in the store and trials.csv, so that a trial read from two of them counts once.
+            answer = answer._replace(rater=user_id, answer_id=f"{user_id}-{result.get('exp_order', index)}", person="")
         yield answer._replace(where=f"{sitting.table.path}: results[{index}]")
 
 

@@ -1,5 +1,8 @@
-"""Finds rated answers: in QoNext's folder, ratings tables, exports and the store."""
+"""Finds rated answers: in QoNext's folder, a study's results, ratings tables, exports and the store."""
 
+import tempfile
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -8,13 +11,16 @@ import msgspec
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato_lab.tables import Row, Table, read_table
-from legato_lab.training import qonext, table
+from legato_lab.training import qonext, table, trials
 from legato_lab.training.answers import ASSUMED_TOKENS, Answer, from_rated
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.settings import Settings
 from legato_service.store import open_store
 
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_KNOWN_COLUMNS = {*table.COLUMNS, *qonext.COLUMNS, *trials.COLUMNS}
+# A full study unpacks to about a fifth of this.
+_MAX_UNPACKED_BYTES = 2**30
 
 
 class Sources:
@@ -45,7 +51,7 @@ class Sources:
             for file in _files(path):
                 if file.resolve() not in self._files:
                     self._files.add(file.resolve())
-                    self._add(self._read_file(read_table(file, {*table.COLUMNS, *qonext.COLUMNS})))
+                    (self._add_archive if file.suffix.lower() == ".zip" else self._add_file)(file)
 
     def add_store(self, settings: Settings) -> None:
         self.names.append("the store")
@@ -53,6 +59,25 @@ class Sources:
             # A store scans in no fixed order, and the same answers must give the same model.
             ordered = sorted(store.rated_answers(), key=lambda r: (r.started_unix_s, r.user_id, r.answer_id))
         self._add(from_rated(rated, f"the store: answer {rated.answer_id}", self.assumed_tokens) for rated in ordered)
+
+    def _add_file(self, path: Path) -> None:
+        rows = read_table(path, _KNOWN_COLUMNS)
+        self._notes |= dict.fromkeys(rows.drop_totals())
+        self._add(self._read_file(rows))
+
+    def _add_archive(self, path: Path) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                with zipfile.ZipFile(path) as archive:
+                    size = sum(member.file_size for member in archive.infolist())
+                    ranges.Range(0, _MAX_UNPACKED_BYTES).check(f"{path}: bytes unpacked", size)
+                    archive.extractall(folder)
+                for file in _files(Path(folder)):
+                    self._add_file(file)
+            except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+                raise InvalidArgumentError(f"{path}: cannot be unpacked: {error}") from None
+            except InvalidArgumentError as error:
+                raise InvalidArgumentError(str(error).replace(folder, str(path))) from None
 
     def _add(self, answers: Iterable[Answer]) -> None:
         for answer in answers:
@@ -63,6 +88,11 @@ class Sources:
         columns = set(rows.columns)
         if "format_version" in columns:
             yield from map(self._exported, rows)
+            return
+        if columns.issuperset(trials.IDENTIFYING_COLUMNS):
+            answers, notes = trials.read_trials(rows, self.assumed_tokens)
+            self._notes |= dict.fromkeys(notes)
+            yield from answers
             return
         if "results" in columns or columns.intersection(qonext.GIVEN_COLUMNS):
             self._notes |= dict.fromkeys(qonext.ASSUMPTIONS)
@@ -97,8 +127,10 @@ class Sources:
 
 
 def ratings_folder(folder: Path) -> Path:
-    """QoNext keeps its ratings in data/."""
-    return folder / "data" if (folder / "data").is_dir() else folder
+    """QoNext keeps its ratings in data/. A study's export has that in qonext/, and trials.csv has them all."""
+    if (folder / "trials.csv").is_file():
+        return folder
+    return next((place for place in (folder / "data", folder / "qonext" / "data") if place.is_dir()), folder)
 
 
 def _files(path: Path) -> list[Path]:

@@ -19,7 +19,7 @@ COLUMNS = (
     *("mbti", "patience", "words_per_minute", "language", "arm", "simulated"),
     *GIVEN_COLUMNS,
 )
-_TASKS = {task.value: task for task in Task}
+TASKS = {task.value: task for task in Task}
 _PATIENCE = {level.value: level for level in Patience}
 _VERDICTS = {"like": 1.0, "dislike": 0.0}
 _ARMS = {"paced": "paced", "holdout": "holdout"}
@@ -35,7 +35,7 @@ def from_row(row: Row, assumed_tokens: float) -> Answer:
         pause_duration_s=row.number("pause_duration_s", ranges.SECONDS),
         first_token_s=row.number("first_token_s", ranges.SECONDS),
     )
-    content = Content(accuracy=factors.accuracy, density=factors.density, task=_choice(row, "task", _TASKS))
+    content = Content(accuracy=factors.accuracy, density=factors.density, task=read_choice(row, "task", TASKS))
     delivery, profile = _delivery(row, factors, tokens or assumed_tokens), read_profile(row)
     if delivery:
         features = answer_row(delivery, content, profile)
@@ -47,7 +47,7 @@ def from_row(row: Row, assumed_tokens: float) -> Answer:
     else:
         features = context_row(content, profile)
         features[Column.TOKENS] = tokens or assumed_tokens
-    like = row.flag("like") if row.is_blank("verdict") else _choice(row, "verdict", _VERDICTS)
+    like = row.flag("like") if row.is_blank("verdict") else read_choice(row, "verdict", _VERDICTS)
     return Answer(
         where=where(row),
         rater=row.text("user_id"),
@@ -56,14 +56,14 @@ def from_row(row: Row, assumed_tokens: float) -> Answer:
         given=(*(row.number(column, ranges.RATING) for column in RATING_COLUMNS), like),
         backend=row.text("backend") or row.text("system"),
         task=content.task or "",
-        arm=_choice(row, "arm", _ARMS),
+        arm=read_choice(row, "arm", _ARMS),
         length_assumed=tokens is None,
         simulated=bool(row.flag("simulated")),
     )
 
 
 def where(row: Row) -> str:
-    return f"{row.table.path}: line {row.line}"
+    return f"{row.table.path}: {row.place}"
 
 
 def read_profile(row: Row) -> Profile:
@@ -73,7 +73,7 @@ def read_profile(row: Row) -> Profile:
         if patience is None:
             raise row.error(f"patience: must be 1, 2 or 3, or one of {', '.join(Patience)}")
     else:
-        patience = _choice(row, "patience", _PATIENCE)
+        patience = read_choice(row, "patience", _PATIENCE)
     words_per_minute = row.number("words_per_minute")
     try:
         return Profile(
@@ -110,7 +110,7 @@ def _delivery(row: Row, factors: Factors, tokens: float) -> Delivery | None:
     )
 
 
-def _choice(row: Row, column: str, choices: Mapping[str, T]) -> T | None:
+def read_choice(row: Row, column: str, choices: Mapping[str, T]) -> T | None:
     if row.is_blank(column):
         return None
     if (text := row.text(column).casefold()) not in choices:

@@ -21,6 +21,20 @@ export function addMbtiTypes(select) {
   select.append(...types.map((type) => new Option(type)));
 }
 
+/** Returns a function to call as `scroller` grows. It keeps the end in view, except while the reader has scrolled up. */
+export function follower(scroller) {
+  let [following, top, height] = [true, scroller.scrollTop, scroller.scrollHeight];
+  return () => {
+    if (scroller.scrollTop + scroller.clientHeight >= Math.min(height, scroller.scrollHeight) - 2) following = true;
+    else if (scroller.scrollTop < top) following = false;
+    if (following) scroller.scrollTop = scroller.scrollHeight;
+    [top, height] = [scroller.scrollTop, scroller.scrollHeight];
+  };
+}
+
+/** The site answered that it cannot do this now. */
+class Failure extends Error {}
+
 /** The site understood the request and said no, so asking again would not help. */
 export class Refusal extends Error {}
 
@@ -32,9 +46,12 @@ export async function request(path, secret, body, signal) {
     body: body instanceof Blob ? body : JSON.stringify(body),
     signal,
   });
-  if (response.status >= 500) throw new Error(response.statusText);
-  if (!response.ok) throw new Refusal((await response.json()).error);
-  return response;
+  if (response.ok) return response;
+  // A proxy's error page is not JSON.
+  const { error = `The site failed, with status ${response.status}.` } = await response.json().catch(() => ({}));
+  throw response.status >= 500 || [408, 429].includes(response.status) ? new Failure(error) : new Refusal(error);
 }
 
-export const explain = (error) => (error instanceof Refusal ? error.message : "The site is not answering.");
+export function explain(error) {
+  return error instanceof Refusal || error instanceof Failure ? error.message : "The connection to the site was lost.";
+}

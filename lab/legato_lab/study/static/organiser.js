@@ -33,7 +33,16 @@ function fill(id, rows, whenEmpty) {
   byId(id).replaceChildren(...(rows.length ? rows : [whenEmpty]));
 }
 
+function problems({ unsent, unerased, problems: { ratings, erasures } }) {
+  return [
+    erasures && `Not erased yet: the service may still hold the ratings of ${counted(unerased, "participant")} who left. It is being retried: ${erasures}.`,
+    ratings && `Nothing is lost, but the service has not taken ${counted(unsent, "rating")}: ${ratings}.`,
+  ].filter(Boolean).join("\n");
+}
+
 function draw(study) {
+  byId("invitation").href = byId("invitation").textContent = study.invitation || `${location.origin}/`;
+  byId("erasures").textContent = study.unerased ? `${counted(study.unerased, "erasure")} waiting for the service.` : "No erasure is waiting.";
   const sources = study.sources.length ? ` Source of the answers: ${study.sources.join(", ")}.` : "";
   byId("about").textContent = `Each rates ${counted(study.trials_each, "answer")}.${sources}`;
   const totals = {
@@ -63,7 +72,7 @@ async function refresh() {
     if (text !== drawn) draw(study);
     drawn = text;
     byId("page").hidden = false;
-    notify(study.problem && `Nothing is lost, but the service is not taking ratings: ${study.problem}`);
+    notify(problems(study));
   } catch (error) {
     notify(explain(error));
   }
@@ -80,7 +89,22 @@ async function download(name) {
   }
 }
 
-byId("invitation").textContent = `${location.origin}/`;
+async function erase(event) {
+  event.preventDefault();
+  const code = byId("erase").elements.code.value;
+  if (!confirm(`Erase everything that the participant with code ${code} gave?`)) return;
+  try {
+    const { participant, ratings, already } = await (await withKey("study/erase", { code })).json();
+    byId("erased").textContent = already
+      ? `No. ${participant} had already left the study.`
+      : `No. ${participant} and their ${counted(ratings, "rating")} are erased from the study’s file. The service is told next.`;
+    byId("erase").reset();
+  } catch (error) {
+    byId("erased").textContent = `Not erased: ${explain(error)}`;
+  }
+}
+
+byId("erase").addEventListener("submit", erase);
 for (const button of document.querySelectorAll("[data-file]")) {
   button.addEventListener("click", () => download(button.dataset.file));
 }

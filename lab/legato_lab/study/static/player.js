@@ -1,12 +1,15 @@
 // Shows cues on time. Each is due at a time from the start, so one late frame never delays those after it.
 
+import { follower } from "./common.js";
+
 // Half a frame at 60 Hz: a cue goes in the frame nearest to its time.
 const EARLY_S = 0.008;
 
 /** Resolves to the time at which each cue was really drawn, or to null if the tab was hidden meanwhile. */
-export function playCues(cues, { text, indicator, box }) {
+export function playCues(cues, { text, indicator }) {
   return new Promise((resolve) => {
     const shown_s = [];
+    const follow = follower(document.scrollingElement);
     let startedMs;
     let hidden = document.hidden;
     // Acted on in the next frame, which a page that is being reloaded never has: a reload is not a hidden tab.
@@ -24,7 +27,7 @@ export function playCues(cues, { text, indicator, box }) {
         indicator.hidden = Boolean(cue.text);
         shown_s.push(now_s);
       }
-      if (shown_s.length > before && box.getBoundingClientRect().bottom > innerHeight) box.scrollIntoView(false);
+      if (shown_s.length > before) follow();
       if (!hidden && shown_s.length < cues.length) {
         requestAnimationFrame(frame);
         return;
