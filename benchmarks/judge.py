@@ -104,7 +104,8 @@ def test_set(folder: Path) -> Iterator[str]:
     yield (
         f"An unfaithful answer on mtrag_faithfulness: AUC {roc_auc_score(labels, -found):.3f} (target 0.88; "
         f"95% interval {low:.2f} to {high:.2f} over {len(members)} conversations), "
-        f"{len(judged)} of {len(rows)} judged; mean accuracy {found.mean():.2f} against people's {statistics.fmean(r['accuracy'] for r, _ in judged):.2f}"
+        f"{len(judged)} of {len(rows)} judged; "
+        f"mean accuracy {found.mean():.2f} against people's {statistics.fmean(r['accuracy'] for r, _ in judged):.2f}"
     )
 
 

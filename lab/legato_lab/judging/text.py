@@ -70,8 +70,15 @@ def _cell(estimate: Estimate | None, form: str = ".2f") -> str:
 
 def _ranking(systems: Sequence[SystemFigures], builtin: bool) -> Section:
     rows = [
-        [s.system, figure(s.rank, "d"), f"{s.answers:,}"]
-        + [_cell(s.content), _cell(s.accuracy), f"{s.accuracy_share:.0%}", _cell(s.density)]
+        [
+            s.system,
+            figure(s.rank, "d"),
+            f"{s.answers:,}",
+            _cell(s.content),
+            _cell(s.accuracy),
+            f"{s.accuracy_share:.0%}",
+            _cell(s.density),
+        ]
         for s in systems
     ]
     columns = ("System", "Rank", "Answers", "Predicted content", "Accuracy", "With an accuracy", "Density")
