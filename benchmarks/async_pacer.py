@@ -30,7 +30,7 @@ from typing import Any
 
 import legato
 from legato.streaming import stream
-from legato.streaming.state import AnswerState
+from legato.streaming.answer import LiveAnswer
 from tests.support.redis_server import RedisServer
 
 TARGET_P99_MS = 20
@@ -111,22 +111,22 @@ class Source:
         return self._wire.deliver(self._due_ms, next(self._chunks))
 
 
-class WatchedState(AnswerState):
+class WatchedAnswer(LiveAnswer):
     """Notes when the steps now waiting fell due. It adds a little to the cost that is measured."""
 
     __slots__ = ("due_s", "source", "started_s")
 
-    def feed(self, now_s: float, chunk: Any, awaited: bool = False) -> None:
+    def feed(self, now_s: float, chunk: Any) -> None:
         self._changed(self.source.due_s)
-        AnswerState.feed(self, now_s, chunk, awaited)
+        LiveAnswer.feed(self, now_s, chunk)
 
     def end(self, now_s: float, error: BaseException | None = None) -> None:
         self._changed(self.source.due_s)
         super().end(now_s, error)
 
-    def follow(self, recommendation: legato.Recommendation) -> None:
+    def set_plan(self, plan: legato.Plan) -> None:
         self._changed(time.monotonic())
-        super().follow(recommendation)
+        super().set_plan(plan)
 
     def poll(self, now_s: float) -> bool:
         if self.wake_s and not self.ready:
@@ -145,7 +145,7 @@ async def answer(client: legato.AsyncClient, user_id: str, source: Source, outpu
             meter.release(source.due_s)
         return
     async with client.pace(source, user_id=user_id, backend="simulated") as paced:
-        state = paced._state
+        state = paced._answer
         state.source, state.started_s, state.due_s = source, paced._started_s, paced._started_s
         async for _ in {"events": paced.__aiter__, "chunks": paced.chunks, "sse": paced.sse}[output]():
             meter.release(state.due_s)
@@ -220,7 +220,7 @@ def main() -> None:
     parser.add_argument("--output", choices=["events", "chunks", "sse", "raw"], default="events")
     parser.add_argument("--loop", choices=["asyncio", "uvloop"], default="asyncio", help="uvloop must be installed")
     args = parser.parse_args()
-    stream.AnswerState = WatchedState
+    stream.LiveAnswer = WatchedAnswer
     random.seed(0)
     with service() as address:
         print(json.dumps(import_module(args.loop).run(measure(address, args))))

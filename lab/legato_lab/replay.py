@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from legato.pacing import latency
-from legato.pacing.answer import PacedAnswer
 from legato.pacing.events import Text
-from legato.pacing.plans import light_plan
+from legato.pacing.pacer import Pacer
+from legato.pacing.replanning import ForecastCheck
 from legato.values import Latency, Scores, Timeline
 from legato_controller.recommend import Decision, recommend
 from legato_lab.readers import Stream
@@ -27,26 +27,26 @@ _TEXT = "text"
 @dataclass
 class Replayed:
     stream: Stream
-    answer: PacedAnswer = field(default_factory=lambda: PacedAnswer(light_plan()))
+    pacer: Pacer = field(default_factory=Pacer)
     # The first is the one made before any text came.
     decisions: list[Decision] = field(default_factory=list)
     shown_kinds: list[str] = field(default_factory=list)
 
     def poll(self, now_s: float) -> None:
-        self.shown_kinds.extend(event.origin for event in self.answer.poll(now_s) if isinstance(event, Text))
+        self.shown_kinds.extend(event.origin for event in self.pacer.poll(now_s) if isinstance(event, Text))
 
     def run_until(self, time_s: float) -> None:
-        while (wake_s := self.answer.wake_s) < time_s:
+        while (wake_s := self.pacer.wake_s) < time_s:
             self.poll(wake_s)
 
     def trace(self) -> dict[str, Any]:
         """What the reader saw, as a line of a trace file."""
-        stream, shown = self.stream, self.answer.shown
+        stream, shown = self.stream, self.pacer.history.shown
         line = {"id": stream.id, "arrivals_s": [round(time_s, 6) for time_s in shown.times_s], "chunks": shown.chunks}
         if stream.kinds:
             line["kinds"] = [(kind, len(list(run))) for kind, run in groupby(self.shown_kinds)]
-        if self.answer.thinking_s:
-            line["thinking_s"] = [(round(start, 6), round(stop, 6)) for start, stop in self.answer.thinking_s]
+        if self.pacer.history.thinking_s:
+            line["thinking_s"] = [(round(start, 6), round(stop, 6)) for start, stop in self.pacer.history.thinking_s]
         return line | msgspec.to_builtins(stream.content) | msgspec.to_builtins(stream.profile)  # type: ignore[no-any-return]
 
 
@@ -61,39 +61,41 @@ class Replayer:
     def pace(self, stream: Stream) -> Replayed:
         stream.timeline()  # Refuses times that are out of range or out of order.
         replayed, pooled = Replayed(stream), latency.pool(self._recent)
-        answer = replayed.answer
-        self._plan(replayed, pooled)
+        pacer = replayed.pacer
+        check = self._plan(replayed, pooled, 0.0)
         kinds = (kind for kind, count in stream.kinds for _ in range(count)) if stream.kinds else repeat(_TEXT)
         now_s = 0.0
         for now_s, chunk, kind in zip(stream.arrivals_s, stream.chunks, kinds, strict=False):
             replayed.run_until(now_s)
             if self._text_only and kind != _TEXT:
-                answer.busy(now_s)
+                pacer.busy(now_s)
                 continue
-            answer.receive(now_s, chunk, origin=kind)
+            pacer.receive(now_s, chunk, origin=kind)
             replayed.poll(now_s)
-            if answer.wants_plan(now_s):
-                self._plan(replayed, pooled)
+            if check.needs_plan(now_s, pacer.history.observed):
+                check = self._plan(replayed, pooled, now_s)
                 replayed.poll(now_s)
-        answer.end(now_s)
+        pacer.end(now_s)
         replayed.poll(now_s)
         replayed.run_until(math.inf)
-        self._recent.append(latency.Observation.of(answer.arrived_timeline()))
+        self._recent.append(pacer.history.observed)
         return replayed
 
     def scores(self, replayed: Replayed) -> tuple[Scores, Scores]:
         """What the model predicts for the stream as it arrived, and as it was shown."""
         return (
-            self._score(replayed.stream, replayed.answer.arrived_timeline()),
-            self._score(replayed.stream, replayed.answer.shown_timeline()),
+            self._score(replayed.stream, replayed.pacer.history.arrived_timeline()),
+            self._score(replayed.stream, replayed.pacer.history.shown_timeline()),
         )
 
     def _score(self, stream: Stream, timeline: Timeline) -> Scores:
         return self._model.judge(answer_row(timeline, stream.content, stream.profile))[0]
 
-    def _plan(self, replayed: Replayed, pooled: Latency) -> None:
-        forecast = latency.forecast(Latency(), pooled, latency.Observation.of(replayed.answer.arrived_timeline()))
+    def _plan(self, replayed: Replayed, pooled: Latency, now_s: float) -> ForecastCheck:
+        observed = replayed.pacer.history.observed
+        forecast = latency.forecast(Latency(), pooled, observed)
         stream = replayed.stream
         decision = recommend(self._model, forecast=forecast, content=stream.content, profile=stream.profile)
         replayed.decisions.append(decision)
-        replayed.answer.follow(decision.plan, forecast)
+        replayed.pacer.set_plan(decision.plan)
+        return ForecastCheck(forecast, observed, now_s)

@@ -32,7 +32,7 @@ def replay_file(
             replayer = Replayer(model, cold=cold, text_only=text_only)
             for stream in run.streams:
                 replayed = None if stream.failed else replayer.pace(stream)
-                if replayed and replayed.answer.shown.times_s:
+                if replayed and replayed.pacer.history.shown.times_s:
                     raw, paced = replayer.scores(replayed)
                     tally.paced += 1
                     tally.raw_overall += raw.overall

@@ -16,6 +16,7 @@ from legato.values import (
     Task,
     Timeline,
     normalise_mbti,
+    ranges,
 )
 from legato_model.columns import WIDTH, Column, Floats
 from legato_model.features import SEGMENT_WIDTH, Segment, extract, extract_packed, extract_summaries
@@ -80,6 +81,9 @@ def segments_of(timeline: Timeline) -> Floats:
         segments[:, Segment.AT_BOUNDARY] = timeline.at_boundary
     if len(timeline.indicator_s):
         segments[:, Segment.INDICATOR_S] = timeline.indicator_s
+    if timeline.ends_in_silence:
+        # A silence is measured up to the text that follows it, so the least amount of text stands in.
+        segments[-1, Segment.TOKENS] = ranges.ANSWER_TOKENS.low
     return segments
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionChunk
 
 from legato import Busy, Other, Reading, Text
-from legato.streaming.output import End, as_chunks, as_events, as_sse
-from legato.streaming.state import AnswerState
+from legato.streaming.output import as_chunks, as_events, as_sse
+from tests.support.live_answer import outputs, play
 from tests.support.llm_chunks import (
     LOGPROBS,
     TOOL_CALLS,
@@ -27,34 +27,6 @@ from tests.support.llm_chunks import (
 from tests.support.llm_clients import text_of
 
 LONG = "The quick brown fox jumps over the lazy dog, twice over. "
-
-
-def play(script, form, **options):
-    """Floats in the script are waits. Returns each output with its time, and the state."""
-    state, now_s, out = AnswerState(answer_id="a1", **options), 0.0, []
-
-    def run_until(until_s):
-        nonlocal now_s
-        while True:
-            while state.poll(now_s):
-                step = state.take()
-                out.extend((now_s, item) for item in form(step))
-                if isinstance(step, End):
-                    return
-            if state.wake_s > until_s:
-                now_s = until_s
-                return
-            now_s = state.wake_s
-
-    for step in script:
-        run_until(now_s + step) if isinstance(step, float) else state.feed(now_s, step)
-    state.end(now_s)
-    run_until(1e9)
-    return out, state
-
-
-def outputs(script, form, **options):
-    return [item for _, item in play(script, form, **options)[0]]
 
 
 def deltas(chunks, field):
@@ -188,7 +160,7 @@ def test_hiding_spares_tool_input_later_tags_and_the_logprobs_of_a_plain_answer(
 def test_a_failure_that_is_reported_and_not_raised_fails_the_answer_unless_it_is_tried_again(failure):
     text = response_event("output_text.delta", delta="Hi")
     assert play([text, failure], as_events)[1].outcome == "failed"
-    assert play([failure, text], as_events)[1].outcome == "complete"
+    assert play([failure, text, response_event("completed")], as_events)[1].outcome == "complete"
 
 
 def test_a_refusal_is_text():
@@ -206,7 +178,7 @@ def test_hiding_reasoning_keeps_the_fields_beside_it():
 
 
 @given(
-    st.lists(st.sampled_from(["<think>", "</think>", "<", "</thi", "\n", " ", "a", "好"]), max_size=8).map("".join),
+    st.lists(st.sampled_from(["<think>", "</think>", "<", "</thi", "\n", " ", "a", "好"]), max_size=10).map("".join),
     st.sets(st.integers(1, 40)),
     st.booleans(),
 )
@@ -219,8 +191,11 @@ def test_tags_mean_the_same_however_they_are_chunked_and_nothing_is_lost(text, c
     assert not wrapped or chunks[-1] is script[-1]
 
     reasoning, answer = "", text
-    if text.lstrip().startswith("<think>"):
-        reasoning, _, answer = text.lstrip().removeprefix("<think>").partition("</think>")
+    while answer.lstrip().startswith("<think>"):
+        more, closed, rest = answer.lstrip().removeprefix("<think>").partition("</think>")
+        if not closed and more.startswith(" a"):
+            break  # A sentence about the tag.
+        reasoning, answer = reasoning + more, rest
     assert not wrapped or deltas(outputs(script, as_chunks, reasoning="show"), "content") == text
     events = outputs(script, as_events, reasoning="show")
     assert text_of(outputs(script, as_events)) == text_of(events)
@@ -249,23 +224,23 @@ def test_a_tool_call_follows_its_text_at_once_and_its_time_is_no_stall(first, se
     assert timed[call_at][0] == 0
     assert text_of(event for _, event in timed[:call_at]) == LONG
     assert state.text == LONG + "Done."
-    record = state.record(0)
-    assert record.arrived.busy_s == [0, 6]
-    assert sum(record.shown.indicator_s) == pytest.approx(5)
+    arrived, shown = state.timelines()
+    assert arrived.busy_s == [0, 6]
+    assert sum(shown.indicator_s) == pytest.approx(5)
 
 
 def test_busy_marks_a_tool_among_strings_and_is_not_passed_on():
     timed, state = play([LONG, Busy(), 6.0, "<think>hm</think>", "Done."], as_chunks, reasoning="hide")
     assert timed[0] == (0, LONG)
     assert "".join(text for _, text in timed) == LONG + "Done."
-    assert state.record(0).arrived.busy_s == [0, 6]
+    assert state.timelines()[0].busy_s == [0, 6]
 
 
 @pytest.mark.parametrize(("reasoning", "first_seen_s"), [("show", 1), ("hide", 20), ("keep", 20)])
 def test_the_first_wait_runs_from_the_request_to_what_could_be_seen(reasoning, first_seen_s):
     script = [0.05, chat("", role="assistant"), 0.95, chat(reasoning_content="hm"), 19.0, chat("Yes.")]
-    record = play(script, as_events, reasoning=reasoning)[1].record(0)
-    assert record.shown.times_s[0] == record.arrived.times_s[0] == pytest.approx(first_seen_s)
+    arrived, shown = play(script, as_events, reasoning=reasoning)[1].timelines()
+    assert shown.times_s[0] == arrived.times_s[0] == pytest.approx(first_seen_s)
 
 
 def test_another_type_needs_only_a_small_adapter():

@@ -10,7 +10,7 @@ import pytest
 
 import legato
 from legato import Limits, Outcome, Text, ThinkingStarted, ThinkingStopped
-from legato.streaming.state import MAX_WAITING_CHUNKS
+from legato.streaming.answer import MAX_WAITING_CHUNKS
 from tests.support.llm_clients import Script, text_of, wait_until
 
 NEVER = threading.Event()

@@ -14,6 +14,7 @@ from legato import Feedback, Latency, Limits, Mode, Outcome, Profile, Text, Time
 from legato.transport.calls import update_profile
 from legato.transport.exemptions import Exemptions
 from legato_service.store import open_store
+from tests.support.llm_chunks import chat
 from tests.support.llm_clients import Clients, Script, text_of, wait_until
 
 SENTENCE = "A sentence that is long enough for any plan but passthrough to cut it into parts. "
@@ -63,6 +64,7 @@ def test_every_ending_is_recorded_by_the_time_the_client_has_closed(connect, sta
         for outcome in Outcome:
             client.submit_feedback(user_id="u1", answer_id=outcome, feedback=Feedback(verdict="like"))
         list(client.pace(Script("Hi"), answer_id="complete", **options))
+        list(client.pace(Script(chat("Hi", finish="length")), answer_id="cut_off", **options))
         with pytest.raises(TimeoutError):
             list(client.pace(Script("Hi", TimeoutError()), answer_id="failed", **options))
         with client.pace(Script("Hi", threading.Event()), answer_id="stopped", **options) as paced:

@@ -34,7 +34,7 @@ def test_the_simulation_scores_a_plan_as_the_pacer_does(shipped_model, plan):
     errors = []
     for seed in range(10):
         stream = simulated_stream(STALLING, seed)
-        shown = Playback(plan, zip(stream.arrivals_s, stream.chunks, strict=True)).pacer.shown_timeline()
+        shown = Playback(plan, zip(stream.arrivals_s, stream.chunks, strict=True)).pacer.history.shown_timeline()
         real = answer_row(shown, Content())
         simulated = paced_row(real, stream.timeline(), plan, breaks)
         errors.append(abs(shipped_model.score(simulated[None]) - shipped_model.score(real[None]))[0, 0])

@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from legato.pacing import latency
-from legato.pacing.answer import TextLog
 from legato.pacing.events import Other, Text, ThinkingStarted, ThinkingStopped
+from legato.pacing.history import TextLog
 from legato.pacing.plans import light_plan
 from legato.values import PASSTHROUGH, Latency, Limits, ranges
 from legato_controller.recommend import recommend
@@ -140,7 +140,7 @@ def test_a_large_data_uri_passes_in_few_steps(plan):
 def test_a_proxys_batches_are_spread_evenly_even_with_no_history(shipped_model, letters):
     times_s = [0.55 * batch for batch in range(12)]
     stream = Stream(id="", where="", arrivals_s=times_s, chunks=["x" * letters] * 12)
-    shown, per_fifth = Replayer(shipped_model).pace(stream).answer.shown, Counter()
+    shown, per_fifth = Replayer(shipped_model).pace(stream).pacer.history.shown, Counter()
     for time_s, text in zip(shown.times_s, shown.chunks, strict=True):
         per_fifth[int(time_s * 5)] += len(text)
     assert [per_fifth[fifth] for fifth in range(10, 29)] == pytest.approx([letters / 0.55 / 5] * 19, rel=0.3)
@@ -160,7 +160,7 @@ def test_the_indicator_stays_its_least_time_without_holding_text():
 
 def test_hidden_reasoning_is_the_readers_wait_and_not_the_backends_stall():
     hidden = lambda pacer, time_s: pacer.busy(time_s)  # noqa: E731
-    pacer = Playback(light_plan(), [(0.05, ""), (1, hidden), (20, "Yes"), (20.1, hidden), (25, ".")]).pacer
+    pacer = Playback(light_plan(), [(0.05, ""), (1, hidden), (20, "Yes"), (20.1, hidden), (25, ".")]).pacer.history
     assert pacer.shown_timeline().times_s == [20, 25]
     seen = latency.Observation.of(pacer.arrived_timeline())
     assert (seen.first_token_s, seen.stalls) == (20, 0)

@@ -2,7 +2,7 @@
 
 import math
 
-from legato.pacing.answer import PacedAnswer
+from legato import Pacer
 from legato.pacing.events import Text
 from legato.pacing.plans import INDICATOR
 from legato.values import Boundary, PausePlacement, Plan, Speed
@@ -20,7 +20,7 @@ class Playback:
     """Feeds arrivals, each a time and a text or a function of the pacer and the time, and logs what comes out."""
 
     def __init__(self, plan, arrivals, end_s=None, oversleep_s=0.0):
-        self.pacer, self.events, self.now_s, self._oversleep_s = PacedAnswer(plan), [], 0.0, oversleep_s
+        self.pacer, self.events, self.now_s, self._oversleep_s = Pacer(plan), [], 0.0, oversleep_s
         for time_s, item in arrivals:
             self._wait(time_s)
             if callable(item):

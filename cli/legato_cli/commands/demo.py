@@ -9,7 +9,7 @@ from legato_cli.printing import print_lines
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from legato.pacing.answer import PacedAnswer, TextLog
+    from legato.pacing.history import History, TextLog
 
 _REFRESH_S = 1 / 30
 
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     console, replayer = Console(), Replayer(Model.load())
     with console.status("Learning how the simulated backend stalls"):
         *_, replayed = (replayer.pace(simulated_stream(STALLING, seed)) for seed in range(POOLED_STREAMS + 1))
-    answer = replayed.answer
+    answer = replayed.pacer.history
     end_s = answer.shown.times_s[-1]
     with Live(console=console, auto_refresh=False) as live:
         started = time.monotonic()
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _side_by_side(answer: "PacedAnswer", now_s: float) -> "Table":
+def _side_by_side(answer: "History", now_s: float) -> "Table":
     from rich.panel import Panel
     from rich.table import Table
     from rich.text import Text

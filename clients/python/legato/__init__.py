@@ -15,10 +15,12 @@ if TYPE_CHECKING:
         NotFoundError,
         PermissionDeniedError,
         ResourceExhaustedError,
+        SourceTimeoutError,
         UnauthenticatedError,
         UnavailableError,
     )
     from legato.pacing.events import Event, Other, Text, ThinkingStarted, ThinkingStopped
+    from legato.pacing.pacer import Pacer
     from legato.reading.base import Adapter, Busy, Reading
     from legato.streaming.awaited import AsyncPacedStream
     from legato.streaming.result import PacedResult
@@ -99,6 +101,7 @@ __all__ = [
     "Outcome",
     "PacedResult",
     "PacedStream",
+    "Pacer",
     "Patience",
     "Pause",
     "PausePlacement",
@@ -118,6 +121,7 @@ __all__ = [
     "ResourceExhaustedError",
     "Scores",
     "Sensitivity",
+    "SourceTimeoutError",
     "Speed",
     "StoredProfile",
     "StyleHint",
@@ -140,6 +144,7 @@ _HOMES = (
     ".errors",
     ".pacing.events",
     ".reading.base",
+    ".pacing.pacer",
     ".transport.channel",
     ".clients",
     ".streaming.result",

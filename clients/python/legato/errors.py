@@ -21,6 +21,10 @@ class DeadlineExceededError(UnavailableError):
     """The call outlasted its deadline."""
 
 
+class SourceTimeoutError(LegatoError, TimeoutError):
+    """A paced source made no progress for `give_up_after_s`."""
+
+
 class ResourceExhaustedError(LegatoError):
     """The message was too large, or the service is shedding load."""
 

@@ -77,7 +77,7 @@ def _faults_content(answer: RatedAnswer) -> bool:
     """Whether the overall verdict may be about what was said, or about a source that broke off."""
     return (
         not _ABOUT_CONTENT.isdisjoint(answer.reasons)
-        or answer.outcome == Outcome.FAILED
+        or answer.outcome in (Outcome.FAILED, Outcome.CUT_OFF)
         or (answer.content_rating is not None and answer.content_rating < _POOR_CONTENT)
         or (answer.accuracy is not None and answer.accuracy < REVISE_BELOW)
     )

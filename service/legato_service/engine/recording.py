@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import structs
 
 from legato.pacing.latency import Observation, pool
-from legato.values import AnswerScores, Mode, RecordAnswerRequest, Scores, SubmitFeedbackRequest, Timeline
+from legato.values import AnswerScores, Mode, Outcome, RecordAnswerRequest, Scores, SubmitFeedbackRequest, Timeline
 from legato_model.columns import NAMES, STALLED, Column, Floats
 from legato_model.model import Model
 from legato_model.rows import answer_row
@@ -19,6 +19,8 @@ from legato_service.settings import Settings
 
 # A caller's clock may be this far ahead. A later time counts as now, or nothing said afterwards could replace it.
 _CLOCK_SKEW_S = 300.0
+# An assumption, as in `legato score --min-mos`: a failed answer gets the lowest rating, whatever came before.
+FAILED_SCORES = Scores(1.0, 1.0, 1.0)
 
 
 class Recording:
@@ -35,8 +37,8 @@ class Recording:
             self._keep(request, self._record(request, reader, shown, asked_unix_s), asked_unix_s, model)
         hidden_s = 0.0 if arrived is None or shown is None else arrived[STALLED].sum() - shown[STALLED].sum()
         return AnswerScores(
-            paced=_scores(model, shown),
-            unpaced=_scores(model, arrived),
+            paced=_scores(model, shown, request.outcome),
+            unpaced=_scores(model, arrived, request.outcome),
             model_version=model.version,
             hidden_stall_s=max(float(hidden_s), 0.0),
         )
@@ -66,8 +68,8 @@ class Recording:
             return
         if changed.after.is_rated:
             self._cache.forget_user(request.user_id)
-        if changed.before.record is None and request.backend and request.arrived.has_text:
-            self._store.backends.add(request.backend, Observation.of(request.arrived))
+        if changed.before.record is None and request.backend and (seen := Observation.of(request.arrived)).tokens:
+            self._store.backends.add(request.backend, seen)
             # Reloaded here, so that plans see it at once and do not pay for the read.
             self._cache.backends.forget([request.backend])
             self._cache.backends.get(request.backend, lambda: pool(self._store.backends.recent(request.backend)))
@@ -104,10 +106,12 @@ class Recording:
 
 
 def _row(timeline: Timeline, request: RecordAnswerRequest, reader: Reader) -> Floats | None:
-    return answer_row(timeline, request.content, reader.profile, reader.sensitivity) if timeline.has_text else None
+    return None if timeline.is_empty else answer_row(timeline, request.content, reader.profile, reader.sensitivity)
 
 
-def _scores(model: Model, row: Floats | None) -> Scores | None:
+def _scores(model: Model, row: Floats | None, outcome: Outcome) -> Scores | None:
+    if outcome == Outcome.FAILED:
+        return FAILED_SCORES
     return None if row is None else model.judge(row)[0]
 
 

@@ -55,19 +55,17 @@ class Backlog:
         self.chunks: deque[_Chunk] = deque()
         self.last_cluster = ""
 
-    def add(self, arrived_s: float, text: str, reasoning: bool, origin: Any) -> None:
+    def add(self, arrived_s: float, text: str, tokens: float, reasoning: bool, origin: Any) -> None:
         """With no text, `origin` is a chunk to pass on as it is."""
-        chunk = _Chunk(arrived_s, text, reasoning, origin, self.received, self.received + tokens_in(text))
+        chunk = _Chunk(arrived_s, text, reasoning, origin, self.received, self.received + tokens)
         if text:
-            self.last_cluster = text[-1] if _is_plain(self.last_cluster + text) else chunk.segment(self.last_cluster)
+            joined = self.last_cluster + text
+            # In ASCII every character is a cluster, except CR LF.
+            self.last_cluster = (
+                text[-1] if joined.isascii() and "\r" not in joined else chunk.segment(self.last_cluster)
+            )
         self.received = chunk.end
         self.chunks.append(chunk)
-
-    def bypass(self, text: str, tokens: float) -> None:
-        """Counts text that is shown as it comes. Nothing may be waiting."""
-        joined = self.last_cluster + text
-        self.last_cluster = text[-1] if _is_plain(joined) else _CLUSTERS.findall(joined)[-1][-_LONGEST_CLUSTER:]
-        self.received += tokens
 
     def arrived_by(self, time_s: float) -> float:
         """The position reached by the waiting chunks that had arrived by then, or 0."""
@@ -85,28 +83,22 @@ class Backlog:
                 return chunk.end
         return self.received
 
-    def take(self, position: float, events: list[Event]) -> str:
-        """Moves out every cluster that starts before `position`, and all that it uncovers. Returns the text."""
-        shown = ""
+    def take(self, position: float) -> list[Event]:
+        """Moves out every cluster that starts before `position`, and the other chunks that this uncovers."""
+        events: list[Event] = []
         while self.chunks:
             chunk = self.chunks[0]
             if chunk.text:
-                cut = chunk.characters_before(position - _EPSILON_TOKENS)
+                size = len(chunk.text)
+                cut = size if chunk.end <= position else chunk.characters_before(position - _EPSILON_TOKENS)
                 if cut <= chunk.taken:
                     break
-                last = cut == len(chunk.text)
                 part = chunk.text[chunk.taken : cut]
-                events.append(Text(part, chunk.reasoning, chunk.origin, not chunk.taken, last))
+                events.append(Text(part, chunk.reasoning, chunk.origin, not chunk.taken, cut == size))
                 chunk.taken = cut
-                shown += part
-                if not last:
+                if cut < size:
                     break
             else:
                 events.append(Other(chunk.origin))
             self.chunks.popleft()
-        return shown
-
-
-def _is_plain(text: str) -> bool:
-    """Whether each character is a cluster."""
-    return text.isascii() and "\r" not in text
+        return events

@@ -45,6 +45,9 @@ class Observation(msgspec.Struct):
             if tokens:
                 seen.add(time_s - previous_s, tokens, busy_s)
                 previous_s, busy_s = time_s, 0.0
+        if timeline.ends_in_silence and (silence_s := timeline.times_s[-1] - previous_s) > ranges.STALL_AFTER_S:
+            # The next text would have come no sooner than this.
+            seen.add(silence_s, ranges.ANSWER_TOKENS.low, busy_s)
         return seen
 
     @property

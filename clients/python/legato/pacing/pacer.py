@@ -7,15 +7,16 @@ Times are seconds from the request. Whatever the plan and the chunking:
 - The indicator starts and stops in turn, and has stopped by the end.
 """
 
-import io
 import math
 from bisect import bisect_left
 from operator import attrgetter
 from typing import Any
 
 from legato.pacing.backlog import Backlog
-from legato.pacing.events import Event
+from legato.pacing.events import Event, Text
+from legato.pacing.history import History
 from legato.pacing.indicator import IndicatorTimer
+from legato.pacing.plans import light_plan
 from legato.pacing.release import FRAME_S, release
 from legato.text.boundaries import BoundaryScanner, Break
 from legato.text.tokens import tokens_in
@@ -29,7 +30,6 @@ _SENTENCE_MARKS = frozenset(".!?…。！？")
 _EPSILON_S = 1e-9
 # Text is due this long before its limit, so that a timer that fires a little late still keeps to it.
 _SLACK_S = 0.01
-_TWO_FRAMES_S = 2 * FRAME_S
 # A frame may last three times as long to finish a chunk, if it then shows no more than a word. At reading speeds that
 # halves the events, each of which costs the backend a write. Both are assumptions about what still looks even.
 _LONGEST_STRETCH = 3
@@ -37,6 +37,12 @@ _WORD_TOKENS = 1.5
 
 
 class Pacer:
+    """Paces one answer. It does no I/O and reads no clock, so it fits any event loop.
+
+    Give it text with `receive`, then call `poll` for the events to show, and again at `wake_s`. Call `end` when the
+    source has ended, and go on until `done`.
+    """
+
     __slots__ = (
         "_backlog",
         "_breaks",
@@ -45,24 +51,21 @@ class Pacer:
         "_first_arrival_s",
         "_frame_end_s",
         "_indicator",
-        "_last_arrival_s",
         "_moving",
         "_pauses",
         "_position",
-        "_reasoning",
-        "_resting",
         "_scanned",
         "_scanner",
-        "_text",
-        "_word_tokens_per_s",
+        "history",
         "plan",
+        "skipped",
     )
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan | None = None) -> None:
+        """With no plan it runs the light one, which evens out bursts and shows the indicator."""
+        self.history = History()
+        self.skipped = False
         self._backlog = Backlog()
-        self._text = io.StringIO()
-        # Until it has been read, it keeps each string in a list, which every garbage collection would walk.
-        self._text.readline()
         # Most plans place no pauses, so text is scanned only once one does.
         self._scanner: BoundaryScanner | None = None
         self._scanned = 0
@@ -70,72 +73,58 @@ class Pacer:
         self._indicator = IndicatorTimer()
         self._position = 0.0
         self._first_arrival_s = math.inf
-        self._last_arrival_s = 0.0
         self._ended_s: float | None = None
-        self._reasoning = False
         self._frame_end_s = 0.0
         # Whether the last frame left text that could move. If so the next starts where it ended, however late we wake.
         self._moving = False
         self._changed = False
-        # Whether the last poll left no text waiting and the indicator off, and only `let_through` has run since.
-        self._resting = False
-        self.set_plan(plan)
+        self.set_plan(plan or light_plan())
 
     def set_plan(self, plan: Plan) -> None:
-        self.plan = plan
-        self._pauses = plan.pauses or _NO_PAUSES
-        self._indicator.settings = plan.indicator
-        self._changed, self._resting = True, False
-        # The speed at which a frame shows a lone word, if that is all there is to it.
-        self._word_tokens_per_s = math.inf if plan.passthrough else 0.0
-        if plan.speed and not (plan.passthrough or self._pauses.stop_at) and plan.speed.spread_s >= _TWO_FRAMES_S:
-            self._word_tokens_per_s = plan.speed.floor_tokens_per_s
+        """Switches plans at any time. It has no effect after `skip`."""
+        if not self.skipped:
+            self.plan = plan
+            self._pauses = plan.pauses or _NO_PAUSES
+            self._indicator.settings = plan.indicator
+            self._changed = True
+
+    def skip(self) -> None:
+        """Shows all that has arrived, and the rest as it comes."""
+        self.set_plan(Plan(passthrough=True, indicator=self.plan.indicator))
+        self.skipped = True
 
     def receive(self, now_s: float, text: str, *, reasoning: bool = False, origin: Any = None) -> None:
+        """Takes text to show. `origin` comes back on each `Text` event that holds a part of it."""
         if not text:
             return
-        if reasoning != self._reasoning:
+        if reasoning != self.history.reasoning:
             # An answer is not held behind its reasoning.
-            self._reasoning = reasoning
             self.flush()
-        self._backlog.add(now_s, text, reasoning, origin)
-        self._text.write(text)
+        tokens = tokens_in(text)
+        self._backlog.add(now_s, text, tokens, reasoning, origin)
+        self.history.add_arrival(now_s, text, tokens, reasoning)
         if now_s < self._first_arrival_s:
             self._first_arrival_s = now_s
-        self._last_arrival_s = now_s
-        self._changed, self._resting = True, False
+        self._changed = True
 
-    def let_through(self, now_s: float, text: str) -> float:
-        """Stands for `receive` and `poll` where they would only give this text back, at a third of the cost.
+    def receive_other(self, now_s: float, chunk: Any, *, visible: bool = False) -> None:
+        """Takes a chunk that keeps its place behind the text. A `visible` one stops the indicator, as text does."""
+        self._backlog.add(now_s, "", 0.0, False, chunk)
+        if visible:
+            self._indicator.saw_output(now_s, self._position)
 
-        That is so for a lone word of a healthy stream, which most chunks are. Returns its size in tokens; or 0, having
-        done nothing. `wake_s` can only get later.
-        """
-        if not self._resting or now_s < self._frame_end_s:
-            return 0.0
-        tokens, tokens_per_s = tokens_in(text), self._word_tokens_per_s
-        if not 0.0 < tokens <= _TWO_FRAMES_S * tokens_per_s:
-            return 0.0
-        backlog = self._backlog
-        backlog.bypass(text, tokens)
-        self._text.write(text)
-        self._position = backlog.received
-        self._last_arrival_s, self._frame_end_s = now_s, now_s + tokens / tokens_per_s
-        self._indicator.saw_text(now_s, text, backlog.received)
-        return tokens
-
-    def receive_other(self, now_s: float, chunk: Any) -> None:
-        """A chunk that keeps its place behind the text. Call `flush` too if it must not wait, as for a tool call."""
-        self._backlog.add(now_s, "", False, chunk)
-        self._resting = False
+    def busy(self, now_s: float) -> None:
+        """From now until the next text, the source is reasoning unseen or waiting for a tool, and not stalling."""
+        self.history.mark_busy(now_s)
 
     def flush(self) -> None:
-        """Lets out at once all that has arrived."""
+        """Lets out at once all that has arrived, as before a tool call."""
         self._position = self._backlog.received
 
     def end(self, now_s: float) -> None:
+        """The source has ended. What is waiting goes out within the plan's `drain_s`."""
         self._ended_s = now_s
-        self._changed, self._resting = True, False
+        self._changed = True
 
     @property
     def done(self) -> bool:
@@ -152,7 +141,7 @@ class Pacer:
 
     def poll(self, now_s: float) -> list[Event]:
         """The events that are due. Call it after any other method, and again at `wake_s`."""
-        backlog = self._backlog
+        backlog, indicator = self._backlog, self._indicator
         if self.plan.passthrough:
             self.flush()
         if self._position == backlog.received:
@@ -160,14 +149,19 @@ class Pacer:
         elif now_s + _EPSILON_S >= self._frame_due_s():
             self._run_frame(now_s)
 
-        events: list[Event] = []
-        self._indicator.saw_text(now_s, backlog.take(self._position, events), self._position)
+        events = backlog.take(self._position)
+        for event in events:
+            if type(event) is Text:
+                self.history.shown.add(now_s, len(event.text))
+                # Blank lines at the start leave the screen empty.
+                if indicator.has_output or not event.text.isspace():
+                    indicator.saw_output(now_s, self._position)
         if self._ended_s is not None and not backlog.chunks:
-            self._indicator.settings = None
-        switch = self._indicator.poll(now_s + _EPSILON_S)
-        idle = self._position == backlog.received and self._ended_s is None and not self._reasoning
-        self._resting = idle and self._indicator.only_put_off_by_text
-        return [switch, *events] if switch else events
+            indicator.settings = None
+        if switch := indicator.poll(now_s + _EPSILON_S):
+            self.history.add_switch(now_s, switch)
+            events.insert(0, switch)
+        return events
 
     @property
     def wake_s(self) -> float:
@@ -200,7 +194,7 @@ class Pacer:
         assert speed is not None
         start_s = self._frame_end_s if self._moving and self._frame_end_s < now_s else now_s
         if self._ended_s is None:
-            settled_s = self._last_arrival_s + speed.spread_s
+            settled_s = self.history.arrived.last_s + speed.spread_s
             ceiling, reserve = speed.ceiling_tokens_per_s, speed.reserve_tokens
         else:
             settled_s, ceiling, reserve = self._ended_s + plan.drain_s - _SLACK_S, math.inf, 0.0
@@ -232,12 +226,11 @@ class Pacer:
         received = self._backlog.received
         if self._pauses.stop_at is None or self._backlog.last_cluster in _SENTENCE_MARKS:
             return received
-        if self._scanned < self._text.tell():
+        if unscanned := self.history.text_from(self._scanned):
             self._scanner = self._scanner or BoundaryScanner()
-            self._text.seek(self._scanned)
             del self._breaks[: bisect_left(self._breaks, self._position, key=_POSITION)]
-            self._breaks += self._scanner.feed(self._text.read())
-            self._scanned = self._text.tell()
+            self._breaks += self._scanner.feed(unscanned)
+            self._scanned += len(unscanned)
         for boundary in reversed(self._breaks):
             position = boundary.position
             if position < self._position or received - position >= self._pauses.guard_tokens:

@@ -1,1 +1,1 @@
-"""What the pacer must know about each provider's chunks. No provider's package is imported."""
+"""Reading chunks: what text each holds, what of it is reasoning, and how the stream ended. Nothing here does I/O."""

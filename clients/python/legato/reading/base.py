@@ -1,27 +1,35 @@
 """The two things that an adapter does: find the text in a chunk, and put a part of that text back into one."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import msgspec
 
 from legato.pacing.events import Text
+from legato.values import Outcome
 
 
 class Reading(msgspec.Struct, frozen=True, kw_only=True):
-    """What one chunk holds."""
+    """What one chunk holds. With nothing set, it is a keep-alive."""
 
     text: str = ""
     reasoning: str = ""
-    # Besides text it holds something that the reader must get, such as usage or a finish reason.
+    # Besides text it holds something that the caller must get, such as usage or a finish reason.
     metadata: bool = False
-    # A tool call: the text ahead of it is shown at once, and the silence after it is no stall.
+    # A tool call or an image. The text ahead of it is shown at once, and the silence after it is no stall.
     tool_call: bool = False
     # The model is at work unseen, so the silence after it is no stall.
     busy: bool = False
-    # It ends a run of text.
+    # It shows that the source is getting on, in none of the ways above.
+    progress: bool = False
+    # It ends a block of text, so none may be held past it.
     final: bool = False
-    # It holds no text and reports that the model failed, where the source will not raise.
-    failed: bool = False
+    # How the source says that its message ended.
+    ending: Outcome | None = None
+    # It is part of a message whose source will say how it ended. If it never does, the answer was cut off.
+    expects_ending: bool = False
+    # It holds several blocks, and these chunks, with one block each, stand for it.
+    split: Sequence[Any] = ()
 
 
 class Adapter(Protocol):
@@ -34,11 +42,3 @@ class Adapter(Protocol):
 
 class Busy(msgspec.Struct, frozen=True):
     """A source yields this before it runs a tool, if its chunks do not show the call. It is not passed on."""
-
-
-class Strings:
-    def read(self, chunk: Any) -> Reading | None:
-        return Reading(text=chunk) if isinstance(chunk, str) else None
-
-    def rebuild(self, chunk: Any, part: Text) -> Any:
-        return part.text

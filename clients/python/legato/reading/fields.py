@@ -1,8 +1,11 @@
-"""Reads and copies chunks, whether they are dicts, pydantic models or plain objects."""
+"""Reads and copies chunks, whether they are dicts, pydantic models or plain objects. No chunk is ever changed."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
+
+# Field names and list indexes, from a chunk down to one of its values.
+Path = tuple[str | int, ...]
 
 
 def fields_of(item: Any) -> Mapping[str, Any]:
@@ -19,6 +22,11 @@ def text_in(fields: Mapping[str, Any], name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def list_in(fields: Mapping[str, Any], name: str) -> list[Any]:
+    value = fields.get(name)
+    return value if isinstance(value, list) else []
+
+
 def changed(item: Any, changes: dict[str, Any]) -> Any:
     if isinstance(item, dict):
         return item | changes
@@ -29,6 +37,26 @@ def changed(item: Any, changes: dict[str, Any]) -> Any:
     return duplicate
 
 
-def blanks(item: Any, keep: frozenset[str]) -> dict[str, Any]:
+def blanks(item: Any, keep: Collection[str]) -> dict[str, Any]:
     """The changes that would unset every field but those to keep."""
-    return {name: None for name, value in fields_of(item).items() if value is not None and name not in keep}
+    return {name: None for name, value in fields_of(item).items() if value and name not in keep}
+
+
+def value_at(item: Any, path: Path) -> Any:
+    for step in path:
+        item = item[step] if isinstance(step, int) else fields_of(item)[step]
+    return item
+
+
+def replaced(item: Any, path: Path, value: Any, keep: Collection[str] | None = None) -> Any:
+    """A copy with `value` at `path`. With `keep`, only fields of those names remain beside the path."""
+    if not path:
+        return value
+    step, inner = path[0], replaced(value_at(item, path[:1]), path[1:], value, keep)
+    if isinstance(step, int):
+        return [inner] if keep is not None else type(item)([*item[:step], inner, *item[step + 1 :]])
+    if keep is None:
+        return changed(item, {step: inner})
+    if isinstance(item, dict):
+        return {name: old for name, old in item.items() if name in keep} | {step: inner}
+    return changed(item, blanks(item, keep) | {step: inner})

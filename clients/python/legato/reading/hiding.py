@@ -1,77 +1,140 @@
-"""Takes reasoning out of the places where providers repeat it: summaries, snapshots, final messages and logprobs.
+"""Keeps reasoning out of chunks, by letting through only what is known not to be reasoning.
 
-The chunk that went in is never changed, as the provider's package may still be building its final message from it.
+Each dialect lists its known fields as a rule, made with `allow`. Any other field is emptied, unless it is a number or a
+flag. Chunks are copied and never changed, as the provider's package may still be building its final message from them.
 """
 
-import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from legato.reading.fields import changed, fields_of, text_in
+from legato.reading.think_tags import TAGS_TO_HIDE, Kind, Piece, ThinkTags
 
-# Only these are searched. A tool's input or a parsed answer may have a `reasoning` field of its own, which must stay.
-_CONTAINERS = (
-    *("choices", "delta", "message", "chunk", "reasoning_details", "thinking_blocks", "provider_specific_fields"),
-    *("content", "content_block", "response", "output", "item", "part", "summary"),
-)
-_REASONING = ("reasoning_content", "reasoning", "thinking")
-_REASONING_BY_TYPE = {
-    "thinking": "snapshot",
-    "reasoning_text": "text",
-    "summary_text": "text",
-    "response.reasoning_text.done": "text",
-    "response.reasoning_summary_text.done": "text",
-    # OpenRouter's `reasoning_details`.
-    "reasoning.text": "text",
-    "reasoning.summary": "summary",
-}
-# The streaming helpers of openai and anthropic follow each delta with an event that has the same text in this field.
-_ECHO_BY_TYPE = {"content.delta": "delta", "text": "text"}
-_TEXT_SO_FAR = ("text", "content", "snapshot")
-_TAGGED = re.compile(r"\s*<think>.*?(</think>[\r\n]*|\Z)", re.DOTALL)
+# Gives a value without reasoning: the value itself if it had none.
+Rule = Callable[["Hider", Any], Any]
 
 
 class Hider:
-    def __init__(self) -> None:
-        self._reasoned = False
-        self._echo = ("", "")
+    """What the rules must remember about one answer."""
 
-    def note(self, text: str, shown: str, hid: bool) -> None:
-        """Of the latest delta's `text`, only `shown` was let through."""
-        self._echo = text, shown
-        self._reasoned |= hid
+    def __init__(self, open_in_prompt: bool) -> None:
+        # Whether anything has been withheld. If so, logprobs could spell it.
+        self.withheld = False
+        # The choice or candidate that the rules are inside, and whether this is its last delta.
+        self.choice, self.choice_ends = 0, False
+        self._open_in_prompt = open_in_prompt
+        self._tagged = open_in_prompt
+        self._tags: dict[int, ThinkTags] = {}
+        self._answers: defaultdict[int, list[str]] = defaultdict(list)
+        self._last_delta = ("", "")
 
-    def hide(self, item: Any, *, delta: bool = False, live: bool = False) -> Any:
-        """A copy without reasoning, or `item` if it has none. What is `live` may yet gain some, so is copied."""
-        if isinstance(item, list):
-            items = [self.hide(each, live=live) for each in item]
-            return items if live or any(new is not old for new, old in zip(items, item, strict=True)) else item
+    def note_delta(self, text: str, pieces: list[Piece], choice: int = 0) -> str:
+        """Takes note of how a delta's text divided. Returns the part that is the answer's."""
+        answer = "".join(piece for piece, kind in pieces if kind is Kind.ANSWER)
+        self._answers[choice].append(answer)
+        self._last_delta = text, answer
+        if any(kind is not Kind.ANSWER for _, kind in pieces) or (text and not pieces):
+            self._tagged = True
+            self.withheld |= bool(pieces) or len(text) > 1
+        return answer
+
+    def delta(self, text: Any) -> Any:
+        """The rule for the answer's next text. In choice 0 the caller has followed the tags, and will rebuild it."""
+        if not isinstance(text, str):
+            return self.emptied(text)
+        if not self.choice:
+            return text
+        tags = self._tags.setdefault(self.choice, ThinkTags(TAGS_TO_HIDE, self._open_in_prompt))
+        answer = self.note_delta(text, tags.feed(text) + (tags.flush(False) if self.choice_ends else []), self.choice)
+        return text if answer == text else answer
+
+    def echo(self, text: Any) -> Any:
+        """The rule for a field that repeats the last delta, as the streaming helpers' events do."""
+        return self._last_delta[1] if text == self._last_delta[0] else self.snapshot(text)
+
+    def snapshot(self, text: Any) -> Any:
+        """The rule for a field that repeats a whole block of the answer's text."""
+        if not isinstance(text, str):
+            return self.emptied(text)
+        if not self._tagged:
+            tags = ThinkTags(TAGS_TO_HIDE)
+            answer = "".join(piece for piece, kind in tags.feed(text) + tags.flush(False) if kind is Kind.ANSWER)
+            return text if answer == text else answer
+        # A block can start or end inside reasoning, so only text that has already passed as the answer's is safe.
+        known = "\0".join(map("".join, self._answers.values()))
+        while text not in known:
+            ends = [at + len(closer) for closer in TAGS_TO_HIDE.values() if (at := text.find(closer)) >= 0]
+            text = text[min(ends) :].lstrip("\r\n") if ends else ""
+        return text
+
+    def tokens(self, value: Any) -> Any:
+        """The rule for logprobs and token ids."""
+        return self.emptied(value) if self.withheld else value
+
+    def keep(self, value: Any) -> Any:
+        return value
+
+    def emptied(self, value: Any) -> Any:
+        if not value or isinstance(value, int | float):
+            return value
+        self.withheld = True
+        return "" if isinstance(value, str) else [] if isinstance(value, list) else None
+
+
+def allow(names: str = "", **rules: Rule) -> Rule:
+    """The rule for an object, or a list of them: the fields in `names` pass whole, and each of `rules` filters one.
+
+    A name may be written in snake case for both its spellings. Fields with a rule are filtered last, in this order.
+    """
+    by_name = dict.fromkeys(names.split(), Hider.keep) | rules
+    by_name = {spelling: rule for name, rule in by_name.items() for spelling in (name, _camel_case(name))}
+
+    def filter_fields(hider: Hider, item: Any) -> Any:
         fields = fields_of(item)
         if not fields:
-            return item
-        changes = self._own_changes(fields, delta)
-        for name in _CONTAINERS:
-            inner = None if name in changes else fields.get(name)
-            if inner is not None and (hidden := self.hide(inner, delta=name == "delta", live=live)) is not inner:
-                changes[name] = hidden
-        if fields.get("type") == "chunk" and "snapshot" in fields:
-            changes["snapshot"] = self.hide(fields["snapshot"], live=True)
-        return changed(item, changes) if changes or live else item
+            return hider.emptied(item)
+        unknown = [(name, Hider.emptied) for name in fields if name not in by_name]
+        known = [(name, rule) for name, rule in by_name.items() if fields.get(name)]
+        changes = {
+            name: new for name, rule in unknown + known if (new := rule(hider, fields[name])) is not fields[name]
+        }
+        return changed(item, changes) if changes else item
 
-    def _own_changes(self, fields: Mapping[str, Any], delta: bool) -> dict[str, Any]:
-        kind = text_in(fields, "type")
-        names = (*_REASONING, _REASONING_BY_TYPE.get(kind, ""))
-        changes: dict[str, Any] = {name: "" for name in names if text_in(fields, name)}
-        # A delta may start anywhere in the text, so only the intake can tell whether its tag opens anything.
-        for name in () if delta else _TEXT_SO_FAR:
-            if name not in changes and (tagged := _TAGGED.match(text_in(fields, name))):
-                changes[name] = fields[name][tagged.end() :]
-        text, shown = self._echo
-        if (echo := _ECHO_BY_TYPE.get(kind)) and "snapshot" in fields and fields.get(echo) == text:
-            changes[echo] = shown
-        if self._reasoned:
-            if logprobs := fields.get("logprobs"):
-                changes["logprobs"] = [] if isinstance(logprobs, list) else None
-            if kind.startswith("logprobs.content."):
-                changes |= {name: [] for name in ("content", "snapshot") if name in fields}
-        return changes
+    return each(filter_fields)
+
+
+def by_field(field: str, rules: Mapping[str, Rule], otherwise: Rule) -> Rule:
+    """Chooses a rule by the value of `field`. A key of `rules` may list several values."""
+    by_value = {value: rule for values, rule in rules.items() for value in values.split()}
+    return each(lambda hider, item: by_value.get(text_in(fields_of(item), field), otherwise)(hider, item))
+
+
+def each_choice(rule: Rule) -> Rule:
+    """For a list of alternative answers, each with tags of its own."""
+
+    def filter_choice(hider: Hider, choice: Any) -> Any:
+        fields = fields_of(choice)
+        hider.choice, hider.choice_ends = fields.get("index") or 0, bool(fields.get("finish_reason"))
+        filtered = rule(hider, choice)
+        hider.choice = 0
+        return filtered
+
+    return each(filter_choice)
+
+
+def each(rule: Rule) -> Rule:
+    """Applies `rule` to a value, or to each item of a list."""
+
+    def filter_items(hider: Hider, value: Any) -> Any:
+        if not isinstance(value, list):
+            return rule(hider, value)
+        items = [rule(hider, item) for item in value]
+        return items if any(new is not old for new, old in zip(items, value, strict=True)) else value
+
+    return filter_items
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))

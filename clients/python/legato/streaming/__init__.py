@@ -1,5 +1,9 @@
 """Pacing a live stream.
 
-A chunk goes through `intake` into the pacer, waits in `state` until the reader asks, and leaves through `output`. None
-of those does I/O. `stream` adds the calls to the service, and `threaded` and `awaited` add the reading and the waiting.
+Three parts do the work, and none knows the others' details:
+- `legato.reading` takes the source's chunks apart, and says how the source ended.
+- `legato.pacing` decides when text is shown.
+- `session` talks to the service: it asks for plans, and records the answer.
+
+`answer` joins the first two, with no I/O. `threaded` and `awaited` read the source and wait, for each client.
 """

@@ -1,4 +1,4 @@
-"""The async client's paced stream. One task reads the source; a chunk costs a future and at most one alarm."""
+"""The async client's paced stream. One task reads the source; a chunk costs a future and at most one timer."""
 
 import asyncio
 import inspect
@@ -8,14 +8,14 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from time import monotonic
 from typing import Generic, Self, TypeVar
 
-from legato.errors import InvalidArgumentError
+from legato.errors import InvalidArgumentError, LegatoError
 from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
 from legato.streaming import telemetry
-from legato.streaming.alarms import alarms_of
+from legato.streaming.options import PaceOptions
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
-from legato.streaming.state import PaceOptions
-from legato.streaming.stream import BaseStream, refuse_whole_response
+from legato.streaming.stream import TWO_CONSUMERS, BaseStream, refuse_whole_response
+from legato.streaming.timers import timers_of
 from legato.transport.connection import Connection
 
 C = TypeVar("C")
@@ -38,7 +38,7 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         self._cancellable = False
         self._step_ready: asyncio.Future[None] | None = None
         self._room: asyncio.Future[None] | None = None
-        self._alarm_s, self._alarm_ms = math.inf, 0
+        self._timer_s, self._timer_ms = math.inf, 0
 
     async def __aenter__(self) -> Self:
         self._start()
@@ -73,21 +73,28 @@ class AsyncPacedStream(BaseStream, Generic[C]):
     async def _render(
         self, form: Callable[[Step], Sequence[T]], on_thinking: Callable[[bool], object] | None = None
     ) -> AsyncGenerator[T, None]:
+        if self._step_ready is not None and not self._step_ready.done():
+            raise LegatoError(TWO_CONSUMERS)
+        consumer = self._consumers = self._consumers + 1
         # Inside an `async with`, leaving a loop early does not end the answer.
-        must_close, state = not self._started, self._state
+        must_close, answer = not self._started, self._answer
         self._start()
-        loop, ready, started_s = asyncio.get_running_loop(), state.ready, self._started_s
+        if form is as_sse:
+            answer.send_as_text(self._now_s())
+        loop, ready, started_s = asyncio.get_running_loop(), answer.ready, self._started_s
         try:
             while True:
-                while not ready:
-                    if (now_s := monotonic() - started_s) >= state.wake_s and state.poll(now_s):
+                while not ready and consumer == self._consumers:
+                    if (now_s := monotonic() - started_s) >= answer.wake_s and answer.poll(now_s):
                         break
-                    if state.wake_s < self._alarm_s:
-                        self._set_alarm()
+                    if answer.wake_s < self._timer_s:
+                        self._set_timer()
                     self._step_ready = asyncio.Future(loop=loop)
                     await self._step_ready
-                step = state.take()
-                if self._room is not None and not state.full:
+                if consumer != self._consumers:
+                    raise LegatoError(TWO_CONSUMERS)
+                step = answer.take()
+                if self._room is not None and not answer.full:
                     _wake(self._room)
                 if type(step) is End:
                     break
@@ -98,93 +105,100 @@ class AsyncPacedStream(BaseStream, Generic[C]):
                 for item in form(step):
                     yield item
             must_close = True
-            self._stop()
+            self._stop(self._now_s())
             for item in form(step):
                 yield item
         finally:
             if must_close:
                 await self.close()
-        if state.error is not None:
-            raise state.error
+        if answer.error is not None:
+            raise answer.error
 
     def _poll(self, now_s: float) -> None:
         """Wakes the consumer, if it is waiting, only once there is a step for it."""
-        waiter, state = self._step_ready, self._state
+        waiter, answer = self._step_ready, self._answer
         if waiter is not None and not waiter.done():
-            if state.ready or state.poll(now_s):
+            if answer.poll(now_s):
                 waiter.set_result(None)
-            elif state.wake_s < self._alarm_s:
-                self._set_alarm()
+            elif answer.wake_s < self._timer_s:
+                self._set_timer()
 
-    def _set_alarm(self) -> None:
-        """Only ever brings it forward. One that is too early is left to ring, which is cheaper than moving it."""
-        self._cancel_alarm()
-        self._alarm_s = self._state.wake_s
-        self._alarm_ms = math.ceil(1000 * (self._started_s + self._alarm_s))
-        self._alarms.set(self._alarm_ms, self._on_alarm)
+    def _set_timer(self) -> None:
+        """Only ever brings it forward. One that is too early is left to fire, which is cheaper than moving it."""
+        self._cancel_timer()
+        self._timer_s = self._answer.wake_s
+        self._timer_ms = math.ceil(1000 * (self._started_s + self._timer_s))
+        self._timers.set(self._timer_ms, self._on_timer)
 
-    def _cancel_alarm(self) -> None:
-        if self._alarm_s < math.inf:
-            self._alarms.cancel(self._alarm_ms, self._on_alarm)
+    def _cancel_timer(self) -> None:
+        if self._timer_s < math.inf:
+            self._timers.cancel(self._timer_ms, self._on_timer)
 
-    def _on_alarm(self) -> None:
-        self._alarm_s = math.inf
+    def _on_timer(self) -> None:
+        self._timer_s = math.inf
         self._poll(monotonic() - self._started_s)
 
-    def _change(self, change: Callable[[], None]) -> None:
+    def _apply(self, change: Callable[[float], None]) -> None:
         if self._reader is None or _running_loop() is self._loop:
-            change()
+            change(self._now_s())
             self._poll(self._now_s())
         else:
             # A loop that has closed has nobody left to tell.
             with suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self._change, change)
+                self._loop.call_soon_threadsafe(self._apply, change)
 
-    def _stop(self) -> None:
-        super()._stop()
-        self._cancel_alarm()
+    def _stop(self, now_s: float) -> None:
+        super()._stop(now_s)
+        self._cancel_timer()
         if self._reader is not None and self._cancellable:
             self._cancellable = False
             self._reader.cancel()
 
     def _start_reading(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._alarms = alarms_of(self._loop)
+        self._timers = timers_of(self._loop)
         self._reader = self._loop.create_task(self._read(), name="legato-source")
 
     async def _read(self) -> None:
-        state, started_s, error, count = self._state, self._started_s, None, 0
-        resources = AsyncExitStack()
+        resources, error = AsyncExitStack(), None
         self._cancellable = True
         try:
             chunks = await self._open(resources)
-            if state.outcome is None:
-                async for chunk in chunks:
-                    now_s, waiter = monotonic() - started_s, self._step_ready
-                    state.feed(now_s, chunk, waiter is not None and not waiter.done())
-                    if now_s >= state.compare_s:
-                        self._replan(now_s)
-                    self._poll(now_s)
-                    count += 1
-                    if state.full:
-                        self._room = self._loop.create_future()
-                        await self._room
-                        self._room = None
-                    elif not count % _YIELD_EVERY_CHUNKS:
-                        await asyncio.sleep(0)
-                    if state.outcome is not None:
-                        break
-        except (Exception, asyncio.CancelledError) as raised:
+            if not self._answer.ended:
+                await self._feed(chunks)
+        # Whatever the source raises is the consumer's to see. Left in this task, it would leave them waiting.
+        except BaseException as raised:
+            if _running_loop() is not self._loop:
+                # The loop is gone, and this task is being collected.
+                raise
             error = raised
         self._cancellable = False
-        self._change(lambda: state.end(self._now_s(), error))
+        self._apply(lambda now_s: self._answer.end(now_s, error))
         try:
             await resources.aclose()
         except Exception as failure:
             telemetry.report_failed_close(failure)
 
+    async def _feed(self, chunks: AsyncIterable[C]) -> None:
+        answer, session, started_s, count = self._answer, self._session, self._started_s, 0
+        async for chunk in chunks:
+            answer.feed(now_s := monotonic() - started_s, chunk)
+            if now_s >= session.replan_s:
+                session.replan(now_s, self._apply)
+            self._poll(now_s)
+            count += 1
+            if answer.full:
+                self._room = self._loop.create_future()
+                await self._room
+                self._room = None
+                answer.count_silence_from(self._now_s())
+            elif not count % _YIELD_EVERY_CHUNKS:
+                await asyncio.sleep(0)
+            if answer.ended:
+                break
+
     async def _open(self, resources: AsyncExitStack) -> AsyncIterable[C]:
-        stream, stopped = self._source, self._state.outcome is not None
+        stream, stopped = self._source, self._answer.ended
         if callable(stream) and not isinstance(stream, AsyncIterable | AbstractAsyncContextManager) and not stopped:
             stream = stream()
         if not isinstance(stream, AsyncIterable) and stopped:
@@ -193,10 +207,11 @@ class AsyncPacedStream(BaseStream, Generic[C]):
             raise asyncio.CancelledError
         if inspect.isawaitable(stream) and not isinstance(stream, AsyncIterable):
             stream = await stream
-        if isinstance(stream, AbstractAsyncContextManager) and not isinstance(stream, AsyncIterable):
+        close = getattr(stream, "aclose", None) or getattr(stream, "close", None)
+        if isinstance(stream, AbstractAsyncContextManager) and not (close and isinstance(stream, AsyncIterable)):
             stream = await resources.enter_async_context(stream)
-        else:
-            resources.push_async_callback(_close, stream)
+        elif close:
+            resources.push_async_callback(_call, close)
         refuse_whole_response(stream)
         if not isinstance(stream, AsyncIterable):
             raise InvalidArgumentError(f"source: {type(stream).__name__} is not async iterable; if sync, use Client")
@@ -206,10 +221,9 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         return chunks
 
 
-async def _close(stream: object) -> None:
-    close = getattr(stream, "aclose", None) or getattr(stream, "close", None)
-    if close is not None and inspect.isawaitable(closing := close()):
-        await closing
+async def _call(function: Callable[[], object]) -> None:
+    if inspect.isawaitable(result := function()):
+        await result
 
 
 def _wake(waiter: asyncio.Future[None]) -> None:

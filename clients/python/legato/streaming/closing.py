@@ -18,7 +18,9 @@ class SourceCloser:
 
     def adopt(self, stream: Any) -> Any:
         """Takes charge of a stream, or of a context manager that gives one. Returns the stream."""
-        if isinstance(stream, AbstractContextManager) and not isinstance(stream, Iterable):
+        if isinstance(stream, AbstractContextManager) and not (
+            isinstance(stream, Iterable) and hasattr(stream, "close")
+        ):
             stream = self._resources.enter_context(stream)
         elif hasattr(stream, "close"):
             self._resources.callback(stream.close)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from legato.pacing.events import Event, Other, Text, ThinkingStarted, ThinkingStopped
-from legato.streaming.intake import Part
+from legato.reading.reader import Part
 from legato.values import Outcome
 
 
@@ -18,7 +18,11 @@ class End(msgspec.Struct, frozen=True):
     outcome: Outcome
 
 
-Step = Event | End
+class Heartbeat(msgspec.Struct, frozen=True):
+    """Nothing has been sent for a while, and a proxy could take the response for dead."""
+
+
+Step = Event | End | Heartbeat
 
 
 def as_events(step: Step) -> Sequence[Event]:
@@ -31,16 +35,16 @@ def as_events(step: Step) -> Sequence[Event]:
         return (text, _metadata_of(part)) if part.metadata and step.last else (text,)
     if isinstance(step, Other) and isinstance(step.chunk, Part):
         return (_metadata_of(step.chunk),) if step.chunk.metadata else ()
-    return () if isinstance(step, End) else (step,)
+    return () if isinstance(step, End | Heartbeat) else (step,)
 
 
 def as_chunks(step: Step) -> Sequence[Any]:
     """A chunk that the pacer did not cut is the very object that went in."""
     match step:
         case Text():
-            return (step.text if step.origin is None else _chunk_of(step.origin, step.text, step.first, step.last),)
+            return (step.text if step.origin is None else step.origin.as_chunk(step.text, step.first, step.last),)
         case Other(chunk=Part() as part):
-            return (_chunk_of(part, part.text),) if part.text or not isinstance(part.chunk, str) else ()
+            return (part.as_chunk(part.text),) if part.text or not isinstance(part.chunk, str) else ()
         case Other():
             return (step.chunk,)
     return ()
@@ -52,6 +56,8 @@ def as_sse(step: Step) -> Sequence[str]:
             return _frame("reasoning" if step.reasoning else "text", f'{{"text": {json.dumps(step.text)}}}')
         case ThinkingStarted() | ThinkingStopped():
             return _frame("thinking", json.dumps({"on": isinstance(step, ThinkingStarted)}))
+        case Heartbeat():
+            return (": keep-alive\n\n",)
         case End():
             return _frame("done", json.dumps({"answer_id": step.answer_id, "outcome": step.outcome}))
     return ()
@@ -62,12 +68,5 @@ def _frame(event: str, data: str) -> tuple[str]:
     return (f"event: {event}\ndata: {data}\n\n",)
 
 
-def _chunk_of(part: Part, text: str, first: bool = True, last: bool = True) -> Any:
-    if part.whole and first and last:
-        return part.chunk
-    piece = Text(text, part.from_reasoning, first=part.first and first, last=part.last and last)
-    return part.adapter.rebuild(part.chunk, piece)
-
-
 def _metadata_of(part: Part) -> Other:
-    return Other(part.adapter.rebuild(part.chunk, Text("", part.from_reasoning)))
+    return Other(part.adapter.rebuild(part.chunk, Text("", part.from_field)))

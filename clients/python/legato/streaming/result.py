@@ -21,7 +21,8 @@ class PacedResult(Value, frozen=True, kw_only=True):
     plan: Plan
     # None if the service gave no plan in time.
     recommendation: Recommendation | None
-    # The model's predictions. None if the answer was not recorded: the mode was off, or the service did not answer.
+    # The model's predictions. None if the answer was not recorded: the mode was off, no chunk could be read, or the
+    # service did not answer.
     scores: AnswerScores | None
 
 

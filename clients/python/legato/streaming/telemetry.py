@@ -36,8 +36,12 @@ _log = logging.getLogger("legato")
 _warned_s: dict[str, float] = {}
 
 
-def report_answer(result: PacedResult, backend: str, mode: Mode, context: Context) -> None:
-    attributes = {"legato.backend": backend, "legato.mode": str(mode), "legato.outcome": str(result.outcome)}
+def report_answer(result: PacedResult, backend: str, mode: Mode | None, context: Context) -> None:
+    attributes = {
+        "legato.backend": backend,
+        "legato.mode": str(mode or "unknown"),
+        "legato.outcome": str(result.outcome),
+    }
     if result.shown.has_text:
         _added_lag.record(result.added_lag_s, attributes, context)
     if result.scores is None or result.scores.paced is None:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Generic, Self, TypeVar
 
-from legato.errors import InvalidArgumentError
+from legato.errors import InvalidArgumentError, LegatoError
 from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
 from legato.streaming.closing import SourceCloser
+from legato.streaming.options import PaceOptions
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
 from legato.streaming.result import PacedResult
-from legato.streaming.state import PaceOptions
-from legato.streaming.stream import BaseStream, refuse_whole_response
+from legato.streaming.stream import TWO_CONSUMERS, BaseStream, refuse_whole_response
 from legato.transport.connection import Connection
 
 C = TypeVar("C")
@@ -37,9 +37,10 @@ class PacedStream(BaseStream, Generic[C]):
             target=contextvars.copy_context().run, args=(self._read,), name="legato-source", daemon=True
         )
         self._closer = SourceCloser()
+        self._consumer_waits = False
 
     def __enter__(self) -> Self:
-        self._change(self._start)
+        self._apply(lambda _: self._start())
         return self
 
     def __exit__(self, *exc_info: object) -> None:
@@ -70,71 +71,86 @@ class PacedStream(BaseStream, Generic[C]):
         if sys.is_finalizing():
             return
         self.stop()
-        self._change(self._start)
+        self._apply(lambda _: self._start())
         if self._reader is not threading.current_thread():
             self._reader.join(_JOIN_S)
 
     def _render(
         self, form: Callable[[Step], Sequence[T]], on_thinking: Callable[[bool], object] | None = None
     ) -> Generator[T, None, None]:
-        # Inside a `with`, leaving a loop early does not end the answer.
-        must_close = not self._started
-        self._change(self._start)
+        with self._changed:
+            if self._consumer_waits:
+                raise LegatoError(TWO_CONSUMERS)
+            consumer = self._consumers = self._consumers + 1
+            # Inside a `with`, leaving a loop early does not end the answer.
+            must_close = not self._started
+            self._start()
+            if form is as_sse:
+                self._answer.send_as_text(self._now_s())
         try:
-            while not isinstance(step := self._next_step(), End):
+            while not isinstance(step := self._next_step(consumer), End):
                 if on_thinking and isinstance(step, ThinkingStarted | ThinkingStopped):
                     on_thinking(isinstance(step, ThinkingStarted))
                 yield from form(step)
             must_close = True
-            self._change(self._stop)
+            self._apply(self._stop)
             yield from form(step)
         finally:
             if must_close:
                 self.close()
-        if self._state.error is not None:
-            raise self._state.error
+        if self._answer.error is not None:
+            raise self._answer.error
 
-    def _next_step(self) -> Step:
-        state = self._state
+    def _next_step(self, consumer: int) -> Step:
+        answer = self._answer
         with self._changed:
-            while not state.poll(now_s := self._now_s()):
-                self._changed.wait(state.wake_s - now_s if state.wake_s < math.inf else None)
-            if state.full:
+            if consumer != self._consumers:
+                raise LegatoError(TWO_CONSUMERS)
+            self._consumer_waits = True
+            try:
+                while not answer.poll(now_s := self._now_s()):
+                    self._changed.wait(answer.wake_s - now_s if answer.wake_s < math.inf else None)
+            finally:
+                self._consumer_waits = False
+            if answer.full:
                 self._changed.notify_all()
-            return state.take()
+            return answer.take()
 
-    def _change(self, change: Callable[[], None]) -> None:
+    def _apply(self, change: Callable[[float], None]) -> None:
         with self._changed:
-            change()
+            change(self._now_s())
             self._changed.notify_all()
 
     def _start_reading(self) -> None:
         self._reader.start()
 
     def _read(self) -> None:
-        state, error = self._state, None
+        answer, session, error = self._answer, self._session, None
         try:
             for chunk in self._open():
                 with self._changed:
-                    state.feed(now_s := self._now_s(), chunk)
-                    self._replan(now_s)
+                    answer.feed(now_s := self._now_s(), chunk)
+                    if now_s >= session.replan_s:
+                        session.replan(now_s, self._apply)
                     self._changed.notify_all()
-                    self._changed.wait_for(lambda: not state.full)
-                if state.outcome is not None:
+                    if answer.full:
+                        self._changed.wait_for(lambda: not answer.full)
+                        answer.count_silence_from(self._now_s())
+                if answer.ended:
                     break
         except BaseException as raised:
             error = raised
-        self._change(lambda: state.end(self._now_s(), error))
+        self._apply(lambda now_s: answer.end(now_s, error))
         self._closer.close()
 
     def _open(self) -> Iterable[C]:
         stream = self._source
         if callable(stream) and not isinstance(stream, Iterable | AbstractContextManager):
-            if self._state.outcome is not None:
+            if self._answer.ended:
                 return ()
             stream = stream()
         stream = self._closer.adopt(stream)
         refuse_whole_response(stream)
         if not isinstance(stream, Iterable):
             raise InvalidArgumentError(f"source: {type(stream).__name__} is not iterable; if async, use AsyncClient")
-        return stream if self._state.outcome is None else ()
+        return () if self._answer.ended else stream

@@ -17,8 +17,14 @@ def timeline_of(
     *,
     thinking_s: Iterable[Span] = (),
     busy_s: Iterable[Span] = (),
+    end_s: float | None = None,
 ) -> Timeline:
-    """`thinking_s` are the spans in which an indicator showed, and `busy_s` those of tools and hidden reasoning."""
+    """`thinking_s` are the spans in which an indicator showed, and `busy_s` those of tools and hidden reasoning.
+
+    `end_s` is when the reader stopped waiting, if the answer ended in silence.
+    """
+    if end_s is not None:
+        times_s, chunks = [*times_s, end_s], [*chunks, ""]
     text = "".join(chunks)
     tokens = [len(chunk) / LETTERS_PER_TOKEN for chunk in chunks] if text.isascii() else list(map(tokens_in, chunks))
     at_boundary = list(map(boundary_positions(text).__contains__, accumulate(tokens)))
@@ -31,6 +37,7 @@ def timeline_of(
         at_boundary=at_boundary,
         indicator_s=_covered(times_s, thinking_s),
         busy_s=_covered(times_s, busy_s),
+        ends_in_silence=end_s is not None,
     )
 
 

@@ -32,12 +32,10 @@ from legato.values import ranges
 R = TypeVar("R")
 Token = str | Callable[[], str] | None
 
-_TIMEOUT_S = ranges.Range(0.001, ranges.SECONDS.high)
-
 
 class Connection:
     def __init__(self, target: str, timeout_s: float, token: Token, tls: Tls | None) -> None:
-        _TIMEOUT_S.check("timeout_s", timeout_s)
+        ranges.TIMEOUT_S.check("timeout_s", timeout_s)
         if not target or target.startswith(("http://", "https://")):
             raise InvalidArgumentError("target: must be HOST:PORT or dns:///HOST:PORT, with no http:// or https://")
         self.exemptions = Exemptions()
@@ -49,7 +47,7 @@ class Connection:
     def call(self, call: Call[R]) -> R:
         rpc, message = self._prepare(call)
         metadata = self._metadata()
-        return self._finish(call, lambda: rpc(message, timeout=self._timeout_s, metadata=metadata))
+        return self._finish(call, lambda: rpc(message, timeout=call.timeout_s or self._timeout_s, metadata=metadata))
 
     def submit(self, call: Call[R], trace: Context | None = None) -> futures.Future[R]:
         """Starts a call and returns at once. Any failure is the future's, whose callbacks run in gRPC's thread."""
@@ -95,7 +93,7 @@ class Connection:
 
         try:
             rpc, message = self._prepare(call)
-            left_s = asked_s + self._timeout_s - time.monotonic()
+            left_s = asked_s + (call.timeout_s or self._timeout_s) - time.monotonic()
             rpc.future(message, timeout=left_s, metadata=self._metadata(trace)).add_done_callback(settle)
         except Exception as error:
             future.set_exception(error)

@@ -20,7 +20,7 @@ MAX_USERS = 100_000
 
 class Exemptions:
     def __init__(self, max_users: int = MAX_USERS) -> None:
-        self.mode = Mode.ON
+        self.mode: Mode | None = Mode.ON
         self._users: OrderedDict[str, None] = OrderedDict()
         self._max_users = max_users
         self._lock = threading.Lock()

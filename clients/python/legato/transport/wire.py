@@ -27,8 +27,14 @@ as_list: _Convert = operator.itemgetter(slice(None))
 
 
 def decode(message: Message, kind: type[V]) -> V:
-    """Raises InvalidArgumentError, with the path of the field, if the message is out of range."""
+    """Reads a request. Raises InvalidArgumentError, with the path of the field, if it is out of range."""
     value: V = decoder(message.DESCRIPTOR, kind)(message)
+    return value
+
+
+def decode_response(message: Message, kind: type[V]) -> V:
+    """A newer service may send enum values that this client does not know. They read as None, or leave a list."""
+    value: V = decoder(message.DESCRIPTOR, kind, tolerant=True)(message)
     return value
 
 
@@ -37,11 +43,14 @@ def encode(value: Value, kind: type[M]) -> M:
 
 
 @cache
-def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_list) -> _Convert:
+def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_list, tolerant: bool = False) -> _Convert:
     """`decode` for one pair of types. `numbers` converts the message's own repeated doubles, as to arrays."""
     fields = structs.fields(kind)
     readers = {
-        descriptor.fields_by_name[f.name]: (f.name, _reader(descriptor.fields_by_name[f.name], f.type, numbers))
+        descriptor.fields_by_name[f.name]: (
+            f.name,
+            _reader(descriptor.fields_by_name[f.name], f.type, numbers, tolerant),
+        )
         for f in fields
     }
     blank = {f.name: _absent(descriptor.fields_by_name[f.name], f.type) for f in fields if f.required}
@@ -68,14 +77,17 @@ def _absent(field: FieldDescriptor, annotation: Any) -> Any:
     return None if field.message_type or field.enum_type else field.default_value
 
 
-def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert) -> _Convert | None:
+def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert, tolerant: bool) -> _Convert | None:
     if _is_map(field):
         return dict
     read: _Convert | None = None
     if field.message_type:
-        read = decoder(field.message_type, _innermost(annotation))
+        read = decoder(field.message_type, _innermost(annotation), tolerant=tolerant)
     elif field.enum_type:
-        read = _Members(field.enum_type, _innermost(annotation)).__getitem__
+        members = _Members(field.enum_type, _innermost(annotation))
+        if tolerant and _is_list(annotation):
+            return lambda items: [member for member in map(members.get, items) if member]
+        read = members.get if tolerant else members.__getitem__
     if not _is_list(annotation):
         return read
     if read is None:

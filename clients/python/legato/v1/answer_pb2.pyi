@@ -191,6 +191,11 @@ class Timeline(google.protobuf.message.Message):
     AT_BOUNDARY_FIELD_NUMBER: builtins.int
     INDICATOR_S_FIELD_NUMBER: builtins.int
     BUSY_S_FIELD_NUMBER: builtins.int
+    ENDS_IN_SILENCE_FIELD_NUMBER: builtins.int
+    ends_in_silence: builtins.bool
+    """The last chunk is empty, and its time is when the reader stopped waiting: at a Stop, a failure or a late end. The
+    silence before it counts as a stall, or as the first wait if no text came. Absent: false.
+    """
     @property
     def times_s(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """Seconds from the request to each chunk, 0 to 86,400, never decreasing. Absent: no text."""
@@ -223,8 +228,9 @@ class Timeline(google.protobuf.message.Message):
         at_boundary: collections.abc.Iterable[builtins.bool] | None = ...,
         indicator_s: collections.abc.Iterable[builtins.float] | None = ...,
         busy_s: collections.abc.Iterable[builtins.float] | None = ...,
+        ends_in_silence: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["at_boundary", b"at_boundary", "busy_s", b"busy_s", "indicator_s", b"indicator_s", "times_s", b"times_s", "tokens", b"tokens"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["at_boundary", b"at_boundary", "busy_s", b"busy_s", "ends_in_silence", b"ends_in_silence", "indicator_s", b"indicator_s", "times_s", b"times_s", "tokens", b"tokens"]) -> None: ...
 
 global___Timeline = Timeline
 

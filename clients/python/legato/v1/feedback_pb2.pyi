@@ -96,7 +96,9 @@ class _OutcomeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTy
     OUTCOME_STOPPED: _Outcome.ValueType  # 2
     """The reader or the caller stopped it."""
     OUTCOME_FAILED: _Outcome.ValueType  # 3
-    """The source raised an error."""
+    """The source raised or reported an error, or gave a blank answer with no tool call. It scores 1, by assumption."""
+    OUTCOME_CUT_OFF: _Outcome.ValueType  # 4
+    """The text ended early: at a length limit, by a filter, or with no sign of its end. It is scored as delivered."""
 
 class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
     """How an answer ended."""
@@ -108,7 +110,9 @@ OUTCOME_COMPLETE: Outcome.ValueType  # 1
 OUTCOME_STOPPED: Outcome.ValueType  # 2
 """The reader or the caller stopped it."""
 OUTCOME_FAILED: Outcome.ValueType  # 3
-"""The source raised an error."""
+"""The source raised or reported an error, or gave a blank answer with no tool call. It scores 1, by assumption."""
+OUTCOME_CUT_OFF: Outcome.ValueType  # 4
+"""The text ended early: at a length limit, by a filter, or with no sign of its end. It is scored as delivered."""
 global___Outcome = Outcome
 
 @typing.final

@@ -49,7 +49,7 @@ class PredictRequest(google.protobuf.message.Message):
 
     @property
     def timeline(self) -> legato.v1.answer_pb2.Timeline:
-        """How it was shown, chunk by chunk. It must hold some text."""
+        """How it was shown, chunk by chunk. It must hold some text, or end in silence."""
 
     def __init__(
         self,
@@ -653,11 +653,11 @@ class RecordAnswerResponse(google.protobuf.message.Message):
     """Seconds of stalls in the arrived text that the reader did not see, 0 or more."""
     @property
     def paced(self) -> legato.v1.answer_pb2.Scores:
-        """As it was shown. Absent if no text was."""
+        """As it was shown. All 1 for a failed answer. Absent if there was neither text nor a wait, as for a tool call."""
 
     @property
     def unpaced(self) -> legato.v1.answer_pb2.Scores:
-        """Had it been shown as it arrived. Absent if no text came."""
+        """Had it been shown as it arrived. Likewise."""
 
     def __init__(
         self,

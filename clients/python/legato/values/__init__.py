@@ -28,7 +28,15 @@ from legato.values.requests import (
     UpdateProfileRequest,
     UserRequest,
 )
-from legato.values.results import AnswerScores, BatchPrediction, ModelInfo, Prediction, Recommendation, StoredProfile
+from legato.values.results import (
+    AnswerScores,
+    BatchPrediction,
+    CurrentMode,
+    ModelInfo,
+    Prediction,
+    Recommendation,
+    StoredProfile,
+)
 
 __all__ = [
     "PASSTHROUGH",
@@ -39,6 +47,7 @@ __all__ = [
     "BatchPrediction",
     "Boundary",
     "Content",
+    "CurrentMode",
     "Delivery",
     "Feedback",
     "Indicator",

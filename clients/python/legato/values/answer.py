@@ -62,16 +62,19 @@ class Delivery(Value, frozen=True, kw_only=True):
         ranges.TOKENS_PER_S.check("tokens_per_s", self.tokens_per_s)
         ranges.ANSWER_TOKENS.check("tokens", self.tokens)
         ranges.check_count("pauses", self.pauses, ranges.MAX_PAUSES)
+        for pause in self.pauses:
+            ranges.check_type("pauses", pause, Pause)
 
 
 class Timeline(Value, frozen=True, kw_only=True):
-    """When each chunk came and how large it was, in columns. The last three may be empty."""
+    """When each chunk came and how large it was, in columns. All but the first two may be empty."""
 
     times_s: Sequence[float] = ()
     tokens: Sequence[float] = ()
     at_boundary: Sequence[bool] = ()
     indicator_s: Sequence[float] = ()
     busy_s: Sequence[float] = ()
+    ends_in_silence: bool = False
 
     def __post_init__(self) -> None:
         times = self.times_s
@@ -82,6 +85,8 @@ class Timeline(Value, frozen=True, kw_only=True):
         for field in ("times_s", "indicator_s", "busy_s"):
             ranges.SECONDS.check_each(field, getattr(self, field))
         ranges.TOKENS.check_each("tokens", self.tokens)
+        if self.ends_in_silence and (not len(times) or self.tokens[-1]):
+            raise InvalidArgumentError("ends_in_silence: needs a last chunk of 0 tokens, to say when the silence ended")
         if any(map(operator.gt, times, islice(times, 1, None))):
             at = next(i for i in range(1, len(times)) if times[i] < times[i - 1])
             raise InvalidArgumentError(
@@ -91,6 +96,11 @@ class Timeline(Value, frozen=True, kw_only=True):
     @property
     def has_text(self) -> bool:
         return any(self.tokens)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has neither text nor a wait, and so nothing to score."""
+        return not (self.ends_in_silence or self.has_text)
 
 
 class Scores(Value, frozen=True):

@@ -25,6 +25,7 @@ class Outcome(StrEnum):
     COMPLETE = "complete"
     STOPPED = "stopped"
     FAILED = "failed"
+    CUT_OFF = "cut_off"
 
 
 class Feedback(Value, frozen=True, kw_only=True):

@@ -125,6 +125,9 @@ class Plan(Value, frozen=True, kw_only=True):
     drain_s: float = 0.0
 
     def __post_init__(self) -> None:
+        ranges.check_type("speed", self.speed, Speed, optional=True)
+        ranges.check_type("pauses", self.pauses, PausePlacement, optional=True)
+        ranges.check_type("indicator", self.indicator, Indicator, optional=True)
         if self.speed is None and not self.passthrough:
             raise InvalidArgumentError("speed: is required unless the plan is passthrough")
         ranges.HOLD_S.check("max_lag_s", self.max_lag_s)

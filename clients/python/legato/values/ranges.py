@@ -18,9 +18,13 @@ class Range:
         self.low, self.high = float(low), float(high)
 
     def check(self, field: str, value: float | None, personal: bool = False) -> None:
-        if value is not None and not self.low <= value <= self.high:
-            shown = "the value" if personal else repr(value)
-            raise InvalidArgumentError(f"{field}: {shown} is outside {self.low:,.12g} to {self.high:,.12g}")
+        try:
+            if value is None or self.low <= value <= self.high:
+                return
+        except TypeError:
+            raise InvalidArgumentError(f"{field}: must be a number, not {type(value).__name__}") from None
+        shown = "the value" if personal else repr(value)
+        raise InvalidArgumentError(f"{field}: {shown} is outside {self.low:,.12g} to {self.high:,.12g}")
 
     def check_each(self, field: str, values: Sequence[float]) -> None:
         if len(values) and not self._holds_all(values):
@@ -41,6 +45,7 @@ class Range:
 SHARE = Range(0, 1)
 RATING = Range(1, 5)
 SECONDS = Range(0, 86_400)
+TIMEOUT_S = Range(0.001, 86_400)
 HOLD_S = Range(0, 60)
 UNIX_S = Range(0, 1e11)
 TOKENS = Range(0, 1e6)
@@ -74,6 +79,11 @@ def check_id(field: str, value: str, required: bool = False) -> None:
         raise InvalidArgumentError(f"{field}: is not valid Unicode") from None
     if size > MAX_ID_BYTES or (required and not size):
         raise InvalidArgumentError(f"{field}: {size:,} bytes is outside {int(required)} to {MAX_ID_BYTES}")
+
+
+def check_type(field: str, value: object, kind: type, optional: bool = False) -> None:
+    if not (isinstance(value, kind) or (optional and value is None)):
+        raise InvalidArgumentError(f"{field}: must be a legato.{kind.__name__}, not {type(value).__name__}")
 
 
 def check_count(field: str, items: Sized, most: int) -> None:

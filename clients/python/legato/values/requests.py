@@ -26,9 +26,13 @@ class PredictRequest(Value, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         ranges.check_id("user_id", self.user_id)
         ranges.SHARE.check("revise_below", self.revise_below)
+        ranges.check_type("profile", self.profile, Profile, optional=True)
+        ranges.check_type("content", self.content, Content)
+        ranges.check_type("delivery", self.delivery, Delivery, optional=True)
+        ranges.check_type("timeline", self.timeline, Timeline, optional=True)
         if (self.delivery is None) == (self.timeline is None):
             raise InvalidArgumentError("delivery: give exactly one of delivery and timeline")
-        if self.timeline is not None and not self.timeline.has_text:
+        if self.timeline is not None and self.timeline.is_empty:
             raise InvalidArgumentError("timeline.tokens: holds no text, so there is nothing to score")
 
 
@@ -51,6 +55,7 @@ class BatchPredictRequest(Value, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         ranges.check_id("user_id", self.user_id)
+        ranges.check_type("profile", self.profile, Profile, optional=True)
         self._check_lengths()
         ranges.SECONDS.check_each("first_token_s", self.first_token_s)
         ranges.TOKENS_PER_S.check_each("tokens_per_s", self.tokens_per_s)
@@ -93,6 +98,11 @@ class RecommendPacingRequest(Value, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         ranges.check_id("user_id", self.user_id)
+        ranges.check_type("profile", self.profile, Profile, optional=True)
+        ranges.check_type("content", self.content, Content)
+        ranges.check_type("latency", self.latency, Latency)
+        ranges.check_type("so_far", self.so_far, Timeline, optional=True)
+        ranges.check_type("limits", self.limits, Limits)
         ranges.check_id("backend", self.backend)
         ranges.check_id("conversation_id", self.conversation_id)
         ranges.SHARE.check("revise_below", self.revise_below)
@@ -116,6 +126,7 @@ class UpdateProfileRequest(Value, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         ranges.check_id("user_id", self.user_id, required=True)
         ranges.UNIX_S.check("given_unix_s", self.given_unix_s)
+        ranges.check_type("profile", self.profile, Profile)
         for name in self.clear:
             if name not in Profile.__struct_fields__:
                 raise InvalidArgumentError(f"clear: each must be one of {', '.join(Profile.__struct_fields__)}")
@@ -141,6 +152,11 @@ class RecordAnswerRequest(Value, frozen=True, kw_only=True):
         ranges.check_id("answer_id", self.answer_id, required=True)
         for field in ("user_id", "conversation_id", "backend"):
             ranges.check_id(field, getattr(self, field))
+        ranges.check_type("profile", self.profile, Profile, optional=True)
+        ranges.check_type("content", self.content, Content)
+        ranges.check_type("arrived", self.arrived, Timeline)
+        ranges.check_type("shown", self.shown, Timeline, optional=True)
+        ranges.check_type("plan", self.plan, Plan)
         ranges.check_choice("outcome", self.outcome, Outcome)
         ranges.UNIX_S.check("started_unix_s", self.started_unix_s)
 
@@ -156,12 +172,13 @@ class SubmitFeedbackRequest(Value, frozen=True, kw_only=True):
         ranges.check_id("user_id", self.user_id)
         ranges.check_id("answer_id", self.answer_id, required=True)
         ranges.UNIX_S.check("given_unix_s", self.given_unix_s)
+        ranges.check_type("feedback", self.feedback, Feedback, optional=True)
         if not self.withdraw and self.feedback in (None, Feedback()):
             raise InvalidArgumentError("feedback: is empty; give a rating, a verdict or a signal, or set withdraw")
 
 
 class ModeSetting(Value, frozen=True):
-    """The argument of SetMode and the result of GetMode."""
+    """The argument of SetMode."""
 
     mode: Mode
 

@@ -46,12 +46,19 @@ class Recommendation(Value, frozen=True, kw_only=True):
     reasons: Sequence[str]
     advice: Advice
     forecast: Latency
-    mode: Mode
+    # None if the service is in a mode that this client does not know. Text is then shown as it arrives.
+    mode: Mode | None
     exempt: bool
     model_version: str
     basis: Basis
     profile_source: ProfileSource
     store_unavailable: bool
+
+
+class CurrentMode(Value, frozen=True):
+    """The result of GetMode."""
+
+    mode: Mode | None
 
 
 class StoredProfile(Value, frozen=True, kw_only=True):

@@ -1,0 +1,144 @@
+"""When each piece of an answer arrived and was shown, from which its two timelines are made."""
+
+import io
+import math
+import operator
+from array import array
+from itertools import accumulate, chain, islice, pairwise
+
+from legato.pacing.events import Event, ThinkingStarted
+from legato.pacing.latency import Observation
+from legato.text.timeline import Span, timeline_of
+from legato.values import Timeline, ranges
+
+_LATEST_S = ranges.SECONDS.high
+# Two numbers for each piece, with room left for the empty chunk that marks a final silence.
+_MOST_ENTRIES = 2 * (ranges.MAX_CHUNKS - 2)
+# No character is a whole token, so a piece of this length always fits a Timeline.
+_LONGEST_PIECE = int(ranges.TOKENS.high)
+
+
+class TextLog:
+    """When each piece of a text came. Pieces are split or merged as needed to fit a Timeline's limits.
+
+    Times and lengths alternate in one array: with a thousand answers open, an object for each piece would slow the
+    garbage collector.
+    """
+
+    __slots__ = ("_entries", "_text", "last_s")
+
+    def __init__(self, text: io.StringIO) -> None:
+        self._entries, self._text = array("d"), text
+        self.last_s = 0.0
+
+    def __len__(self) -> int:
+        return len(self._entries) // 2
+
+    def add(self, now_s: float, characters: int) -> None:
+        while characters > _LONGEST_PIECE:
+            self.add(now_s, _LONGEST_PIECE)
+            characters -= _LONGEST_PIECE
+        entries = self._entries
+        if len(entries) == _MOST_ENTRIES:
+            lengths = map(operator.add, entries[1::4], entries[3::4])
+            self._entries = entries = array("d", chain.from_iterable(zip(entries[2::4], lengths, strict=True)))
+        entries.append(now_s if now_s < _LATEST_S else _LATEST_S)
+        entries.append(characters)
+        self.last_s = now_s
+
+    @property
+    def times_s(self) -> list[float]:
+        return self._entries[::2].tolist()
+
+    @property
+    def chunks(self) -> list[str]:
+        text = self._text.getvalue()
+        return [text[start:end] for start, end in pairwise(accumulate(map(int, self._entries[1::2]), initial=0))]
+
+
+class History:
+    __slots__ = (
+        "_busy_s",
+        "_busy_since_s",
+        "_run_starts",
+        "_text",
+        "arrived",
+        "observed",
+        "reasoning",
+        "shown",
+        "thinking_s",
+    )
+
+    def __init__(self) -> None:
+        self._text = io.StringIO()
+        # Until it has been read, a StringIO keeps each string in a list, which every garbage collection would walk.
+        self._text.readline()
+        self.arrived, self.shown = TextLog(self._text), TextLog(self._text)
+        self.observed = Observation()
+        # When the indicator showed.
+        self.thinking_s: list[Span] = []
+        # Whether the latest text was reasoning.
+        self.reasoning = False
+        # Where in the text each run starts. Runs of the answer and of reasoning alternate.
+        self._run_starts = array("q", [0])
+        self._busy_s: list[Span] = []
+        self._busy_since_s: float | None = None
+
+    def add_arrival(self, now_s: float, text: str, tokens: float, reasoning: bool) -> None:
+        busy_s = 0.0
+        if self._busy_since_s is not None:
+            busy_s = now_s - self._busy_since_s
+            self._busy_s.append((self._busy_since_s, now_s))
+            self._busy_since_s = None
+        if reasoning != self.reasoning:
+            self.reasoning = reasoning
+            self._run_starts.append(self._text.tell())
+        self.observed.add(now_s - self.arrived.last_s, tokens, busy_s)
+        self.arrived.add(now_s, len(text))
+        self._text.write(text)
+
+    def add_switch(self, now_s: float, switch: Event) -> None:
+        """The indicator has started or stopped."""
+        if isinstance(switch, ThinkingStarted):
+            self.thinking_s.append((now_s, math.inf))
+        else:
+            self.thinking_s[-1] = (self.thinking_s[-1][0], now_s)
+
+    def mark_busy(self, since_s: float) -> None:
+        if self._busy_since_s is None:
+            self._busy_since_s = max(since_s, self.arrived.last_s)
+
+    @property
+    def busy(self) -> bool:
+        """Whether a tool or hidden reasoning explains the present silence."""
+        return self._busy_since_s is not None
+
+    def text_from(self, offset: int) -> str:
+        """All that arrived after the first `offset` characters, reasoning included."""
+        self._text.seek(offset)
+        return self._text.read()
+
+    def answer_text(self) -> str:
+        """All that has arrived, without reasoning."""
+        text = self._text.getvalue()
+        runs = pairwise([*self._run_starts, len(text)])
+        return "".join(text[start:end] for start, end in islice(runs, 0, None, 2))
+
+    def arrived_timeline(self, waited_until_s: float | None = None) -> Timeline:
+        """`waited_until_s` is when the reader stopped waiting for more text. A stall up to then is included."""
+        ongoing = [] if self._busy_since_s is None else [(self._busy_since_s, math.inf)]
+        end_s = _end_of_silence(self.arrived, waited_until_s)
+        return timeline_of(self.arrived.times_s, self.arrived.chunks, busy_s=self._busy_s + ongoing, end_s=end_s)
+
+    def shown_timeline(self, waited_until_s: float | None = None) -> Timeline:
+        # If text was still arriving, a long silence on screen means only that the caller had stopped reading.
+        text_flowed = len(self.shown) and _end_of_silence(self.arrived, waited_until_s) is None
+        end_s = None if text_flowed else _end_of_silence(self.shown, waited_until_s)
+        return timeline_of(self.shown.times_s, self.shown.chunks, thinking_s=self.thinking_s, end_s=end_s)
+
+
+def _end_of_silence(log: TextLog, until_s: float | None) -> float | None:
+    """`until_s`, if the silence before it was a stall or the first wait."""
+    if until_s is None or (len(log) and until_s - log.last_s <= ranges.STALL_AFTER_S):
+        return None
+    return ranges.SECONDS.clamp(until_s)

@@ -1,0 +1,221 @@
+"""Takes a source's chunks apart for the pacer, keeping what is needed to put them together again."""
+
+import logging
+from typing import Any, Literal
+
+import msgspec
+
+from legato.pacing.events import Text
+from legato.pacing.pacer import Pacer
+from legato.reading.base import Adapter, Busy, Reading
+from legato.reading.dialects import DIALECTS, STRINGS
+from legato.reading.endings import EndingTracker
+from legato.reading.hiding import Hider
+from legato.reading.think_tags import TAGS, TAGS_TO_HIDE, Kind, Piece, ThinkTags
+from legato.values import Outcome
+
+# Reasoning is left in the source's chunks but not shown; or paced like text; or taken out of everything.
+Reasoning = Literal["keep", "show", "hide"]
+
+_log = logging.getLogger("legato")
+
+
+class Part(msgspec.Struct):
+    """A run of one kind of text from one chunk. It goes through the pacer as a Text's origin, or alone if unseen."""
+
+    chunk: Any
+    adapter: Adapter
+    text: str = ""
+    kind: Kind = Kind.MARKUP
+    # It came from the chunk's field for reasoning, and not from between tags.
+    from_field: bool = False
+    first: bool = False
+    last: bool = False
+    # It is all of the chunk, unchanged.
+    whole: bool = False
+    metadata: bool = False
+
+    def as_chunk(self, text: str, first: bool = True, last: bool = True) -> Any:
+        """The chunk that holds `text`, a piece of this part. One that was not cut is the very object that went in."""
+        if self.whole and first and last:
+            return self.chunk
+        piece = Text(text, self.from_field, first=self.first and first, last=self.last and last)
+        return self.adapter.rebuild(self.chunk, piece)
+
+
+class ChunkReader:
+    __slots__ = (
+        "_adapter",
+        "_adapters",
+        "_hider",
+        "_last_text",
+        "_pacer",
+        "_shows_from_field",
+        "_shows_reasoning",
+        "_tags",
+        "_understood",
+        "_unknown_type",
+        "ending",
+    )
+
+    def __init__(self, pacer: Pacer, adapter: Adapter | None, reasoning: Reasoning, starts_in_reasoning: bool) -> None:
+        self.ending = EndingTracker()
+        self._pacer = pacer
+        self._adapters = (adapter, *DIALECTS) if adapter else DIALECTS
+        # The one to try first: the caller's, or else the last that fitted.
+        self._adapter = self._adapters[0]
+        self._shows_reasoning = reasoning == "show"
+        self._hider = Hider(starts_in_reasoning) if reasoning == "hide" else None
+        self._tags = ThinkTags(TAGS_TO_HIDE if self._hider else TAGS, starts_in_reasoning)
+        # Some servers send reasoning both in a field and in tags. Whichever comes first is the one shown.
+        self._shows_from_field: bool | None = None
+        # The chunk and adapter that will carry text which the tags are holding.
+        self._last_text: tuple[Any, Adapter] = ("", STRINGS)
+        self._understood = False
+        self._unknown_type = ""
+
+    @property
+    def unreadable_type(self) -> str:
+        """What the chunks were, if there were some and none was understood."""
+        return "" if self._understood else self._unknown_type
+
+    def feed(self, now_s: float, chunk: Any) -> None:
+        adapter = self._adapter
+        if adapter is STRINGS and type(chunk) is str and self._tags.past and not self._hider:
+            self._receive_answer(now_s, chunk, None)
+        elif type(chunk) is Busy:
+            self._await_tool(now_s)
+        elif reading := adapter.read(chunk):
+            self._feed_known(now_s, chunk, adapter, reading)
+        else:
+            self._feed_by_any_adapter(now_s, chunk)
+
+    def finish(self, now_s: float, ended_well: bool) -> None:
+        """No more chunks will come, so text that looked like a tag is let go."""
+        self._pass_held(now_s, self._tags.flush(ended_well and self.ending.latest is Outcome.COMPLETE))
+
+    def _feed_by_any_adapter(self, now_s: float, chunk: Any) -> None:
+        for adapter in self._adapters:
+            if adapter is not self._adapter and (reading := adapter.read(chunk)):
+                if self._adapters is DIALECTS:
+                    self._adapter = adapter
+                self._feed_known(now_s, chunk, adapter, reading)
+                return
+        if not self._unknown_type:
+            self._unknown_type = _describe(chunk)
+            if self._hider or not self._understood:
+                fate = "dropped, since it may hold reasoning" if self._hider else "passed on unpaced"
+                _log.warning(
+                    "Legato cannot read a chunk of %s, so it is %s. See pace(adapter=).", self._unknown_type, fate
+                )
+        # For all we know, a source that we cannot read is showing text.
+        if not self._understood:
+            self.ending.note_progress(now_s)
+        if not self._hider:
+            self._pacer.receive_other(now_s, chunk, visible=not self._understood)
+
+    def _feed_known(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading) -> None:
+        self._understood = True
+        if reading.split:
+            for single in reading.split:
+                self.feed(now_s, single)
+            return
+        if adapter is not STRINGS:
+            self.ending.note(now_s, reading)
+        ends_text = reading.final or reading.tool_call or reading.ending is not None
+        if reading.text and self._tags.past and not (reading.reasoning or ends_text or self._hider):
+            part = Part(chunk, adapter, reading.text, Kind.ANSWER, False, True, True, True, reading.metadata)
+            self._receive_answer(now_s, reading.text, part)
+        else:
+            self._feed_mixed(now_s, chunk, adapter, reading, ends_text)
+        if reading.tool_call:
+            self._await_tool(now_s)
+        elif reading.busy:
+            self._pacer.busy(now_s)
+        if reading.ending is not None:
+            self._next_message()
+
+    def _feed_mixed(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading, ends_text: bool) -> None:
+        """For any chunk but one that holds only the answer's next text."""
+        pieces = self._tags.feed(reading.text) if reading.text else []
+        if ends_text:
+            pieces += self._tags.flush(None if reading.ending is None else reading.ending is Outcome.COMPLETE)
+        if not reading.text:
+            self._pass_held(now_s, pieces)
+            pieces = []
+        if hider := self._hider:
+            if reading.text:
+                hider.note_delta(reading.text, pieces)
+            hider.withheld |= bool(reading.reasoning)
+            # The caller's own adapter has no rule. Its `rebuild` leaves the reasoning out.
+            chunk = getattr(adapter, "allowed", Hider.keep)(hider, chunk)
+        if reading.text:
+            self._last_text = chunk, adapter
+            if not reading.text.isspace():
+                self.ending.progress_s = now_s
+        elif not (reading.reasoning and (self._shows_reasoning or hider)):
+            if adapter is not STRINGS:
+                self._pacer.receive_other(now_s, chunk)
+            if reading.reasoning:
+                self._pacer.busy(now_s)
+            return
+
+        parts = [Part(chunk, adapter, reading.reasoning, Kind.REASONING, True)] if reading.reasoning else []
+        parts += [Part(chunk, adapter, *piece) for piece in pieces]
+        if hider and any(part.kind is not Kind.ANSWER for part in parts):
+            self._pacer.busy(now_s)
+            parts = [part for part in parts if part.kind is Kind.ANSWER]
+        # A chunk whose text is all hidden or held still comes out, emptied, for the sake of its other fields.
+        parts = parts or [Part(chunk, adapter, from_field=not reading.text)]
+        first, last = parts[0], parts[-1]
+        first.first, last.last, last.metadata = True, True, reading.metadata or reading.tool_call
+        first.whole = first is last and first.text == reading.reasoning + reading.text
+        for part in parts:
+            self._pass_on(now_s, part)
+
+    def _pass_held(self, now_s: float, pieces: list[Piece]) -> None:
+        if self._hider and pieces:
+            self._hider.note_delta("", pieces)
+        for text, kind in pieces:
+            if kind is Kind.ANSWER or not self._hider:
+                self._pass_on(now_s, Part(*self._last_text, text, kind))
+
+    def _pass_on(self, now_s: float, part: Part) -> None:
+        if part.kind is Kind.ANSWER:
+            self._receive_answer(now_s, part.text, part)
+            return
+        if part.kind is Kind.REASONING and self._shows_reasoning:
+            if self._shows_from_field is None and not part.text.isspace():
+                self._shows_from_field = part.from_field
+            if self._shows_from_field in (None, part.from_field):
+                self._pacer.receive(now_s, part.text, reasoning=True, origin=part)
+                return
+        self._pacer.receive_other(now_s, part)
+        if part.text and not self._shows_reasoning:
+            self._pacer.busy(now_s)
+
+    def _receive_answer(self, now_s: float, text: str, part: Part | None) -> None:
+        self._pacer.receive(now_s, text, origin=part)
+        if text and not text.isspace():
+            self.ending.has_output, self.ending.progress_s = True, now_s
+            if part is None or part.adapter is STRINGS:
+                self.ending.finished_s = None
+
+    def _await_tool(self, now_s: float) -> None:
+        self._pacer.flush()
+        self._pacer.busy(now_s)
+        self.ending.note_progress(now_s)
+        self._next_message()
+
+    def _next_message(self) -> None:
+        self._tags.next_message()
+        self._shows_from_field = None
+
+
+def _describe(chunk: Any) -> str:
+    """Names a chunk's type, and none of its text."""
+    kind = type(chunk)
+    name = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
+    if not isinstance(chunk, dict):
+        return f"type {name}"
+    return f"type {name} with the keys {', '.join(str(key)[:30] for key in list(chunk)[:6]) or '(none)'}"
