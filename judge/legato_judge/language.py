@@ -7,7 +7,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 _SAMPLE_CHARACTERS = 600
 _MOST_SOURCES_SAMPLED = 8
-# How many times likelier the answer's own language must be. Short texts and lists of names fit many languages.
+# A language is ruled out if another is this many times likelier. Short texts and lists of names fit many languages.
 _CLEAR_RATIO = 3
 # A name or a phrase belongs to no language.
 _FEWEST_WORDS = 4
@@ -23,12 +23,17 @@ def in_another_language(answer: str, sources: Sequence[str]) -> bool:
     """True if most of the sources' text is in languages that the answer is clearly not in."""
     if answer.isascii() and len(answer.split()) < _FEWEST_WORDS and all(map(_is_mostly_ascii, sources)):
         return False
-    identifier = language_identifier()
-    chances = dict(identifier.rank(_middle(answer)))
-    least = max(chances.values()) / _CLEAR_RATIO
+    languages = _likely_languages(answer)
     longest = sorted(sources, key=len)[-_MOST_SOURCES_SAMPLED:]
-    foreign = sum(len(source) for source in longest if chances[identifier.classify(_middle(source))[0]] < least)
+    foreign = sum(len(source) for source in longest if languages.isdisjoint(_likely_languages(source)))
     return 2 * foreign > sum(map(len, longest))
+
+
+def _likely_languages(text: str) -> set[str]:
+    ranked = language_identifier().rank(_middle(text))
+    likely = {language for language, chance in ranked if chance * _CLEAR_RATIO >= ranked[0][1]}
+    # "zxx" is no language, such as a tool's JSON, whose keys are nearly always English.
+    return likely | {"en"} if "zxx" in likely else likely
 
 
 def _middle(text: str) -> str:

@@ -1,0 +1,189 @@
+"""The built-in judge: what it catches, what it lets pass, and where it abstains."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from legato.errors import InvalidArgumentError
+from legato.values.judgement import Complaint
+from legato.values.requests import REVISE_BELOW
+from legato_judge.logistic import shipped_weights
+from tests.support.judging import FAITHFUL, INVENTED, QUESTION, SOURCES
+
+WEATHER = json.dumps({"city": "Malmö", "temp_c": 18.0, "condition": "cloudy", "wind_kph": 12})
+CHINESE = ["灯塔位于海角，于1874年建成。塔高41米，每年约有七千名游客。"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "sources"),
+    [
+        (FAITHFUL, SOURCES),
+        ("Alma Reid, an engineer, finished the lighthouse in 1874. Roughly 7000 people visit each year.", SOURCES),
+        ("Great question!\n## Key facts\n- **Height:** 41 metres [1]\n- Adults: £12.5\n\nNeed anything else?", SOURCES),
+        ("According to the provided documents, it is 41 metres tall. Let me know if you need more.", SOURCES),
+        ("The sources do not say who painted it.", SOURCES),
+        ("Sorry, but the provided documents don’t mention its colour. You may want to check its website.", SOURCES),
+        ("It is 41 metres tall, but its weight is not mentioned in the passages.", SOURCES),
+        ("It's currently 18°C and cloudy in Malmö.", json.dumps(json.loads(WEATHER), ensure_ascii=False)),
+        ("灯塔于1874年建成，塔高41米。", CHINESE),
+    ],
+)
+def test_what_the_sources_support_or_admit_passes(judge, answer, sources):
+    assert judge.judge(question=QUESTION, answer=answer, sources=sources).accuracy > 0.8
+
+
+@pytest.mark.parametrize(
+    ("answer", "sources"),
+    [
+        (INVENTED, SOURCES),
+        ("1925", SOURCES),
+        ("Napoleon Bonaparte.", SOURCES),
+        ("I could not find that in the passages, but Pablo Marquez painted it in 1923.", SOURCES),
+        ("它由画家涂成金色，里面还有赌场。", CHINESE),
+    ],
+)
+def test_an_invention_is_flagged(judge, answer, sources):
+    assert judge.judge(question=QUESTION, answer=answer, sources=sources).accuracy < REVISE_BELOW
+
+
+def test_accuracy_falls_with_the_share_that_is_invented(judge):
+    answers = (FAITHFUL, f"{FAITHFUL} {INVENTED}", INVENTED)
+    faithful, mixed, invented = (judge.judge(answer=answer, sources=SOURCES).accuracy for answer in answers)
+    assert faithful - 0.2 > mixed > invented + 0.2
+
+
+@pytest.mark.parametrize(
+    ("answer", "sources"),
+    [
+        (FAITHFUL, []),
+        (FAITHFUL, [" ", ""]),
+        ("You're welcome!", SOURCES),
+        ("Der Leuchtturm wurde 1874 fertiggestellt und ist 41 Meter hoch.", SOURCES),
+        ("El faro se terminó en 1874 y mide 41 metros.", SOURCES),
+        ("灯塔于1874年建成，塔高41米。", SOURCES),
+        (FAITHFUL, CHINESE),
+    ],
+)
+def test_without_evidence_there_is_a_density_but_no_accuracy(judge, answer, sources):
+    judgement = judge.judge(answer=answer, sources=sources)
+    assert (judgement.accuracy, judgement.density > 0.9) == (None, True)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "",
+        "Like this:\n```python\nfor name in names:\n    print(name)\n    print(name)\n```",
+        "```\nan unclosed fence, as in an answer that was cut off",
+        "def double(x):\n    y = x * 2\n    return y",
+        "for i in range(10):\n    print(i)",
+        "SELECT name FROM towers WHERE height > 40;",
+        '{\n  "height": 41\n}',
+    ],
+)
+def test_code_gets_no_figures(judge, answer):
+    assert not judge.judge(answer=answer, sources=SOURCES).has_figures
+
+
+@pytest.mark.parametrize(
+    "loop", ["It is tall. " * 20, "it is tall and " * 300, "no " * 50, "好的" * 100, "- Yes\n" * 20]
+)
+def test_a_loop_has_almost_no_density(judge, loop):
+    assert judge.judge(answer=loop).density < 0.1
+
+
+def test_a_restatement_costs_density_and_a_timetable_does_not(judge):
+    restated = judge.judge(answer=f"{FAITHFUL} In 1874 Alma Reid completed the lighthouse.").density
+    timetable = judge.judge(answer="\n".join(f"{day}: open 9 to 5." for day in ("Monday", "Tuesday", "Friday"))).density
+    assert restated < 0.8 < 0.95 < min(timetable, judge.judge(answer=FAITHFUL).density)
+
+
+@pytest.mark.parametrize(
+    ("next_message", "complaint"),
+    [
+        ("That’s wrong, it is 50 metres.", Complaint.CORRECTION),
+        ("No, it is much taller than that", Complaint.CORRECTION),
+        ("Are you sure?", Complaint.CORRECTION),
+        ("still doesn't work", Complaint.CORRECTION),
+        ("HOW TALL IS THE LIGHTHOUSE??", Complaint.REPEAT),
+        ("Please tell me how tall the lighthouse is", Complaint.REPEAT),
+        ("You didn't answer my question.", Complaint.REPEAT),
+        ("I meant the new one", Complaint.REPEAT),
+        ("How tall is the church?", None),
+        ("Why is the lighthouse tall?", None),
+        ("No thanks, that's all.", None),
+        ("What is wrong with its lamp?", None),
+        ("Thanks!", None),
+    ],
+)
+def test_complaints(judge, next_message, complaint):
+    assert judge.complaint(question="How tall is the lighthouse?", next_message=next_message) == complaint
+
+
+def test_a_reply_to_the_answers_question_and_a_request_for_more_are_no_complaints(judge):
+    assert judge.complaint(answer="Shall I list the prices?", next_message="No, the opening hours") is None
+    assert judge.complaint(question="Another short joke", next_message="Another short joke") is None
+    assert judge.complaint(question="灯塔有多高？", next_message="灯塔有多高") == Complaint.REPEAT
+
+
+ASKED = {"role": "user", "content": "Weather in Malmö?"}
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [ASKED, {"role": "assistant", "content": None, "tool_calls": []}, {"role": "tool", "content": WEATHER}],
+        [ASKED, {"role": "user", "content": [{"type": "tool_result", "content": [{"type": "text", "text": WEATHER}]}]}],
+        [ASKED, {"type": "function_call_output", "output": WEATHER}],
+        [{"role": "system", "content": "Be brief.\n\nContext:\nMalmö is cloudy, at 18 C."}, ASKED],
+        [{"role": "user", "content": "<context>Malmö is cloudy, at 18 C.</context>\nWeather in Malmö?"}],
+    ],
+)
+def test_sources_are_found_in_a_requests_messages(judge, messages):
+    assert judge.judge(question=messages, answer="It is 18 C and cloudy in Malmö.").accuracy > 0.8
+    assert judge.judge(question=messages, answer="A blizzard will bring 40 cm of snow.").accuracy < REVISE_BELOW
+
+
+def test_instructions_and_an_earlier_turns_tools_are_no_sources(judge):
+    messages = [
+        {"role": "system", "content": "You are a helpful assistant. Cite your sources."},
+        ASKED,
+        {"role": "tool", "content": WEATHER},
+        {"role": "assistant", "content": "Cloudy."},
+        {"role": "user", "content": "Who wrote Hamlet?"},
+    ]
+    assert judge.judge(question=messages, answer="William Shakespeare wrote it around 1600.").accuracy is None
+
+
+def test_a_question_is_compared_without_the_context_around_it(judge):
+    def after(second):
+        first, second = (f"<context>{SOURCES[0] * 5}</context>\nQuestion: {q}" for q in ("How tall is it?", second))
+        turns = zip(("user", "assistant", "user"), (first, FAITHFUL, second), strict=True)
+        return judge.follow("c", [{"role": role, "content": content} for role, content in turns])
+
+    assert (after("Who built it?"), after("That is wrong.")) == (None, Complaint.CORRECTION)
+
+
+@given(st.text(), st.text(), st.lists(st.text(), max_size=2))
+def test_any_text_is_judged_and_saying_it_twice_is_never_denser(judge, question, answer, sources):
+    once = judge.judge(question=question, answer=answer, sources=sources)
+    twice = judge.judge(question=question, answer=f"{answer}\n{answer}", sources=sources)
+    assert once.density is None or twice.density is None or twice.density <= once.density
+
+
+def test_bad_input_is_named(judge):
+    with pytest.raises(InvalidArgumentError, match="sources: must be text, not dict"):
+        judge.judge(answer=FAITHFUL, sources=[{"text": "x"}])
+    with pytest.raises(InvalidArgumentError, match="5,000,001 characters is outside"):
+        judge.judge(answer="x", sources=["y" * 5_000_000])
+
+
+def test_the_shipped_weights_are_what_the_script_fits(shared):
+    from scripts.fit_judge import fit_weights, read_training_sets
+
+    rebuilt, shipped = fit_weights(*read_training_sets(shared / "texts")), shipped_weights()
+    assert rebuilt.complaint_threshold == pytest.approx(shipped.complaint_threshold, abs=0.002)
+    for name in ("unsupported", "repeated", "complaint"):
+        assert getattr(rebuilt, name).weights == pytest.approx(getattr(shipped, name).weights, abs=0.002)
