@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from legato.errors import InvalidArgumentError, NotFoundError
 from legato.pacing.plans import light_plan
-from legato.values import Content, Feedback, Outcome, Profile, Reason, Recovery, Verdict
+from legato.values import Content, Feedback, Outcome, Profile, Reason, Recovery, Scores, Verdict
 from legato_service.answer import Answer
 from tests.support.redis_server import wait_for
 from tests.support.service_inputs import STALLING, stream
@@ -61,10 +61,10 @@ def test_racing_retries_feed_the_backend_once(served):
     assert not list(store.rated_answers())
 
 
-def test_an_answer_with_no_text_has_no_scores(served):
+def test_a_failed_answer_with_no_text_scores_one_and_feeds_no_state(served):
     client, store = served
     scores = client.record_answer(answer_id="a", backend="b", outcome=Outcome.FAILED)
-    assert (scores.paced, scores.unpaced, store.backends.recent("b")) == (None, None, [])
+    assert (scores.paced, scores.unpaced, store.backends.recent("b")) == (Scores(1, 1, 1), Scores(1, 1, 1), [])
 
 
 def test_the_latest_verdict_wins_and_can_be_withdrawn(served):

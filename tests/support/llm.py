@@ -15,9 +15,8 @@ HANG_UP = object()
 
 
 class ScriptedLlm(ThreadingHTTPServer):
-    """A script holds dicts to send, seconds to wait, Events to wait for, and HANG_UP.
-
-    The response's headers go out at HEADERS, or else with the first dict.
+    """A script holds dicts to send as server-sent events, bytes to send as they are, seconds to wait, Events to
+    wait for, and HANG_UP. The response's headers go out at HEADERS, or else with the first dict.
     """
 
     def __init__(self):
@@ -61,6 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
                     raise ConnectionResetError
         elif step is HEADERS:
             self._send(": ready\n\n")
+        elif isinstance(step, bytes):
+            self._send(step)
         else:
             name = f"event: {step['type']}\n" if "type" in step else ""
             self._send(f"{name}data: {json.dumps(step)}\n\n")
@@ -73,7 +74,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Transfer-Encoding", "chunked")
             self.send_header("Connection", "close")
             self.end_headers()
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
+        data = text if isinstance(text, bytes) else text.encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def log_message(self, *args):
         pass
