@@ -21,9 +21,9 @@ def grade(grader, answer=FAITHFUL, **settings):
         return judge.judge(question=QUESTION, answer=answer, sources=SOURCES)
 
 
-def test_grades_become_shares_and_zero_abstains(grader):
-    grader.reply = lambda _: (200, completion({"accuracy": 0, "density": 4, "like": 1}))
-    assert grade(grader, api_key="secret") == Judgement(judge="grader", density=0.75, like_probability=0)
+def test_grades_become_shares(grader):
+    grader.reply = lambda _: (200, completion({"accuracy": 2, "density": 4, "like": 1}))
+    assert grade(grader, api_key="secret") == Judgement(judge="grader", accuracy=0.25, density=0.75, like_probability=0)
     assert grader.requests[0]["response_format"]["json_schema"]["strict"]
     assert grader.headers[0]["Authorization"] == "Bearer secret"
 
