@@ -1,0 +1,72 @@
+"""One proxy on one event loop, from its first request to its last record."""
+
+import asyncio
+import mmap
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from aiohttp import web
+
+import legato
+from legato_proxy.answer import Resources
+from legato_proxy.app import Proxy
+from legato_proxy.endpoints import callers_token
+from legato_proxy.identity import BackendNames
+from legato_proxy.metrics import Metrics
+from legato_proxy.regenerations import Regenerations
+from legato_proxy.settings import MAX_HEADER_BYTES, Settings
+from legato_proxy.upstream import Upstream
+
+BACKLOG = 2048
+# For answers that were broken off to send the text that they hold, and their error.
+_LAST_WORDS_S = 2.0
+
+
+@asynccontextmanager
+async def serving(
+    settings: Settings, listener: socket.socket, metrics: Metrics, recent_answers: mmap.mmap
+) -> AsyncIterator[None]:
+    """Serves until the block ends, then lets open answers finish."""
+
+    def token() -> str:
+        callers = callers_token.get()
+        return settings.token() if callers is None else callers
+
+    async with AsyncExitStack() as stack:
+        client = await stack.enter_async_context(legato.AsyncClient(settings.target, token=token, tls=settings.tls))
+        regenerations, upstream = Regenerations(recent_answers, client), Upstream(settings.upstream)
+        stack.push_async_callback(regenerations.flush)
+        backends = BackendNames(settings.name or upstream.name)
+        proxy = Proxy(Resources(settings, client, upstream, backends, regenerations, metrics))
+        runner = web.AppRunner(
+            proxy.app,
+            handler_cancellation=True,
+            shutdown_timeout=_LAST_WORDS_S,
+            # A URL may hold a key.
+            access_log=None,
+            auto_decompress=False,
+            max_field_size=MAX_HEADER_BYTES,
+        )
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        # Before the handlers are cancelled, so that an answer past the grace ends as a failure and not as a Stop.
+        stack.push_async_callback(upstream.close)
+        site = web.SockSite(runner, listener, backlog=BACKLOG)
+        await site.start()
+        # Connects, so that the first answer need not. It is no matter if the service is away.
+        warming_up = asyncio.create_task(_connect(client))
+        stack.callback(warming_up.cancel)
+        yield
+        proxy.draining = True
+        await asyncio.sleep(settings.drain_s)
+        await site.stop()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(settings.grace_s):
+                while metrics.open_requests:
+                    await asyncio.sleep(0.05)
+
+
+async def _connect(client: legato.AsyncClient) -> None:
+    with suppress(legato.LegatoError):
+        await client.get_mode()

@@ -1,0 +1,76 @@
+"""The two ends of a paced stream: events from the upstream, and chunks, comments and errors to the caller."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+from aiohttp import ClientResponse, web
+
+import legato
+from legato_proxy.apis import GEMINI, Api
+from legato_proxy.errors import UpstreamError
+from legato_proxy.framing import Event, Framing, ServerSentEvents
+from legato_proxy.relay import break_off
+from legato_proxy.upstream import read_some
+
+_STREAM_HEADERS = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
+_POLL_SLOW_CALLER_S = 0.05
+# When a connection breaks, JavaScript's fetch drops what it has received but not yet handed on.
+_LINGER_AFTER_ERROR_S = 0.5
+
+
+async def read_events(
+    reply: ClientResponse, framing: Framing, caller: web.Request
+) -> AsyncIterator[Event | legato.Busy]:
+    connection = caller.protocol
+    while data := await read_some(reply):
+        for event in framing.feed(data):
+            yield event
+        if connection.writing_paused:
+            # The client bounds the number of waiting chunks, but not their size. This wait is not the backend's stall.
+            yield legato.Busy()
+            while connection.writing_paused:
+                await asyncio.sleep(_POLL_SLOW_CALLER_S)
+    for event in framing.finish():
+        yield event
+
+
+class StreamWriter:
+    def __init__(self, request: web.Request, response: web.StreamResponse, framing: Framing, api: Api) -> None:
+        self._request, self._response, self._framing, self._api = request, response, framing, api
+        # Google's SDKs take a comment for a broken event, and the other framings have no comments.
+        self._has_comments = isinstance(framing, ServerSentEvents) and api is not GEMINI
+
+    async def send(self, paced: legato.AsyncPacedStream[Any], heartbeat_s: float) -> None:
+        """Sends the headers and every chunk. Raises what the paced stream raises."""
+        response, encode = self._response, self._framing.encode
+        response.content_length = None
+        response.headers.update(_STREAM_HEADERS)
+        await response.prepare(self._request)
+        heartbeats = asyncio.create_task(self._send_heartbeats(heartbeat_s))
+        try:
+            async for chunk in paced.chunks(self._show_thinking):
+                await response.write(encode(chunk))
+        finally:
+            heartbeats.cancel()
+
+    async def fail(self, error: UpstreamError) -> None:
+        """The event reaches SDKs through any other proxy. The broken connection tells callers that ignore it."""
+        await self._response.write(self._framing.encode_error(self._api.error(error)))
+        await asyncio.sleep(_LINGER_AFTER_ERROR_S)
+        break_off(self._request)
+
+    async def _show_thinking(self, on: bool) -> None:
+        await self._comment(b"thinking on" if on else b"thinking off")
+
+    async def _send_heartbeats(self, every_s: float) -> None:
+        with suppress(ConnectionError):
+            while True:
+                await asyncio.sleep(every_s)
+                if not self._request.protocol.writing_paused:
+                    await self._comment(b"heartbeat")
+
+    async def _comment(self, text: bytes) -> None:
+        if self._has_comments:
+            await self._response.write(b": %b\n\n" % text)

@@ -1,0 +1,106 @@
+"""Runs the proxy in worker processes that share one listening socket, and replaces any that dies.
+
+Workers are forked. That is safe because this process starts no thread and opens no gRPC channel.
+"""
+
+import asyncio
+import gc
+import logging
+import multiprocessing
+import resource
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+import uvloop
+
+from legato import UnavailableError
+from legato_proxy.metrics import Metrics
+from legato_proxy.regenerations import new_table
+from legato_proxy.server import BACKLOG, serving
+from legato_proxy.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_TICK_S = 0.1
+_RESTART_AFTER_S = 0.5
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host.strip("[]"), port), family=family, backlog=BACKLOG)
+    except (OSError, OverflowError, TypeError):
+        raise UnavailableError(
+            f"cannot listen on {host}:{port}: the port is in use, or the host is not this machine; try another"
+        ) from None
+
+
+def supervise(settings: Settings, listener: socket.socket, count: int, announce: Callable[[], None]) -> None:
+    """Returns once a signal has come and the open answers have finished. A second signal does not wait for them."""
+    _raise_open_files_limit()
+    metrics, recent_answers, signals = Metrics(count), new_table(), []
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda received, _: signals.append(received))
+
+    async def work(index: int) -> None:
+        metrics.count_as(index)
+        stop = _watch_for_stop()
+        # One that came before the loop's own handler was set is in the inherited list.
+        if not signals:
+            async with serving(settings, listener, metrics, recent_answers):
+                await stop.wait()
+
+    def start(index: int) -> BaseProcess:
+        worker = multiprocessing.get_context("fork").Process(target=lambda: uvloop.run(work(index)))
+        worker.start()
+        return worker
+
+    # Keeps the collector from scanning the loaded modules, which would pause streams and copy their pages.
+    gc.freeze()
+    workers = [start(index) for index in range(count)]
+    try:
+        announce()
+        while not signals:
+            wait([worker.sentinel for worker in workers], _TICK_S)
+            for index, worker in enumerate(workers):
+                if not (worker.is_alive() or signals):
+                    log.warning("Worker %s ended with %s, and is being replaced.", worker.pid, worker.exitcode)
+                    time.sleep(_RESTART_AFTER_S)
+                    workers[index] = start(index)
+        log.info("Stopping when the open answers have finished. A second signal stops at once.")
+    finally:
+        listener.close()
+        _stop(workers, lambda: len(signals) > 1)
+
+
+def _stop(workers: list[BaseProcess], is_impatient: Callable[[], bool]) -> None:
+    for worker in workers:
+        worker.terminate()
+    for worker in workers:
+        while worker.is_alive():
+            if is_impatient():
+                worker.kill()
+            worker.join(_TICK_S)
+
+
+def _watch_for_stop() -> asyncio.Event:
+    """Set by a signal, or by the supervisor's death."""
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in _STOP_SIGNALS:
+        loop.add_signal_handler(number, stop.set)
+    if supervisor := multiprocessing.parent_process():
+        loop.add_reader(supervisor.sentinel, lambda: (loop.remove_reader(supervisor.sentinel), stop.set()))
+    return stop
+
+
+def _raise_open_files_limit() -> None:
+    """Each stream takes two, and the usual soft limit is 1,024 or less."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 65_536) if hard < 0 else hard, hard))
