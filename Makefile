@@ -9,7 +9,7 @@ run: .venv/.installed
 	$(BIN)/legato serve $(ARGS)
 
 test: .venv/.installed-dev
-	scripts/tools.sh redis-server chromium node kubectl promtool
+	scripts/tools.sh redis-server chromium kubectl promtool
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: .venv/.installed-dev
