@@ -15,6 +15,8 @@ COMMANDS = {
     "recommend": "Ask a server for a pacing plan.",
     "profile": "Read, change or erase a user's profile.",
     "mode": "Read or switch pacing for all clients: on, shadow or off.",
+    "backends": "Print how each backend feels to its users, worst first.",
+    "dashboard": "Show the backends and the holdout's result live, in a browser.",
     "demo": "Watch a stalling stream, raw and paced, in the terminal.",
     "score": "Score traces or the output of a load test.",
     "replay": "Pace recorded streams on a virtual clock.",
@@ -24,7 +26,7 @@ COMMANDS = {
     "export": "Write out the rated answers in the store.",
     "train": "Fit a model to ratings.",
     "model": "Publish, list or roll back models.",
-    "lift": "Compare real ratings between paced and holdout users.",
+    "lift": "Compare what paced and holdout users did and said.",
     "study": "Run the playground and rating study in a browser.",
 }
 LAB_PACKAGES = {"jinja2", "matplotlib", "pandas", "sklearn", "threadpoolctl"}
@@ -35,8 +37,8 @@ def command() -> int:
     # Names and tables hold more than ASCII, whatever the locale or a Windows pipe says.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    if sys.argv[1:2] not in (["train"], ["lift"]):
-        # LightGBM imports these wherever they are installed, which takes a second and 100 MB that only training needs.
+    if sys.argv[1:2] not in (["train"], ["lift"], ["dashboard"]):
+        # LightGBM imports these wherever they are installed, which takes a second and 100 MB that few commands need.
         sys.modules.update(dict.fromkeys(("pandas", "sklearn")))  # type: ignore[arg-type]
     return main()
 

@@ -63,14 +63,15 @@ def store_settings(args: argparse.Namespace, **others: Any) -> Settings:
     return load_settings(redis_url="" if args.sqlite_path else args.redis_url, sqlite_path=args.sqlite_path, **others)
 
 
-def add_server_options(parser: argparse.ArgumentParser) -> None:
+def add_server_options(parser: argparse.ArgumentParser, *, json: bool = True) -> None:
     parser.add_argument(
         "--target",
         default=os.environ.get("LEGATO_TARGET") or "localhost:50051",
         metavar="HOST:PORT",
         help="the server; localhost:50051 by default [LEGATO_TARGET]",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    if json:
+        parser.add_argument("--json", action="store_true", help="print JSON")
     group = parser.add_argument_group("access; a token may also be in LEGATO_TOKEN")
     group.add_argument("--tls", action="store_true", help="use TLS, trusting the public roots; --ca-file implies it")
     for name, summary in _ACCESS_FILES.items():

@@ -90,3 +90,21 @@ groups:
           severity: warning
         annotations:
           summary: The model scores recent answers well below the day's mean. An LLM backend may be slow or stalling.
+
+      - alert: LegatoBackendScoreFell
+        # Each backend against its own previous day, with late changes of score. A small one may not move the overall mean.
+        expr: |
+          (sum by (legato_backend) (rate(legato_backend_score_sum[30m]))
+            + sum by (legato_backend) (rate(legato_backend_points_total{legato_points="raised"}[30m]))
+            - sum by (legato_backend) (rate(legato_backend_points_total{legato_points="lowered"}[30m])))
+            / sum by (legato_backend) (rate(legato_backend_score_count[30m]))
+          < (sum by (legato_backend) (rate(legato_backend_score_sum[1d] offset 30m))
+            + sum by (legato_backend) (rate(legato_backend_points_total{legato_points="raised"}[1d] offset 30m))
+            - sum by (legato_backend) (rate(legato_backend_points_total{legato_points="lowered"}[1d] offset 30m)))
+            / sum by (legato_backend) (rate(legato_backend_score_count[1d] offset 30m)) - 0.25
+          and sum by (legato_backend) (increase(legato_backend_score_count[30m])) > 100
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The predicted score of {{ $labels.legato_backend }} fell to {{ $value | humanize }}. `legato backends` says why."

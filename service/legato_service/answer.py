@@ -6,6 +6,7 @@ import msgspec
 from msgspec import structs
 
 from legato.values import Feedback, Outcome, Reason, Verdict
+from legato_service.measured import Measured
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 
 _WITHDRAWN: dict[str, Any] = {"overall": None, "content": None, "responsiveness": None, "verdict": None, "reasons": ()}
@@ -17,6 +18,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     answer_id: str = ""
     # Without what the user said.
     record: RatedAnswer | None = None
+    # Set with the record. A replica of Legato 0.1 drops it, and the live figures then stop following the answer.
+    measured: Measured | None = None
     # Its start as the caller gave it, else when its record came: what orders it among a conversation's dislikes.
     asked_unix_s: float = 0.0
     feedback: Feedback = Feedback()

@@ -25,6 +25,8 @@ class RatedAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     started_unix_s: float
     # None where no holdout experiment was running for this user.
     arm: Literal["paced", "holdout"] | None = None
+    # Set with the arm: the holdout share, and a digest of the salt.
+    experiment: str = ""
     outcome: Outcome = Outcome.COMPLETE
     plan: Plan | None = None
 

@@ -18,6 +18,7 @@ from legato_service.rpc.methods import SERVICE, answers
 from legato_service.rpc.shedding import CallThreads
 from legato_service.security.guard import load_guard
 from legato_service.settings import Settings
+from legato_service.telemetry.backends import backend_observer
 from legato_service.telemetry.database import observe_database
 from legato_service.telemetry.setup import OFF, Telemetry
 
@@ -36,6 +37,8 @@ class RunningServer:
             # Closed last of all, but opened first: it takes seconds, and no call should queue behind that.
             self.engine: Engine = stack.enter_context(open_engine(settings))
             observe_database(self.engine.store.database, telemetry)
+            if telemetry.tally:
+                self.engine.reporting.collector.observer = backend_observer(telemetry.tally)
             stack.enter_context(every(_REREAD_SECRETS_EVERY_S, guard.reread))
             threads = stack.enter_context(CallThreads(settings.threads, settings.max_wait_s))
             server = grpc.server(threads, options=_options(settings))  # type: ignore[arg-type]

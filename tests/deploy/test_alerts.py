@@ -15,6 +15,8 @@ CALLS = (
 WITHIN = 'rpc_server_call_duration_seconds_bucket{rpc_method="legato.v1.QoeService/Predict",le="%s"}'
 WRITES = 'legato_store_duration_seconds_count{db_operation_name="write",legato_outcome="%s"}'
 SCORES = 'legato_predicted_score_%s{legato_score="recorded_paced"}'
+BACKEND_SCORES = 'legato_backend_score_%s{legato_backend="%s"}'
+REVISED = 'legato_backend_points_total{legato_backend="%s",legato_points="%s"}'
 # One sample a minute, for three hours. A+BxN is A, then N steps of B.
 HEALTHY = {
     "legato_workers": "1+0x180",
@@ -27,6 +29,11 @@ HEALTHY = {
     WRITES % "ok": "0+100x180",
     SCORES % "count": "0+100x180",
     SCORES % "sum": "0+400x180",
+    # A backend that is always poor raises no alert.
+    **{BACKEND_SCORES % ("count", backend): "0+10x180" for backend in ("good", "poor")},
+    BACKEND_SCORES % ("sum", "good"): "0+40x180",
+    BACKEND_SCORES % ("sum", "poor"): "0+20x180",
+    **{REVISED % (backend, way): "0+0x180" for backend in ("good", "poor") for way in ("raised", "lowered")},
 }
 TROUBLES = {
     "LegatoDown": {"legato_workers": "1+0x100"},
@@ -38,6 +45,11 @@ TROUBLES = {
     "LegatoWorkersRestarting": {"legato_worker_restarts_total": "0+1x180"},
     "LegatoModelsDiffer": {'legato_model_info{legato_model_version="b"}': "1+0x180"},
     "LegatoPredictedScoresFell": {SCORES % "sum": "0+400x130 52300+300x49"},
+    # Neither the fall in its first scores nor the late changes would be enough alone.
+    "LegatoBackendScoreFell": {
+        BACKEND_SCORES % ("sum", "good"): "0+40x130 5238+38x49",
+        REVISED % ("good", "lowered"): "0+0x130 2+2x49",
+    },
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from legato.pacing.latency import forecast
 from legato.values import Latency, Origin, Profile
 from legato_controller.recommend import recommend
-from legato_lab.lift import measure_lift
+from legato_lab.lift import lift_of_ratings
 from legato_lab.training.agreement import like_figures, rmse
 from legato_lab.training.panel import Panel
 from legato_lab.training.raters import screen
@@ -68,4 +68,4 @@ def decisions(model):
 
 
 def overall_lift(path):
-    return measure_lift(read(path).answers).lifts[0]
+    return lift_of_ratings(read(path).answers).lifts[0]

@@ -103,7 +103,7 @@ def test_train_and_lift_read_the_live_store(tmp_path, capsys):
     metrics = json.loads(capsys.readouterr().out)
     assert (metrics["answers"], metrics["unseen_raters"]["overall"]["as_given"]["legato"]["rmse"] < 0.5) == (70, True)
     assert main(["lift", "--json", *store]) == 0
-    (lift,) = json.loads(capsys.readouterr().out)["lifts"]
+    lift = json.loads(capsys.readouterr().out)["lifts"][0]
     assert (lift["paced"]["users"] + lift["holdout"]["users"], lift["verdict"]) == (70, "no difference shown")
 
 

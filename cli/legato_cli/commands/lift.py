@@ -1,10 +1,16 @@
-"""legato lift"""
+"""`legato lift`"""
+
+from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from legato_cli.options import add_ratings, add_store_options
+from legato_cli.options import add_ratings, add_store_options, store_settings
 from legato_cli.printing import print_json, print_lines, print_table
+
+if TYPE_CHECKING:
+    from legato_lab.lift import LiftReport
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,31 +26,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from legato_lab.lift import Arm, measure_lift
-    from legato_lab.training.sources import Sources
+    from legato_lab.backends import display_name
+    from legato_lab.lift import wording
 
-    sources = Sources()
-    add_ratings(sources, args)
-    report = measure_lift(sources.answers)
+    report = _measure(args)
     if args.json:
         print_json(report)
         return
-
-    def mean(arm: Arm) -> str:
-        return "–" if arm.mean is None else f"{arm.mean:.3f}"
-
-    rows = [
-        (
-            "share of likes" if lift.measure == "like" else lift.measure,
-            *(mean(lift.paced), mean(lift.holdout)),
-            f"{lift.paced.users:,} / {lift.holdout.users:,}",
-            f"{lift.paced.ratings:,} / {lift.holdout.ratings:,}",
-            "–" if lift.difference is None else f"{lift.difference:+.3f}",
-            "–" if lift.interval is None else "{:+.3f} to {:+.3f}".format(*lift.interval),
-        )
-        for lift in report.lifts
-    ]
+    rows = wording.rows(report.lifts)
+    for backend, lifts in report.by_backend.items():
+        if tested := [lift for lift in lifts if lift.interval]:
+            rows += [(f"On {display_name(backend)}",), *wording.rows(tested)]
     if rows:
-        print_table(("Measure", "Paced", "Holdout", "Users", "Ratings", "Lift", "95% interval"), rows)
+        print_table(wording.COLUMNS, rows, labels=2)
         print()
-    print_lines([*(f"{lift.measure.capitalize()}: {lift.verdict}." for lift in report.lifts), *report.notes])
+    print_lines(filter(None, [wording.warning(report), *wording.findings(report), *wording.notes(report)]))
+
+
+def _measure(args: argparse.Namespace) -> LiftReport:
+    from legato_lab.lift import lift_of_experiment, lift_of_ratings
+    from legato_lab.training.sources import Sources
+    from legato_service.live.experiment import read_experiment
+    from legato_service.store import open_store
+
+    if not args.paths:
+        with open_store(store_settings(args), must_exist=True) as store:
+            if experiment := read_experiment(store):
+                return lift_of_experiment(experiment)
+    sources = Sources()
+    add_ratings(sources, args)
+    return lift_of_ratings(sources.answers)

@@ -96,6 +96,8 @@ class Client(_BaseClient):
     get_model = _blocking(calls.get_model)
     get_mode = _blocking(calls.get_mode)
     set_mode = _blocking(calls.set_mode)
+    list_backends = _blocking(calls.list_backends)
+    get_experiment = _blocking(calls.get_experiment)
 
     def pace(
         self,
@@ -151,6 +153,8 @@ class AsyncClient(_BaseClient):
     get_model = _awaited(calls.get_model)
     get_mode = _awaited(calls.get_mode)
     set_mode = _awaited(calls.set_mode)
+    list_backends = _awaited(calls.list_backends)
+    get_experiment = _awaited(calls.get_experiment)
 
     def pace(
         self,

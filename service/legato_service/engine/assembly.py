@@ -19,8 +19,10 @@ from legato_service.engine.durability import DurabilityCheck
 from legato_service.engine.managing import Managing
 from legato_service.engine.models import ServedModel
 from legato_service.engine.recording import Recording
+from legato_service.engine.reporting import Reporting
 from legato_service.engine.scoring import Scoring
 from legato_service.engine.store_cache import SYNC_EVERY_S, StoreCache
+from legato_service.live.collector import Collector
 from legato_service.settings import Settings
 from legato_service.store import Store, open_store
 
@@ -32,6 +34,7 @@ class Engine(NamedTuple):
     scoring: Scoring
     recording: Recording
     managing: Managing
+    reporting: Reporting
     store: Store
     view: StoreCache
 
@@ -45,7 +48,8 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         durability.require_safe()
         cache = StoreCache(store, settings)
         served = ServedModel(cache, settings)
-        scoring = Scoring(cache, served, settings)
+        collector = Collector(store.totals, served)
+        scoring = Scoring(cache, served, collector, settings)
         _warm(scoring)
         cache.sync()
         served.follow()
@@ -59,7 +63,9 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
                 store.database.sweep()
 
         stack.enter_context(every(_SWEEP_EVERY_S, sweep))
-        yield Engine(scoring, Recording(cache, served, settings), Managing(cache), store, cache)
+        stack.enter_context(collector.flushing(lambda: cache.breaker.opened_at is None))
+        recording, reporting = Recording(cache, served, collector, settings), Reporting(cache, collector, settings)
+        yield Engine(scoring, recording, Managing(cache), reporting, store, cache)
 
 
 def _warm(scoring: Scoring) -> None:

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from legato.values import Content, Outcome, Profile, Reason, Sensitivity, Verdict, ranges
+from legato.values import Content, Outcome, Reason, Sensitivity, Verdict, ranges
 from legato.values.requests import REVISE_BELOW
-from legato_model.columns import NAMES, Column, Floats
+from legato_model.columns import Column, Floats
 from legato_model.model import Model
-from legato_model.rows import context_row
+from legato_service.live.measuring import stored_row
 from legato_service.rated import RatedAnswer
 
 # An assumption: two in three people are within a factor of 1.8 of their type.
@@ -84,16 +84,8 @@ def _faults_content(answer: RatedAnswer) -> bool:
 
 
 def _rows(answer: RatedAnswer) -> Floats:
-    row = context_row(
-        Content(accuracy=answer.accuracy, density=answer.density, task=answer.task),
-        Profile(
-            mbti=answer.mbti,
-            patience=answer.patience,
-            words_per_minute=answer.words_per_minute,
-            language=answer.language,
-        ),
-    )
-    row[Column.TOKENS :] = [answer.features.get(name, 0.0) for name in NAMES[Column.TOKENS :]]
+    content = Content(accuracy=answer.accuracy, density=answer.density, task=answer.task)
+    row = stored_row(answer, answer.features, content, Sensitivity())
     rows = np.tile(row, (len(_LOG_STALL), 1))
     rows[:, Column.STALL_SENSITIVITY], rows[:, Column.SPEED_SENSITIVITY] = np.exp((_LOG_STALL[:, 0], _LOG_SPEED[:, 0]))
     return rows

@@ -1,21 +1,27 @@
-"""Answers and feedback: stored once however often they are sent, and learnt from."""
+"""Answers and feedback: stored once however often they are sent, learnt from, and counted in the live figures."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 
 from msgspec import structs
 
 from legato.pacing.latency import Observation, pool
 from legato.values import AnswerScores, Mode, Outcome, RecordAnswerRequest, Scores, SubmitFeedbackRequest, Timeline
-from legato_model.columns import NAMES, STALLED, Column, Floats
+from legato_model.columns import STALLED, Floats
 from legato_model.model import Model
 from legato_model.rows import answer_row
+from legato_service.answer import Answer
 from legato_service.engine.learning import learn_sensitivity
 from legato_service.engine.models import ServedModel
 from legato_service.engine.readers import Reader, arm_of, reader_of
 from legato_service.engine.store_cache import StoreCache
+from legato_service.live.collector import Collector
+from legato_service.live.measuring import features_of, mean_lag_s, predicted, rescored
+from legato_service.measured import Measured
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.settings import Settings
+from legato_service.store.answers import Changed
 
 # A caller's clock may be this far ahead. A later time counts as now, or nothing said afterwards could replace it.
 _CLOCK_SKEW_S = 300.0
@@ -24,73 +30,96 @@ FAILED_SCORES = Scores(1.0, 1.0, 1.0)
 
 
 class Recording:
-    def __init__(self, cache: StoreCache, served: ServedModel, settings: Settings) -> None:
+    def __init__(self, cache: StoreCache, served: ServedModel, collector: Collector, settings: Settings) -> None:
         self._cache, self._store, self._served, self._settings = cache, cache.store, served, settings
+        self._collector = collector
 
     def record_answer(self, request: RecordAnswerRequest) -> AnswerScores:
         model, asked_unix_s = self._served.current, _plausible(request.started_unix_s)
         with self._cache.breaker.required():
             stored = self._store.users.get(request.user_id) if request.user_id else None
-            reader = reader_of(stored, request.profile)
+            reader, seen = reader_of(stored, request.profile), Observation.of(request.arrived)
             arrived = _row(request.arrived, request, reader)
             shown = arrived if request.shown is None else _row(request.shown, request, reader)
-            self._keep(request, self._record(request, reader, shown, asked_unix_s), asked_unix_s, model)
+            unpaced, paced = (_scores(model, row, request.outcome) for row in (arrived, shown))
+            record = self._record(request, reader, shown, asked_unix_s)
+            raw_features = features_of(arrived)
+            measured = Measured(
+                ended_unix_s=min(record.started_unix_s + _duration_s(request), time.time()),
+                raw=predicted(model, unpaced),
+                shown=predicted(model, paced),
+                content=request.content,
+                raw_features=None if raw_features == record.features else {n: x for n, x in raw_features.items() if x},
+                sensitivity=reader.sensitivity,
+                first_token_s=seen.first_token_s if seen.tokens else None,
+                timed_tokens=seen.timed_tokens,
+                flow_s=seen.flow_s,
+                stalls=seen.stalls,
+                stalled_s=seen.stalled_s,
+                lag_s=0.0 if request.shown is None else mean_lag_s(request.arrived, request.shown),
+            )
+            self._keep(record, measured, asked_unix_s, seen)
         hidden_s = 0.0 if arrived is None or shown is None else arrived[STALLED].sum() - shown[STALLED].sum()
         return AnswerScores(
-            paced=_scores(model, shown, request.outcome),
-            unpaced=_scores(model, arrived, request.outcome),
-            model_version=model.version,
-            hidden_stall_s=max(float(hidden_s), 0.0),
+            paced=paced, unpaced=unpaced, model_version=model.version, hidden_stall_s=max(float(hidden_s), 0.0)
         )
 
     def submit_feedback(self, request: SubmitFeedbackRequest) -> None:
         given_unix_s = _plausible(request.given_unix_s)
         with self._cache.changing(request.user_id):
-            changed = self._store.answers.change(
+            changed = self._change(
                 request.user_id,
                 request.answer_id,
                 given_unix_s,
                 lambda answer: answer.with_feedback(request.feedback, request.withdraw, given_unix_s),
-                partial(learn_sensitivity, self._served.current),
             )
             if changed:
                 self._store.conversations.follow(changed.after)
 
-    def _keep(self, request: RecordAnswerRequest, record: RatedAnswer, asked_unix_s: float, model: Model) -> None:
-        changed = self._store.answers.change(
-            request.user_id,
-            request.answer_id,
-            record.started_unix_s,
-            lambda old: old if old.record else structs.replace(old, record=record, asked_unix_s=asked_unix_s),
-            partial(learn_sensitivity, model),
-        )
+    def _keep(self, record: RatedAnswer, measured: Measured, asked_unix_s: float, seen: Observation) -> None:
+        def add_record(old: Answer) -> Answer:
+            return (
+                old if old.record else structs.replace(old, record=record, measured=measured, asked_unix_s=asked_unix_s)
+            )
+
+        changed = self._change(record.user_id, record.answer_id, record.started_unix_s, add_record)
         if changed is None:
             return
         if changed.after.is_rated:
-            self._cache.forget_user(request.user_id)
-        if changed.before.record is None and request.backend and (seen := Observation.of(request.arrived)).tokens:
-            self._store.backends.add(request.backend, seen)
+            self._cache.forget_user(record.user_id)
+        if changed.before.record is None and record.backend and seen.tokens:
+            self._store.backends.add(record.backend, seen)
             # Reloaded here, so that plans see it at once and do not pay for the read.
-            self._cache.backends.forget([request.backend])
-            self._cache.backends.get(request.backend, lambda: pool(self._store.backends.recent(request.backend)))
+            self._cache.backends.forget([record.backend])
+            self._cache.backends.get(record.backend, lambda: pool(self._store.backends.recent(record.backend)))
         self._store.conversations.follow(changed.after)
+
+    def _change(
+        self, user_id: str, answer_id: str, as_of_unix_s: float, edit: Callable[[Answer], Answer]
+    ) -> Changed | None:
+        """Every change to an answer goes through here, so that its scores and the live figures follow it."""
+        model = self._served.current
+        changed = self._store.answers.change(
+            user_id, answer_id, as_of_unix_s, lambda old: rescored(model, edit(old)), partial(learn_sensitivity, model)
+        )
+        if changed:
+            self._collector.add_change(changed.before, changed.after)
+        return changed
 
     def _record(
         self, request: RecordAnswerRequest, reader: Reader, shown: Floats | None, asked_unix_s: float
     ) -> RatedAnswer:
-        lasted_s = max((t.times_s[-1] for t in (request.arrived, request.shown) if t and t.times_s), default=0.0)
-        features = (
-            {} if shown is None else dict(zip(NAMES[Column.TOKENS :], shown[Column.TOKENS :].tolist(), strict=True))
-        )
+        # In any other mode nobody is paced, so there is nothing to compare.
+        arm = arm_of(request.user_id, self._settings) if self._cache.switches.mode == Mode.ON else None
         return RatedAnswer(
             format_version=FORMAT_VERSION,
             user_id=request.user_id,
             answer_id=request.answer_id,
             conversation_id=request.conversation_id,
             backend=request.backend,
-            started_unix_s=asked_unix_s - (lasted_s if request.started_unix_s is None else 0.0),
-            # In any other mode nobody is paced, so there is nothing to compare.
-            arm=arm_of(request.user_id, self._settings) if self._cache.switches.mode == Mode.ON else None,
+            started_unix_s=asked_unix_s - (_duration_s(request) if request.started_unix_s is None else 0.0),
+            arm=arm,
+            experiment=self._store.experiments.current if arm else "",
             outcome=request.outcome,
             plan=request.plan,
             accuracy=request.content.accuracy,
@@ -100,9 +129,13 @@ class Recording:
             patience=reader.profile.patience,
             words_per_minute=reader.profile.words_per_minute,
             language=reader.profile.language,
-            features=features,
+            features=features_of(shown),
             skipped=request.skipped,
         )
+
+
+def _duration_s(request: RecordAnswerRequest) -> float:
+    return max((t.times_s[-1] for t in (request.arrived, request.shown) if t and t.times_s), default=0.0)
 
 
 def _row(timeline: Timeline, request: RecordAnswerRequest, reader: Reader) -> Floats | None:

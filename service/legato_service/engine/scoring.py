@@ -2,6 +2,7 @@
 
 from legato.pacing.latency import Observation, forecast
 from legato.values import (
+    PASSTHROUGH,
     BatchPrediction,
     BatchPredictRequest,
     Mode,
@@ -19,12 +20,13 @@ from legato_model.rows import answer_row, batch_rows
 from legato_service.engine.models import ServedModel, describe
 from legato_service.engine.readers import arm_of, reader_of
 from legato_service.engine.store_cache import Lookups, StoreCache
+from legato_service.live.collector import Collector
 from legato_service.settings import Settings
 
 
 class Scoring:
-    def __init__(self, cache: StoreCache, served: ServedModel, settings: Settings) -> None:
-        self._cache, self._served, self._settings = cache, served, settings
+    def __init__(self, cache: StoreCache, served: ServedModel, collector: Collector, settings: Settings) -> None:
+        self._cache, self._served, self._collector, self._settings = cache, served, collector, settings
 
     def predict(self, request: PredictRequest) -> Prediction:
         model, lookups = self._served.current, Lookups(self._cache)
@@ -78,19 +80,25 @@ class Scoring:
             forecast=expected,
             limits=request.limits,
             recovery=advice.recovery,
-            passthrough=held_out or mode != Mode.ON,
         )
-        reasons = list(decision.reasons)
-        if mode != Mode.ON:
-            reasons.insert(0, f"The operator has set the mode to {mode}.")
-        elif held_out:
-            reasons.insert(0, "This user is in the holdout group.")
+        reasons, if_paced = list(decision.reasons), None
+        if held_out or mode != Mode.ON:
+            why = (
+                "This user is in the holdout group." if mode == Mode.ON else f"The operator has set the mode to {mode}."
+            )
+            if_paced, gain = decision.paced, decision.paced.overall - decision.unpaced.overall
+            reasons = [why, *(reasons if profile.pacing_off else [f"Pacing would gain {max(gain, 0):.2f} points."])]
+            decision = decision._replace(plan=PASSTHROUGH, paced=decision.unpaced, mean_lag_s=0.0)
+            # A stream counts once, by its first plan.
+            if mode == Mode.SHADOW and so_far is None and not lookups.unavailable:
+                self._collector.add_shadow_gain(request.backend, gain)
         if lookups.unavailable:
             reasons.append("The store did not answer, so defaults stood in for what it holds.")
         return Recommendation(
             plan=decision.plan,
             paced=decision.paced,
             unpaced=decision.unpaced,
+            if_paced=if_paced,
             mean_lag_s=decision.mean_lag_s,
             reasons=reasons,
             advice=advice,

@@ -32,6 +32,8 @@ def answers(engine: Engine) -> dict[str, Answer]:
         "DeleteUser": (values.UserRequest, managing.delete_user),
         "GetMode": (None, managing.get_mode),
         "SetMode": (values.ModeSetting, managing.set_mode),
+        "ListBackends": (values.ListBackendsRequest, engine.reporting.list_backends),
+        "GetExperiment": (None, engine.reporting.get_experiment),
     }
     return {method.name: _answer(method, *use_cases[method.name]) for method in SERVICE.methods}
 

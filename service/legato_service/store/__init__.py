@@ -11,6 +11,8 @@ from legato_service.store.backends import Backends
 from legato_service.store.base import Database
 from legato_service.store.control import Control
 from legato_service.store.conversations import Conversations
+from legato_service.store.experiments import Experiments
+from legato_service.store.totals import Totals
 from legato_service.store.users import Users
 
 
@@ -20,9 +22,11 @@ class Store:
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
         self.users = Users(database)
-        self.answers = Answers(database, settings, self.users)
+        self.experiments = Experiments(database, settings)
+        self.answers = Answers(database, settings, self.users, self.experiments)
         self.conversations = Conversations(database, settings)
         self.backends = Backends(database, settings)
+        self.totals = Totals(database)
         self.control = Control(database)
 
     def rated_answers(self) -> Iterator[RatedAnswer]:

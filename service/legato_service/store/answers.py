@@ -12,6 +12,7 @@ from legato_service.rated import RatedAnswer
 from legato_service.settings import DAY_S, Settings
 from legato_service.store.base import Database
 from legato_service.store.documents import Transaction, digest, transact, unpack
+from legato_service.store.experiments import Experiments
 from legato_service.store.users import ERASED, SENSITIVITY, Users, user_space
 
 _RATED, _UNRATED, _HISTORY = "rated:", "unrated:", "history"
@@ -30,8 +31,8 @@ class Changed(NamedTuple):
 
 
 class Answers:
-    def __init__(self, database: Database, settings: Settings, users: Users) -> None:
-        self._database, self._users = database, users
+    def __init__(self, database: Database, settings: Settings, users: Users, experiments: Experiments) -> None:
+        self._database, self._users, self._experiments = database, users, experiments
         self._unrated_ttl_s = settings.unrated_retention_days * DAY_S
         self._rated_ttl_s = settings.rated_retention_days * DAY_S
 
@@ -58,11 +59,13 @@ class Answers:
             transaction.put(_UNRATED + key, unrated, ttl_s=self._unrated_ttl_s, personal=bool(user_id))
             if user_id and after != before and (before.is_rated or after.is_rated):
                 self._relearn(transaction, after, learn)
+            self._experiments.count(transaction, before, after)
             return Changed(before, after)
 
         # Each anonymous answer has a space of its own, so that they spread over a cluster.
         space = user_space(user_id) if user_id else key
-        changed = transact(self._database, space, (ERASED, _RATED + key, _UNRATED + key), change)
+        names = ERASED, _RATED + key, _UNRATED + key, *self._experiments.names
+        changed = transact(self._database, space, names, change)
         # A retry announces too, since the first attempt may have failed just here.
         if user_id and changed and (changed.after.is_rated or changed.after.given_unix_s):
             self._users.announce(user_id)

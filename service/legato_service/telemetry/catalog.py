@@ -43,3 +43,17 @@ STORE_AVAILABLE = Metric("legato.store.available", "gauge", "0 while any worker 
 MODEL_INFO = Metric("legato.model.info", "gauge", "1 for each model being served.", ("legato.model.version",))
 WORKERS = Metric("legato.workers", "gauge", "Workers that are serving.", unit="{worker}")
 WORKER_RESTARTS = Metric("legato.worker.restarts", "counter", "Workers that died or hung.", unit="{worker}")
+
+_BACKEND = "legato.backend"
+BACKEND_SCORE = Metric(
+    "legato.backend.score", "histogram", "Predicted overall scores as shown.", (_BACKEND,), "{point}", _POINTS
+)
+BACKEND_ANSWERS = Metric("legato.backend.answers", "counter", "Recorded answers.", (_BACKEND,), "{answer}")
+BACKEND_EVENTS = Metric(
+    "legato.backend.events", "counter", "What happened to answers.", (_BACKEND, "legato.event"), "{event}"
+)
+BACKEND_POINTS = Metric(
+    "legato.backend.points", "counter", "Sums of predicted points.", (_BACKEND, "legato.points"), "{point}"
+)
+BACKEND_TIME = Metric("legato.backend.time", "counter", "Where answers' time went.", (_BACKEND, "legato.phase"), "s")
+BACKEND_TOKENS = Metric("legato.backend.tokens", "counter", "Tokens after the first chunk.", (_BACKEND,), "{token}")

@@ -55,7 +55,8 @@ def _recommendations(tally: Tally, method: str) -> Count:
     def count(result: Recommendation) -> None:
         paced(result.paced.overall)
         unpaced(result.unpaced.overall)
-        plans["exempt" if result.exempt else "passthrough" if result.plan.passthrough else "paced", result.mode](1)
+        kind = "exempt" if result.exempt else "passthrough" if result.plan.passthrough else "paced"
+        plans[kind, str(result.mode)](1)
         if result.store_unavailable:
             fallback(1)
 

@@ -230,3 +230,24 @@ def get_mode(*, timeout_s: float | None = None) -> Call[Mode | None]:
 def set_mode(mode: Mode, *, timeout_s: float | None = None) -> Call[None]:
     """Sets the operator's switch for all clients."""
     return Call("SetMode", values.ModeSetting(mode), _nothing, timeout_s)
+
+
+def list_backends(
+    *,
+    window_s: float = 3600.0,
+    end_unix_s: float | None = None,
+    step_s: int | None = None,
+    backend: str | None = None,
+    history: bool = False,
+    timeout_s: float | None = None,
+) -> Call[values.BackendList]:
+    """Reads each backend's live figures, the worst first."""
+    request = values.ListBackendsRequest(
+        window_s=window_s, end_unix_s=end_unix_s, step_s=step_s, backend=backend, history=history
+    )
+    return Call("ListBackends", request, _as(values.BackendList), timeout_s)
+
+
+def get_experiment(*, timeout_s: float | None = None) -> Call[values.ExperimentSnapshot]:
+    """Reads what the users of the latest holdout experiment did."""
+    return Call("GetExperiment", Value(), _as(values.ExperimentSnapshot), timeout_s)

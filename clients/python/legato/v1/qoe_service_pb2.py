@@ -23,12 +23,14 @@ _sym_db = _symbol_database.Default()
 
 
 from legato.v1 import answer_pb2 as legato_dot_v1_dot_answer__pb2
+from legato.v1 import experiment_pb2 as legato_dot_v1_dot_experiment__pb2
 from legato.v1 import feedback_pb2 as legato_dot_v1_dot_feedback__pb2
+from legato.v1 import figures_pb2 as legato_dot_v1_dot_figures__pb2
 from legato.v1 import pacing_pb2 as legato_dot_v1_dot_pacing__pb2
 from legato.v1 import profile_pb2 as legato_dot_v1_dot_profile__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blegato/v1/qoe_service.proto\x12\tlegato.v1\x1a\x16legato/v1/answer.proto\x1a\x18legato/v1/feedback.proto\x1a\x16legato/v1/pacing.proto\x1a\x17legato/v1/profile.proto\"\xf6\x01\n\x0ePredictRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12#\n\x07\x63ontent\x18\x03 \x01(\x0b\x32\x12.legato.v1.Content\x12%\n\x08\x64\x65livery\x18\x04 \x01(\x0b\x32\x13.legato.v1.Delivery\x12%\n\x08timeline\x18\x05 \x01(\x0b\x32\x13.legato.v1.Timeline\x12\x0f\n\x07\x65xplain\x18\x06 \x01(\x08\x12\x19\n\x0crevise_below\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_revise_below\"\xb5\x02\n\x0fPredictResponse\x12!\n\x06scores\x18\x01 \x01(\x0b\x32\x11.legato.v1.Scores\x12\x0e\n\x06spread\x18\x02 \x01(\x01\x12\x18\n\x10like_probability\x18\x03 \x01(\x01\x12\x14\n\x0cout_of_range\x18\x04 \x01(\x08\x12\x0e\n\x06revise\x18\x05 \x01(\x08\x12*\n\x0bpoints_lost\x18\x06 \x01(\x0b\x32\x15.legato.v1.PointsLost\x12\x15\n\rmodel_version\x18\x07 \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x08 \x01(\x0b\x32\x10.legato.v1.Basis\x12\x30\n\x0eprofile_source\x18\t \x01(\x0e\x32\x18.legato.v1.ProfileSource\x12\x19\n\x11store_unavailable\x18\n \x01(\x08\"\xf4\x02\n\x13\x42\x61tchPredictRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12\x15\n\rfirst_token_s\x18\x03 \x03(\x01\x12\x14\n\x0ctokens_per_s\x18\x04 \x03(\x01\x12\x0e\n\x06tokens\x18\x05 \x03(\x01\x12\x10\n\x08\x61\x63\x63uracy\x18\x06 \x03(\x01\x12\x0f\n\x07\x64\x65nsity\x18\x07 \x03(\x01\x12\x1d\n\x04task\x18\x08 \x03(\x0e\x32\x0f.legato.v1.Task\x12\x0c\n\x04mbti\x18\t \x03(\t\x12%\n\x08patience\x18\n \x03(\x0e\x32\x13.legato.v1.Patience\x12\x11\n\tindicator\x18\x0b \x03(\x08\x12\x13\n\x0bpause_count\x18\x0c \x03(\x05\x12\x16\n\x0epause_position\x18\r \x03(\x01\x12\x18\n\x10pause_duration_s\x18\x0e \x03(\x01\x12\x19\n\x11pause_at_boundary\x18\x0f \x03(\x08\"\xf0\x01\n\x14\x42\x61tchPredictResponse\x12\x0f\n\x07overall\x18\x01 \x03(\x01\x12\x0f\n\x07\x63ontent\x18\x02 \x03(\x01\x12\x16\n\x0eresponsiveness\x18\x03 \x03(\x01\x12\x19\n\x11out_of_range_rows\x18\x04 \x03(\x05\x12\x15\n\rmodel_version\x18\x05 \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x06 \x01(\x0b\x32\x10.legato.v1.Basis\x12\x30\n\x0eprofile_source\x18\x07 \x01(\x0e\x32\x18.legato.v1.ProfileSource\x12\x19\n\x11store_unavailable\x18\x08 \x01(\x08\"\xb6\x02\n\x16RecommendPacingRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12#\n\x07\x63ontent\x18\x03 \x01(\x0b\x32\x12.legato.v1.Content\x12#\n\x07latency\x18\x04 \x01(\x0b\x32\x12.legato.v1.Latency\x12\x0f\n\x07\x62\x61\x63kend\x18\x05 \x01(\t\x12#\n\x06so_far\x18\x06 \x01(\x0b\x32\x13.legato.v1.Timeline\x12!\n\x06limits\x18\x07 \x01(\x0b\x32\x11.legato.v1.Limits\x12\x17\n\x0f\x63onversation_id\x18\x08 \x01(\t\x12\x19\n\x0crevise_below\x18\t \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_revise_below\"\xa0\x03\n\x17RecommendPacingResponse\x12\x1d\n\x04plan\x18\x01 \x01(\x0b\x32\x0f.legato.v1.Plan\x12 \n\x05paced\x18\x02 \x01(\x0b\x32\x11.legato.v1.Scores\x12\"\n\x07unpaced\x18\x03 \x01(\x0b\x32\x11.legato.v1.Scores\x12\x12\n\nmean_lag_s\x18\x04 \x01(\x01\x12\x0f\n\x07reasons\x18\x05 \x03(\t\x12!\n\x06\x61\x64vice\x18\x06 \x01(\x0b\x32\x11.legato.v1.Advice\x12$\n\x08\x66orecast\x18\x07 \x01(\x0b\x32\x12.legato.v1.Latency\x12\x1d\n\x04mode\x18\x08 \x01(\x0e\x32\x0f.legato.v1.Mode\x12\x0e\n\x06\x65xempt\x18\t \x01(\x08\x12\x15\n\rmodel_version\x18\n \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x0b \x01(\x0b\x32\x10.legato.v1.Basis\x12\x30\n\x0eprofile_source\x18\x0c \x01(\x0e\x32\x18.legato.v1.ProfileSource\x12\x19\n\x11store_unavailable\x18\r \x01(\x08\"$\n\x11GetProfileRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"f\n\x12GetProfileResponse\x12#\n\x07profile\x18\x01 \x01(\x0b\x32\x12.legato.v1.Profile\x12+\n\x0bsensitivity\x18\x02 \x01(\x0b\x32\x16.legato.v1.Sensitivity\"\x87\x01\n\x14UpdateProfileRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12\r\n\x05\x63lear\x18\x03 \x03(\t\x12\x19\n\x0cgiven_unix_s\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_given_unix_s\"\x17\n\x15UpdateProfileResponse\"$\n\x11\x44\x65leteUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x14\n\x12\x44\x65leteUserResponse\"\xfc\x02\n\x13RecordAnswerRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x11\n\tanswer_id\x18\x02 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x03 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x04 \x01(\t\x12#\n\x07profile\x18\x05 \x01(\x0b\x32\x12.legato.v1.Profile\x12#\n\x07\x63ontent\x18\x06 \x01(\x0b\x32\x12.legato.v1.Content\x12$\n\x07\x61rrived\x18\x07 \x01(\x0b\x32\x13.legato.v1.Timeline\x12\"\n\x05shown\x18\x08 \x01(\x0b\x32\x13.legato.v1.Timeline\x12\x1d\n\x04plan\x18\t \x01(\x0b\x32\x0f.legato.v1.Plan\x12#\n\x07outcome\x18\n \x01(\x0e\x32\x12.legato.v1.Outcome\x12\x0f\n\x07skipped\x18\x0b \x01(\x08\x12\x1b\n\x0estarted_unix_s\x18\x0c \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_started_unix_s\"\x8b\x01\n\x14RecordAnswerResponse\x12 \n\x05paced\x18\x01 \x01(\x0b\x32\x11.legato.v1.Scores\x12\"\n\x07unpaced\x18\x02 \x01(\x0b\x32\x11.legato.v1.Scores\x12\x15\n\rmodel_version\x18\x03 \x01(\t\x12\x16\n\x0ehidden_stall_s\x18\x04 \x01(\x01\"\xa0\x01\n\x15SubmitFeedbackRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x11\n\tanswer_id\x18\x02 \x01(\t\x12%\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x03 \x01(\x0b\x32\x13.legato.v1.Feedback\x12\x10\n\x08withdraw\x18\x04 \x01(\x08\x12\x19\n\x0cgiven_unix_s\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_given_unix_s\"\x18\n\x16SubmitFeedbackResponse\"\x11\n\x0fGetModelRequest\"\xe9\x01\n\x10GetModelResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x03 \x01(\x0b\x32\x10.legato.v1.Basis\x12\x39\n\x07metrics\x18\x04 \x03(\x0b\x32(.legato.v1.GetModelResponse.MetricsEntry\x12\r\n\x05trees\x18\x05 \x01(\x05\x12\x19\n\x11store_unavailable\x18\x06 \x01(\x08\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x10\n\x0eGetModeRequest\"0\n\x0fGetModeResponse\x12\x1d\n\x04mode\x18\x01 \x01(\x0e\x32\x0f.legato.v1.Mode\"/\n\x0eSetModeRequest\x12\x1d\n\x04mode\x18\x01 \x01(\x0e\x32\x0f.legato.v1.Mode\"\x11\n\x0fSetModeResponse2\xd4\x06\n\nQoeService\x12@\n\x07Predict\x12\x19.legato.v1.PredictRequest\x1a\x1a.legato.v1.PredictResponse\x12O\n\x0c\x42\x61tchPredict\x12\x1e.legato.v1.BatchPredictRequest\x1a\x1f.legato.v1.BatchPredictResponse\x12X\n\x0fRecommendPacing\x12!.legato.v1.RecommendPacingRequest\x1a\".legato.v1.RecommendPacingResponse\x12I\n\nGetProfile\x12\x1c.legato.v1.GetProfileRequest\x1a\x1d.legato.v1.GetProfileResponse\x12R\n\rUpdateProfile\x12\x1f.legato.v1.UpdateProfileRequest\x1a .legato.v1.UpdateProfileResponse\x12I\n\nDeleteUser\x12\x1c.legato.v1.DeleteUserRequest\x1a\x1d.legato.v1.DeleteUserResponse\x12O\n\x0cRecordAnswer\x12\x1e.legato.v1.RecordAnswerRequest\x1a\x1f.legato.v1.RecordAnswerResponse\x12U\n\x0eSubmitFeedback\x12 .legato.v1.SubmitFeedbackRequest\x1a!.legato.v1.SubmitFeedbackResponse\x12\x43\n\x08GetModel\x12\x1a.legato.v1.GetModelRequest\x1a\x1b.legato.v1.GetModelResponse\x12@\n\x07GetMode\x12\x19.legato.v1.GetModeRequest\x1a\x1a.legato.v1.GetModeResponse\x12@\n\x07SetMode\x12\x19.legato.v1.SetModeRequest\x1a\x1a.legato.v1.SetModeResponseB]\n\tlegato.v1B\x0fQoeServiceProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blegato/v1/qoe_service.proto\x12\tlegato.v1\x1a\x16legato/v1/answer.proto\x1a\x1alegato/v1/experiment.proto\x1a\x18legato/v1/feedback.proto\x1a\x17legato/v1/figures.proto\x1a\x16legato/v1/pacing.proto\x1a\x17legato/v1/profile.proto\"\xf6\x01\n\x0ePredictRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12#\n\x07\x63ontent\x18\x03 \x01(\x0b\x32\x12.legato.v1.Content\x12%\n\x08\x64\x65livery\x18\x04 \x01(\x0b\x32\x13.legato.v1.Delivery\x12%\n\x08timeline\x18\x05 \x01(\x0b\x32\x13.legato.v1.Timeline\x12\x0f\n\x07\x65xplain\x18\x06 \x01(\x08\x12\x19\n\x0crevise_below\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_revise_below\"\xb5\x02\n\x0fPredictResponse\x12!\n\x06scores\x18\x01 \x01(\x0b\x32\x11.legato.v1.Scores\x12\x0e\n\x06spread\x18\x02 \x01(\x01\x12\x18\n\x10like_probability\x18\x03 \x01(\x01\x12\x14\n\x0cout_of_range\x18\x04 \x01(\x08\x12\x0e\n\x06revise\x18\x05 \x01(\x08\x12*\n\x0bpoints_lost\x18\x06 \x01(\x0b\x32\x15.legato.v1.PointsLost\x12\x15\n\rmodel_version\x18\x07 \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x08 \x01(\x0b\x32\x10.legato.v1.Basis\x12\x30\n\x0eprofile_source\x18\t \x01(\x0e\x32\x18.legato.v1.ProfileSource\x12\x19\n\x11store_unavailable\x18\n \x01(\x08\"\xf4\x02\n\x13\x42\x61tchPredictRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12\x15\n\rfirst_token_s\x18\x03 \x03(\x01\x12\x14\n\x0ctokens_per_s\x18\x04 \x03(\x01\x12\x0e\n\x06tokens\x18\x05 \x03(\x01\x12\x10\n\x08\x61\x63\x63uracy\x18\x06 \x03(\x01\x12\x0f\n\x07\x64\x65nsity\x18\x07 \x03(\x01\x12\x1d\n\x04task\x18\x08 \x03(\x0e\x32\x0f.legato.v1.Task\x12\x0c\n\x04mbti\x18\t \x03(\t\x12%\n\x08patience\x18\n \x03(\x0e\x32\x13.legato.v1.Patience\x12\x11\n\tindicator\x18\x0b \x03(\x08\x12\x13\n\x0bpause_count\x18\x0c \x03(\x05\x12\x16\n\x0epause_position\x18\r \x03(\x01\x12\x18\n\x10pause_duration_s\x18\x0e \x03(\x01\x12\x19\n\x11pause_at_boundary\x18\x0f \x03(\x08\"\xf0\x01\n\x14\x42\x61tchPredictResponse\x12\x0f\n\x07overall\x18\x01 \x03(\x01\x12\x0f\n\x07\x63ontent\x18\x02 \x03(\x01\x12\x16\n\x0eresponsiveness\x18\x03 \x03(\x01\x12\x19\n\x11out_of_range_rows\x18\x04 \x03(\x05\x12\x15\n\rmodel_version\x18\x05 \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x06 \x01(\x0b\x32\x10.legato.v1.Basis\x12\x30\n\x0eprofile_source\x18\x07 \x01(\x0e\x32\x18.legato.v1.ProfileSource\x12\x19\n\x11store_unavailable\x18\x08 \x01(\x08\"\xb6\x02\n\x16RecommendPacingRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12#\n\x07\x63ontent\x18\x03 \x01(\x0b\x32\x12.legato.v1.Content\x12#\n\x07latency\x18\x04 \x01(\x0b\x32\x12.legato.v1.Latency\x12\x0f\n\x07\x62\x61\x63kend\x18\x05 \x01(\t\x12#\n\x06so_far\x18\x06 \x01(\x0b\x32\x13.legato.v1.Timeline\x12!\n\x06limits\x18\x07 \x01(\x0b\x32\x11.legato.v1.Limits\x12\x17\n\x0f\x63onversation_id\x18\x08 \x01(\t\x12\x19\n\x0crevise_below\x18\t \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_revise_below\"\xc5\x03\n\x17RecommendPacingResponse\x12\x1d\n\x04plan\x18\x01 \x01(\x0b\x32\x0f.legato.v1.Plan\x12 \n\x05paced\x18\x02 \x01(\x0b\x32\x11.legato.v1.Scores\x12\"\n\x07unpaced\x18\x03 \x01(\x0b\x32\x11.legato.v1.Scores\x12\x12\n\nmean_lag_s\x18\x04 \x01(\x01\x12\x0f\n\x07reasons\x18\x05 \x03(\t\x12!\n\x06\x61\x64vice\x18\x06 \x01(\x0b\x32\x11.legato.v1.Advice\x12$\n\x08\x66orecast\x18\x07 \x01(\x0b\x32\x12.legato.v1.Latency\x12\x1d\n\x04mode\x18\x08 \x01(\x0e\x32\x0f.legato.v1.Mode\x12\x0e\n\x06\x65xempt\x18\t \x01(\x08\x12\x15\n\rmodel_version\x18\n \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x0b \x01(\x0b\x32\x10.legato.v1.Basis\x12\x30\n\x0eprofile_source\x18\x0c \x01(\x0e\x32\x18.legato.v1.ProfileSource\x12\x19\n\x11store_unavailable\x18\r \x01(\x08\x12#\n\x08if_paced\x18\x0e \x01(\x0b\x32\x11.legato.v1.Scores\"$\n\x11GetProfileRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"f\n\x12GetProfileResponse\x12#\n\x07profile\x18\x01 \x01(\x0b\x32\x12.legato.v1.Profile\x12+\n\x0bsensitivity\x18\x02 \x01(\x0b\x32\x16.legato.v1.Sensitivity\"\x87\x01\n\x14UpdateProfileRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12#\n\x07profile\x18\x02 \x01(\x0b\x32\x12.legato.v1.Profile\x12\r\n\x05\x63lear\x18\x03 \x03(\t\x12\x19\n\x0cgiven_unix_s\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_given_unix_s\"\x17\n\x15UpdateProfileResponse\"$\n\x11\x44\x65leteUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x14\n\x12\x44\x65leteUserResponse\"\xfc\x02\n\x13RecordAnswerRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x11\n\tanswer_id\x18\x02 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x03 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x04 \x01(\t\x12#\n\x07profile\x18\x05 \x01(\x0b\x32\x12.legato.v1.Profile\x12#\n\x07\x63ontent\x18\x06 \x01(\x0b\x32\x12.legato.v1.Content\x12$\n\x07\x61rrived\x18\x07 \x01(\x0b\x32\x13.legato.v1.Timeline\x12\"\n\x05shown\x18\x08 \x01(\x0b\x32\x13.legato.v1.Timeline\x12\x1d\n\x04plan\x18\t \x01(\x0b\x32\x0f.legato.v1.Plan\x12#\n\x07outcome\x18\n \x01(\x0e\x32\x12.legato.v1.Outcome\x12\x0f\n\x07skipped\x18\x0b \x01(\x08\x12\x1b\n\x0estarted_unix_s\x18\x0c \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_started_unix_s\"\x8b\x01\n\x14RecordAnswerResponse\x12 \n\x05paced\x18\x01 \x01(\x0b\x32\x11.legato.v1.Scores\x12\"\n\x07unpaced\x18\x02 \x01(\x0b\x32\x11.legato.v1.Scores\x12\x15\n\rmodel_version\x18\x03 \x01(\t\x12\x16\n\x0ehidden_stall_s\x18\x04 \x01(\x01\"\xa0\x01\n\x15SubmitFeedbackRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x11\n\tanswer_id\x18\x02 \x01(\t\x12%\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x03 \x01(\x0b\x32\x13.legato.v1.Feedback\x12\x10\n\x08withdraw\x18\x04 \x01(\x08\x12\x19\n\x0cgiven_unix_s\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_given_unix_s\"\x18\n\x16SubmitFeedbackResponse\"\x11\n\x0fGetModelRequest\"\xe9\x01\n\x10GetModelResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\x1f\n\x05\x62\x61sis\x18\x03 \x01(\x0b\x32\x10.legato.v1.Basis\x12\x39\n\x07metrics\x18\x04 \x03(\x0b\x32(.legato.v1.GetModelResponse.MetricsEntry\x12\r\n\x05trees\x18\x05 \x01(\x05\x12\x19\n\x11store_unavailable\x18\x06 \x01(\x08\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x10\n\x0eGetModeRequest\"0\n\x0fGetModeResponse\x12\x1d\n\x04mode\x18\x01 \x01(\x0e\x32\x0f.legato.v1.Mode\"/\n\x0eSetModeRequest\x12\x1d\n\x04mode\x18\x01 \x01(\x0e\x32\x0f.legato.v1.Mode\"\x11\n\x0fSetModeResponse\"\xb4\x01\n\x13ListBackendsRequest\x12\x15\n\x08window_s\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nend_unix_s\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06step_s\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x07\x62\x61\x63kend\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x0f\n\x07history\x18\x05 \x01(\x08\x42\x0b\n\t_window_sB\r\n\x0b_end_unix_sB\t\n\x07_step_sB\n\n\x08_backend\"\xac\x01\n\x14ListBackendsResponse\x12$\n\x08\x62\x61\x63kends\x18\x01 \x03(\x0b\x32\x12.legato.v1.Backend\x12\x14\n\x0cstart_unix_s\x18\x02 \x01(\x01\x12\x12\n\nend_unix_s\x18\x03 \x01(\x01\x12\x0e\n\x06step_s\x18\x04 \x01(\x05\x12\x1d\n\x04mode\x18\x05 \x01(\x0e\x32\x0f.legato.v1.Mode\x12\x15\n\rholdout_share\x18\x06 \x01(\x01\"\x16\n\x14GetExperimentRequest\"n\n\x15GetExperimentResponse\x12)\n\nexperiment\x18\x01 \x01(\x0b\x32\x15.legato.v1.Experiment\x12\x19\n\x0c\x61s_of_unix_s\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_as_of_unix_s2\xf9\x07\n\nQoeService\x12@\n\x07Predict\x12\x19.legato.v1.PredictRequest\x1a\x1a.legato.v1.PredictResponse\x12O\n\x0c\x42\x61tchPredict\x12\x1e.legato.v1.BatchPredictRequest\x1a\x1f.legato.v1.BatchPredictResponse\x12X\n\x0fRecommendPacing\x12!.legato.v1.RecommendPacingRequest\x1a\".legato.v1.RecommendPacingResponse\x12I\n\nGetProfile\x12\x1c.legato.v1.GetProfileRequest\x1a\x1d.legato.v1.GetProfileResponse\x12R\n\rUpdateProfile\x12\x1f.legato.v1.UpdateProfileRequest\x1a .legato.v1.UpdateProfileResponse\x12I\n\nDeleteUser\x12\x1c.legato.v1.DeleteUserRequest\x1a\x1d.legato.v1.DeleteUserResponse\x12O\n\x0cRecordAnswer\x12\x1e.legato.v1.RecordAnswerRequest\x1a\x1f.legato.v1.RecordAnswerResponse\x12U\n\x0eSubmitFeedback\x12 .legato.v1.SubmitFeedbackRequest\x1a!.legato.v1.SubmitFeedbackResponse\x12\x43\n\x08GetModel\x12\x1a.legato.v1.GetModelRequest\x1a\x1b.legato.v1.GetModelResponse\x12@\n\x07GetMode\x12\x19.legato.v1.GetModeRequest\x1a\x1a.legato.v1.GetModeResponse\x12@\n\x07SetMode\x12\x19.legato.v1.SetModeRequest\x1a\x1a.legato.v1.SetModeResponse\x12O\n\x0cListBackends\x12\x1e.legato.v1.ListBackendsRequest\x1a\x1f.legato.v1.ListBackendsResponse\x12R\n\rGetExperiment\x12\x1f.legato.v1.GetExperimentRequest\x1a .legato.v1.GetExperimentResponseB]\n\tlegato.v1B\x0fQoeServiceProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,52 +40,60 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\tlegato.v1B\017QoeServiceProtoP\001Z\022legato/v1;legatov1\242\002\003LGT\252\002\tLegato.V1\312\002\tLegato\\V1\352\002\nLegato::V1'
   _globals['_GETMODELRESPONSE_METRICSENTRY']._loaded_options = None
   _globals['_GETMODELRESPONSE_METRICSENTRY']._serialized_options = b'8\001'
-  _globals['_PREDICTREQUEST']._serialized_start=142
-  _globals['_PREDICTREQUEST']._serialized_end=388
-  _globals['_PREDICTRESPONSE']._serialized_start=391
-  _globals['_PREDICTRESPONSE']._serialized_end=700
-  _globals['_BATCHPREDICTREQUEST']._serialized_start=703
-  _globals['_BATCHPREDICTREQUEST']._serialized_end=1075
-  _globals['_BATCHPREDICTRESPONSE']._serialized_start=1078
-  _globals['_BATCHPREDICTRESPONSE']._serialized_end=1318
-  _globals['_RECOMMENDPACINGREQUEST']._serialized_start=1321
-  _globals['_RECOMMENDPACINGREQUEST']._serialized_end=1631
-  _globals['_RECOMMENDPACINGRESPONSE']._serialized_start=1634
-  _globals['_RECOMMENDPACINGRESPONSE']._serialized_end=2050
-  _globals['_GETPROFILEREQUEST']._serialized_start=2052
-  _globals['_GETPROFILEREQUEST']._serialized_end=2088
-  _globals['_GETPROFILERESPONSE']._serialized_start=2090
-  _globals['_GETPROFILERESPONSE']._serialized_end=2192
-  _globals['_UPDATEPROFILEREQUEST']._serialized_start=2195
-  _globals['_UPDATEPROFILEREQUEST']._serialized_end=2330
-  _globals['_UPDATEPROFILERESPONSE']._serialized_start=2332
-  _globals['_UPDATEPROFILERESPONSE']._serialized_end=2355
-  _globals['_DELETEUSERREQUEST']._serialized_start=2357
-  _globals['_DELETEUSERREQUEST']._serialized_end=2393
-  _globals['_DELETEUSERRESPONSE']._serialized_start=2395
-  _globals['_DELETEUSERRESPONSE']._serialized_end=2415
-  _globals['_RECORDANSWERREQUEST']._serialized_start=2418
-  _globals['_RECORDANSWERREQUEST']._serialized_end=2798
-  _globals['_RECORDANSWERRESPONSE']._serialized_start=2801
-  _globals['_RECORDANSWERRESPONSE']._serialized_end=2940
-  _globals['_SUBMITFEEDBACKREQUEST']._serialized_start=2943
-  _globals['_SUBMITFEEDBACKREQUEST']._serialized_end=3103
-  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_start=3105
-  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_end=3129
-  _globals['_GETMODELREQUEST']._serialized_start=3131
-  _globals['_GETMODELREQUEST']._serialized_end=3148
-  _globals['_GETMODELRESPONSE']._serialized_start=3151
-  _globals['_GETMODELRESPONSE']._serialized_end=3384
-  _globals['_GETMODELRESPONSE_METRICSENTRY']._serialized_start=3338
-  _globals['_GETMODELRESPONSE_METRICSENTRY']._serialized_end=3384
-  _globals['_GETMODEREQUEST']._serialized_start=3386
-  _globals['_GETMODEREQUEST']._serialized_end=3402
-  _globals['_GETMODERESPONSE']._serialized_start=3404
-  _globals['_GETMODERESPONSE']._serialized_end=3452
-  _globals['_SETMODEREQUEST']._serialized_start=3454
-  _globals['_SETMODEREQUEST']._serialized_end=3501
-  _globals['_SETMODERESPONSE']._serialized_start=3503
-  _globals['_SETMODERESPONSE']._serialized_end=3520
-  _globals['_QOESERVICE']._serialized_start=3523
-  _globals['_QOESERVICE']._serialized_end=4375
+  _globals['_PREDICTREQUEST']._serialized_start=195
+  _globals['_PREDICTREQUEST']._serialized_end=441
+  _globals['_PREDICTRESPONSE']._serialized_start=444
+  _globals['_PREDICTRESPONSE']._serialized_end=753
+  _globals['_BATCHPREDICTREQUEST']._serialized_start=756
+  _globals['_BATCHPREDICTREQUEST']._serialized_end=1128
+  _globals['_BATCHPREDICTRESPONSE']._serialized_start=1131
+  _globals['_BATCHPREDICTRESPONSE']._serialized_end=1371
+  _globals['_RECOMMENDPACINGREQUEST']._serialized_start=1374
+  _globals['_RECOMMENDPACINGREQUEST']._serialized_end=1684
+  _globals['_RECOMMENDPACINGRESPONSE']._serialized_start=1687
+  _globals['_RECOMMENDPACINGRESPONSE']._serialized_end=2140
+  _globals['_GETPROFILEREQUEST']._serialized_start=2142
+  _globals['_GETPROFILEREQUEST']._serialized_end=2178
+  _globals['_GETPROFILERESPONSE']._serialized_start=2180
+  _globals['_GETPROFILERESPONSE']._serialized_end=2282
+  _globals['_UPDATEPROFILEREQUEST']._serialized_start=2285
+  _globals['_UPDATEPROFILEREQUEST']._serialized_end=2420
+  _globals['_UPDATEPROFILERESPONSE']._serialized_start=2422
+  _globals['_UPDATEPROFILERESPONSE']._serialized_end=2445
+  _globals['_DELETEUSERREQUEST']._serialized_start=2447
+  _globals['_DELETEUSERREQUEST']._serialized_end=2483
+  _globals['_DELETEUSERRESPONSE']._serialized_start=2485
+  _globals['_DELETEUSERRESPONSE']._serialized_end=2505
+  _globals['_RECORDANSWERREQUEST']._serialized_start=2508
+  _globals['_RECORDANSWERREQUEST']._serialized_end=2888
+  _globals['_RECORDANSWERRESPONSE']._serialized_start=2891
+  _globals['_RECORDANSWERRESPONSE']._serialized_end=3030
+  _globals['_SUBMITFEEDBACKREQUEST']._serialized_start=3033
+  _globals['_SUBMITFEEDBACKREQUEST']._serialized_end=3193
+  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_start=3195
+  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_end=3219
+  _globals['_GETMODELREQUEST']._serialized_start=3221
+  _globals['_GETMODELREQUEST']._serialized_end=3238
+  _globals['_GETMODELRESPONSE']._serialized_start=3241
+  _globals['_GETMODELRESPONSE']._serialized_end=3474
+  _globals['_GETMODELRESPONSE_METRICSENTRY']._serialized_start=3428
+  _globals['_GETMODELRESPONSE_METRICSENTRY']._serialized_end=3474
+  _globals['_GETMODEREQUEST']._serialized_start=3476
+  _globals['_GETMODEREQUEST']._serialized_end=3492
+  _globals['_GETMODERESPONSE']._serialized_start=3494
+  _globals['_GETMODERESPONSE']._serialized_end=3542
+  _globals['_SETMODEREQUEST']._serialized_start=3544
+  _globals['_SETMODEREQUEST']._serialized_end=3591
+  _globals['_SETMODERESPONSE']._serialized_start=3593
+  _globals['_SETMODERESPONSE']._serialized_end=3610
+  _globals['_LISTBACKENDSREQUEST']._serialized_start=3613
+  _globals['_LISTBACKENDSREQUEST']._serialized_end=3793
+  _globals['_LISTBACKENDSRESPONSE']._serialized_start=3796
+  _globals['_LISTBACKENDSRESPONSE']._serialized_end=3968
+  _globals['_GETEXPERIMENTREQUEST']._serialized_start=3970
+  _globals['_GETEXPERIMENTREQUEST']._serialized_end=3992
+  _globals['_GETEXPERIMENTRESPONSE']._serialized_start=3994
+  _globals['_GETEXPERIMENTRESPONSE']._serialized_end=4104
+  _globals['_QOESERVICE']._serialized_start=4107
+  _globals['_QOESERVICE']._serialized_end=5124
 # @@protoc_insertion_point(module_scope)

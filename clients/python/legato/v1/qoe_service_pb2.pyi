@@ -9,7 +9,9 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
 import legato.v1.answer_pb2
+import legato.v1.experiment_pb2
 import legato.v1.feedback_pb2
+import legato.v1.figures_pb2
 import legato.v1.pacing_pb2
 import legato.v1.profile_pb2
 import typing
@@ -372,6 +374,7 @@ class RecommendPacingResponse(google.protobuf.message.Message):
     BASIS_FIELD_NUMBER: builtins.int
     PROFILE_SOURCE_FIELD_NUMBER: builtins.int
     STORE_UNAVAILABLE_FIELD_NUMBER: builtins.int
+    IF_PACED_FIELD_NUMBER: builtins.int
     mean_lag_s: builtins.float
     """The mean delay that the plan is expected to add to text, in seconds, 0 to 60."""
     mode: legato.v1.pacing_pb2.Mode.ValueType
@@ -414,6 +417,10 @@ class RecommendPacingResponse(google.protobuf.message.Message):
     def basis(self) -> legato.v1.answer_pb2.Basis:
         """What that model rests on."""
 
+    @property
+    def if_paced(self) -> legato.v1.answer_pb2.Scores:
+        """The predicted scores with the plan that was withheld, by the mode or for the holdout. Absent if none was."""
+
     def __init__(
         self,
         *,
@@ -430,9 +437,10 @@ class RecommendPacingResponse(google.protobuf.message.Message):
         basis: legato.v1.answer_pb2.Basis | None = ...,
         profile_source: legato.v1.profile_pb2.ProfileSource.ValueType = ...,
         store_unavailable: builtins.bool = ...,
+        if_paced: legato.v1.answer_pb2.Scores | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["advice", b"advice", "basis", b"basis", "forecast", b"forecast", "paced", b"paced", "plan", b"plan", "unpaced", b"unpaced"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["advice", b"advice", "basis", b"basis", "exempt", b"exempt", "forecast", b"forecast", "mean_lag_s", b"mean_lag_s", "mode", b"mode", "model_version", b"model_version", "paced", b"paced", "plan", b"plan", "profile_source", b"profile_source", "reasons", b"reasons", "store_unavailable", b"store_unavailable", "unpaced", b"unpaced"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["advice", b"advice", "basis", b"basis", "forecast", b"forecast", "if_paced", b"if_paced", "paced", b"paced", "plan", b"plan", "unpaced", b"unpaced"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["advice", b"advice", "basis", b"basis", "exempt", b"exempt", "forecast", b"forecast", "if_paced", b"if_paced", "mean_lag_s", b"mean_lag_s", "mode", b"mode", "model_version", b"model_version", "paced", b"paced", "plan", b"plan", "profile_source", b"profile_source", "reasons", b"reasons", "store_unavailable", b"store_unavailable", "unpaced", b"unpaced"]) -> None: ...
 
 global___RecommendPacingResponse = RecommendPacingResponse
 
@@ -854,3 +862,126 @@ class SetModeResponse(google.protobuf.message.Message):
     ) -> None: ...
 
 global___SetModeResponse = SetModeResponse
+
+@typing.final
+class ListBackendsRequest(google.protobuf.message.Message):
+    """A period to report on. Totals are kept for a day by the minute, and for 90 days by the hour and by the day."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WINDOW_S_FIELD_NUMBER: builtins.int
+    END_UNIX_S_FIELD_NUMBER: builtins.int
+    STEP_S_FIELD_NUMBER: builtins.int
+    BACKEND_FIELD_NUMBER: builtins.int
+    HISTORY_FIELD_NUMBER: builtins.int
+    window_s: builtins.float
+    """Its length in seconds, 60 to 7,776,000. It is widened to whole steps. Absent: 3,600."""
+    end_unix_s: builtins.float
+    """Its end, in seconds since 1970 UTC, 0 to 100,000,000,000. Absent: now."""
+    step_s: builtins.int
+    """60, 3,600 or 86,400. All backends together may have up to 50,000 steps. Absent: the shortest that is still kept
+    and covers the period in 180 steps.
+    """
+    backend: builtins.str
+    """The one backend to report on, up to 256 bytes. Absent: all."""
+    history: builtins.bool
+    """Whether to return each backend's history. Absent: false."""
+    def __init__(
+        self,
+        *,
+        window_s: builtins.float | None = ...,
+        end_unix_s: builtins.float | None = ...,
+        step_s: builtins.int | None = ...,
+        backend: builtins.str | None = ...,
+        history: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_backend", b"_backend", "_end_unix_s", b"_end_unix_s", "_step_s", b"_step_s", "_window_s", b"_window_s", "backend", b"backend", "end_unix_s", b"end_unix_s", "step_s", b"step_s", "window_s", b"window_s"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_backend", b"_backend", "_end_unix_s", b"_end_unix_s", "_step_s", b"_step_s", "_window_s", b"_window_s", "backend", b"backend", "end_unix_s", b"end_unix_s", "history", b"history", "step_s", b"step_s", "window_s", b"window_s"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_backend", b"_backend"]) -> typing.Literal["backend"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_end_unix_s", b"_end_unix_s"]) -> typing.Literal["end_unix_s"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_step_s", b"_step_s"]) -> typing.Literal["step_s"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_window_s", b"_window_s"]) -> typing.Literal["window_s"] | None: ...
+
+global___ListBackendsRequest = ListBackendsRequest
+
+@typing.final
+class ListBackendsResponse(google.protobuf.message.Message):
+    """The backends that had an answer in the period."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BACKENDS_FIELD_NUMBER: builtins.int
+    START_UNIX_S_FIELD_NUMBER: builtins.int
+    END_UNIX_S_FIELD_NUMBER: builtins.int
+    STEP_S_FIELD_NUMBER: builtins.int
+    MODE_FIELD_NUMBER: builtins.int
+    HOLDOUT_SHARE_FIELD_NUMBER: builtins.int
+    start_unix_s: builtins.float
+    """When the period's first step starts, in seconds since 1970 UTC."""
+    end_unix_s: builtins.float
+    """Its end, as asked for but no later than now."""
+    step_s: builtins.int
+    """The length of a step in seconds."""
+    mode: legato.v1.pacing_pb2.Mode.ValueType
+    """The operator's switch."""
+    holdout_share: builtins.float
+    """The share of users that this replica holds out, 0 to 1."""
+    @property
+    def backends(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[legato.v1.figures_pb2.Backend]:
+        """By their mean score as shown, the lowest first."""
+
+    def __init__(
+        self,
+        *,
+        backends: collections.abc.Iterable[legato.v1.figures_pb2.Backend] | None = ...,
+        start_unix_s: builtins.float = ...,
+        end_unix_s: builtins.float = ...,
+        step_s: builtins.int = ...,
+        mode: legato.v1.pacing_pb2.Mode.ValueType = ...,
+        holdout_share: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["backends", b"backends", "end_unix_s", b"end_unix_s", "holdout_share", b"holdout_share", "mode", b"mode", "start_unix_s", b"start_unix_s", "step_s", b"step_s"]) -> None: ...
+
+global___ListBackendsResponse = ListBackendsResponse
+
+@typing.final
+class GetExperimentRequest(google.protobuf.message.Message):
+    """Asks for the latest holdout experiment."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___GetExperimentRequest = GetExperimentRequest
+
+@typing.final
+class GetExperimentResponse(google.protobuf.message.Message):
+    """The result of a recent scan of the store. A worker spends at most 2% of its time on these scans."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPERIMENT_FIELD_NUMBER: builtins.int
+    AS_OF_UNIX_S_FIELD_NUMBER: builtins.int
+    as_of_unix_s: builtins.float
+    """When the scan began, in seconds since 1970 UTC. Absent: the first scan has not ended, so ask again."""
+    @property
+    def experiment(self) -> legato.v1.experiment_pb2.Experiment:
+        """The experiment that had the latest answer. Absent: there is none."""
+
+    def __init__(
+        self,
+        *,
+        experiment: legato.v1.experiment_pb2.Experiment | None = ...,
+        as_of_unix_s: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_as_of_unix_s", b"_as_of_unix_s", "as_of_unix_s", b"as_of_unix_s", "experiment", b"experiment"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_as_of_unix_s", b"_as_of_unix_s", "as_of_unix_s", b"as_of_unix_s", "experiment", b"experiment"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_as_of_unix_s", b"_as_of_unix_s"]) -> typing.Literal["as_of_unix_s"] | None: ...
+
+global___GetExperimentResponse = GetExperimentResponse

@@ -94,6 +94,16 @@ class QoeServiceStub(object):
                 request_serializer=legato_dot_v1_dot_qoe__service__pb2.SetModeRequest.SerializeToString,
                 response_deserializer=legato_dot_v1_dot_qoe__service__pb2.SetModeResponse.FromString,
                 _registered_method=True)
+        self.ListBackends = channel.unary_unary(
+                '/legato.v1.QoeService/ListBackends',
+                request_serializer=legato_dot_v1_dot_qoe__service__pb2.ListBackendsRequest.SerializeToString,
+                response_deserializer=legato_dot_v1_dot_qoe__service__pb2.ListBackendsResponse.FromString,
+                _registered_method=True)
+        self.GetExperiment = channel.unary_unary(
+                '/legato.v1.QoeService/GetExperiment',
+                request_serializer=legato_dot_v1_dot_qoe__service__pb2.GetExperimentRequest.SerializeToString,
+                response_deserializer=legato_dot_v1_dot_qoe__service__pb2.GetExperimentResponse.FromString,
+                _registered_method=True)
 
 
 class QoeServiceServicer(object):
@@ -181,6 +191,20 @@ class QoeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListBackends(self, request, context):
+        """Reads each backend's live figures. They include an answer within about a second of its record.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExperiment(self, request, context):
+        """Reads what the users of the latest holdout experiment did.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_QoeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -238,6 +262,16 @@ def add_QoeServiceServicer_to_server(servicer, server):
                     servicer.SetMode,
                     request_deserializer=legato_dot_v1_dot_qoe__service__pb2.SetModeRequest.FromString,
                     response_serializer=legato_dot_v1_dot_qoe__service__pb2.SetModeResponse.SerializeToString,
+            ),
+            'ListBackends': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListBackends,
+                    request_deserializer=legato_dot_v1_dot_qoe__service__pb2.ListBackendsRequest.FromString,
+                    response_serializer=legato_dot_v1_dot_qoe__service__pb2.ListBackendsResponse.SerializeToString,
+            ),
+            'GetExperiment': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExperiment,
+                    request_deserializer=legato_dot_v1_dot_qoe__service__pb2.GetExperimentRequest.FromString,
+                    response_serializer=legato_dot_v1_dot_qoe__service__pb2.GetExperimentResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -542,6 +576,60 @@ class QoeService(object):
             '/legato.v1.QoeService/SetMode',
             legato_dot_v1_dot_qoe__service__pb2.SetModeRequest.SerializeToString,
             legato_dot_v1_dot_qoe__service__pb2.SetModeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListBackends(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/legato.v1.QoeService/ListBackends',
+            legato_dot_v1_dot_qoe__service__pb2.ListBackendsRequest.SerializeToString,
+            legato_dot_v1_dot_qoe__service__pb2.ListBackendsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExperiment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/legato.v1.QoeService/GetExperiment',
+            legato_dot_v1_dot_qoe__service__pb2.GetExperimentRequest.SerializeToString,
+            legato_dot_v1_dot_qoe__service__pb2.GetExperimentResponse.FromString,
             options,
             channel_credentials,
             insecure,

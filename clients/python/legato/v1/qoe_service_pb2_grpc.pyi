@@ -92,6 +92,18 @@ class QoeServiceStub:
     ]
     """Sets the operator's switch for all replicas and clients."""
 
+    ListBackends: grpc.UnaryUnaryMultiCallable[
+        legato.v1.qoe_service_pb2.ListBackendsRequest,
+        legato.v1.qoe_service_pb2.ListBackendsResponse,
+    ]
+    """Reads each backend's live figures. They include an answer within about a second of its record."""
+
+    GetExperiment: grpc.UnaryUnaryMultiCallable[
+        legato.v1.qoe_service_pb2.GetExperimentRequest,
+        legato.v1.qoe_service_pb2.GetExperimentResponse,
+    ]
+    """Reads what the users of the latest holdout experiment did."""
+
 class QoeServiceAsyncStub:
     """Predicts how a person will rate a streamed answer, and plans how to show it.
 
@@ -165,6 +177,18 @@ class QoeServiceAsyncStub:
         legato.v1.qoe_service_pb2.SetModeResponse,
     ]
     """Sets the operator's switch for all replicas and clients."""
+
+    ListBackends: grpc.aio.UnaryUnaryMultiCallable[
+        legato.v1.qoe_service_pb2.ListBackendsRequest,
+        legato.v1.qoe_service_pb2.ListBackendsResponse,
+    ]
+    """Reads each backend's live figures. They include an answer within about a second of its record."""
+
+    GetExperiment: grpc.aio.UnaryUnaryMultiCallable[
+        legato.v1.qoe_service_pb2.GetExperimentRequest,
+        legato.v1.qoe_service_pb2.GetExperimentResponse,
+    ]
+    """Reads what the users of the latest holdout experiment did."""
 
 class QoeServiceServicer(metaclass=abc.ABCMeta):
     """Predicts how a person will rate a streamed answer, and plans how to show it.
@@ -261,5 +285,21 @@ class QoeServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[legato.v1.qoe_service_pb2.SetModeResponse, collections.abc.Awaitable[legato.v1.qoe_service_pb2.SetModeResponse]]:
         """Sets the operator's switch for all replicas and clients."""
+
+    @abc.abstractmethod
+    def ListBackends(
+        self,
+        request: legato.v1.qoe_service_pb2.ListBackendsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[legato.v1.qoe_service_pb2.ListBackendsResponse, collections.abc.Awaitable[legato.v1.qoe_service_pb2.ListBackendsResponse]]:
+        """Reads each backend's live figures. They include an answer within about a second of its record."""
+
+    @abc.abstractmethod
+    def GetExperiment(
+        self,
+        request: legato.v1.qoe_service_pb2.GetExperimentRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[legato.v1.qoe_service_pb2.GetExperimentResponse, collections.abc.Awaitable[legato.v1.qoe_service_pb2.GetExperimentResponse]]:
+        """Reads what the users of the latest holdout experiment did."""
 
 def add_QoeServiceServicer_to_server(servicer: QoeServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -2,7 +2,9 @@
 
 from legato.values.answer import Basis, Content, Delivery, Origin, Pause, PointsLost, Scores, Task, Timeline
 from legato.values.base import Value
+from legato.values.experiment import Experiment, ExperimentSnapshot, Measure, Sample
 from legato.values.feedback import Feedback, Outcome, Reason, Verdict
+from legato.values.figures import Backend, BackendList, Figures, History, ListBackendsRequest, ScoreSummary
 from legato.values.pacing import (
     PASSTHROUGH,
     Advice,
@@ -42,6 +44,8 @@ __all__ = [
     "PASSTHROUGH",
     "Advice",
     "AnswerScores",
+    "Backend",
+    "BackendList",
     "Basis",
     "BatchPredictRequest",
     "BatchPrediction",
@@ -49,10 +53,16 @@ __all__ = [
     "Content",
     "CurrentMode",
     "Delivery",
+    "Experiment",
+    "ExperimentSnapshot",
     "Feedback",
+    "Figures",
+    "History",
     "Indicator",
     "Latency",
     "Limits",
+    "ListBackendsRequest",
+    "Measure",
     "Mode",
     "ModeSetting",
     "ModelInfo",
@@ -72,6 +82,8 @@ __all__ = [
     "Recommendation",
     "RecordAnswerRequest",
     "Recovery",
+    "Sample",
+    "ScoreSummary",
     "Scores",
     "Sensitivity",
     "Speed",

@@ -42,6 +42,7 @@ class Recommendation(Value, frozen=True, kw_only=True):
     plan: Plan
     paced: Scores
     unpaced: Scores
+    if_paced: Scores | None = None
     mean_lag_s: float
     reasons: Sequence[str]
     advice: Advice

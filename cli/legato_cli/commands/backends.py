@@ -1,0 +1,74 @@
+"""`legato backends`"""
+
+import argparse
+import re
+
+from legato.values import Backend, Mode
+from legato.values.figures import DAY_S, HOUR_S, MINUTE_S
+from legato_cli import options
+from legato_cli.printing import print_json, print_lines, print_table
+from legato_lab.backends import display_name, worst_cost
+
+_UNITS_S = {"m": MINUTE_S, "h": HOUR_S, "d": DAY_S}
+_COLUMNS = ("Backend", "Answers", "Score", "Low", "Raw", "Wait", "Tok/s", "Stalls", "Lag", "Failed")
+# Longer lists are for reading by column.
+_MOST_SENTENCES = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--last", type=_duration_s, default="1h", metavar="TIME", help="such as 15m, 6h or 90d; 1h by default"
+    )
+    options.add_server_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with options.connect(args) as client:
+        listed = client.list_backends(window_s=args.last)
+    if args.json:
+        print_json(listed)
+        return
+    backends = listed.backends
+    if not backends:
+        why = (
+            "The mode is off, so clients record none." if listed.mode == Mode.OFF else "--last 90d looks further back."
+        )
+        print(f"No answer was recorded in this time. {why}")
+        return
+    shadowed = any(backend.figures.shadow_plans for backend in backends)
+    columns = (*_COLUMNS, "If paced") if shadowed else _COLUMNS
+    print_table(columns, (_row(backend)[: len(columns)] for backend in backends))
+    print()
+    print_lines(f"{display_name(each.name)}: {worst_cost(each.figures)}" for each in backends[:_MOST_SENTENCES])
+    print("\nScores are predicted, 1 to 5, not rated by people. Score is the mean as shown, and Raw without pacing.")
+    print("Nine answers in ten score Low or more. Stalls are for each answer.")
+    if shadowed:
+        print("If paced is the gain predicted for the streams that were in shadow mode.")
+
+
+def _row(backend: Backend) -> tuple[str, ...]:
+    figures = backend.figures
+    return (
+        display_name(backend.name),
+        f"{figures.answers:,}",
+        _cell("{0.mean:.2f}", figures.shown),
+        _cell("{0.low:.1f}", figures.shown),
+        _cell("{0.mean:.2f}", figures.raw),
+        _cell("{:,.1f} s", figures.first_token_s),
+        _cell("{:,.0f}", figures.tokens_per_s),
+        f"{figures.stalls_per_answer:,.1f}",
+        f"{figures.mean_lag_s:.1f} s",
+        f"{figures.failed_share:.1%}",
+        _cell("{:+.2f}", figures.shadow_gain),
+    )
+
+
+def _cell(template: str, value: object) -> str:
+    return "–" if value is None else template.format(value)
+
+
+def _duration_s(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhd])", text.strip().lower())
+    if not match or not MINUTE_S <= (seconds := float(match[1]) * _UNITS_S[match[2]]) <= 90 * DAY_S:
+        raise argparse.ArgumentTypeError(f"{text!r} must be minutes, hours or days from 1m to 90d, such as 15m or 6h")
+    return seconds

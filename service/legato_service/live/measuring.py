@@ -1,0 +1,67 @@
+"""Measures an answer for the live figures, and scores it again when its accuracy or density comes late."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from itertools import accumulate
+from operator import mul
+
+from msgspec import structs
+
+from legato.values import Content, Outcome, Profile, Scores, Sensitivity, Timeline
+from legato_model.columns import NAMES, Column, Floats
+from legato_model.model import Model
+from legato_model.rows import context_row
+from legato_service.answer import Answer
+from legato_service.measured import Predicted
+from legato_service.rated import RatedAnswer
+
+_FEATURES = NAMES[Column.TOKENS :]
+
+
+def features_of(row: Floats | None) -> dict[str, float]:
+    return {} if row is None else dict(zip(_FEATURES, row[Column.TOKENS :].tolist(), strict=True))
+
+
+def stored_row(
+    record: RatedAnswer, features: Mapping[str, float], content: Content, sensitivity: Sensitivity
+) -> Floats:
+    profile = Profile(
+        mbti=record.mbti, patience=record.patience, words_per_minute=record.words_per_minute, language=record.language
+    )
+    row = context_row(content, profile, sensitivity)
+    row[Column.TOKENS :] = [features.get(name, 0.0) for name in _FEATURES]
+    return row
+
+
+def predicted(model: Model, scores: Scores | None) -> Predicted | None:
+    return None if scores is None else Predicted(scores.overall, model.like_probability(scores.overall))
+
+
+def rescored(model: Model, answer: Answer) -> Answer:
+    """The answer, with scores that suit what is now known of its content."""
+    record, measured = answer.record, answer.measured
+    if not (record and measured and record.features) or record.outcome == Outcome.FAILED:
+        return answer
+    joined = answer.joined()
+    content = Content(accuracy=joined.accuracy, density=joined.density, task=joined.task)
+    if content == measured.content:
+        return answer
+    raw, shown = (
+        predicted(model, model.judge(stored_row(record, features, content, measured.sensitivity))[0])
+        for features in (measured.raw_features or record.features, record.features)
+    )
+    return structs.replace(answer, measured=structs.replace(measured, content=content, raw=raw, shown=shown))
+
+
+def mean_lag_s(arrived: Timeline, shown: Timeline) -> float:
+    """How long after it arrived the average token was shown. Text that was never shown does not count."""
+    tokens = min(sum(arrived.tokens), sum(shown.tokens))
+    return max(_token_seconds(shown, tokens) - _token_seconds(arrived, tokens), 0.0) / tokens if tokens else 0.0
+
+
+def _token_seconds(timeline: Timeline, tokens: float) -> float:
+    """The sum of the times of its first `tokens` tokens."""
+    sizes, times_s = timeline.tokens, timeline.times_s
+    # Most answers are shown whole, and then no chunk needs to be looked for.
+    last = len(sizes) - 1 if sum(sizes) - tokens < 1e-6 else bisect_left(list(accumulate(sizes)), tokens)
+    return float(sum(map(mul, times_s[:last], sizes[:last])) + times_s[last] * (tokens - sum(sizes[:last])))

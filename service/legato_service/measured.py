@@ -1,0 +1,31 @@
+"""What is kept beside an answer's record so that totals can count it, and take it back when it changes."""
+
+import msgspec
+
+from legato.values import Content, Sensitivity
+
+
+class Predicted(msgspec.Struct, frozen=True, array_like=True):
+    """What the model says of one way to show an answer."""
+
+    overall: float
+    like_probability: float
+
+
+class Measured(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    ended_unix_s: float
+    # Had the text been shown as it arrived, and as it was shown. None if there was nothing to score.
+    raw: Predicted | None = None
+    shown: Predicted | None = None
+    # What those were predicted for.
+    content: Content = Content()
+    # What scoring it again needs beyond the record. The raw features are None where they equal the shown ones.
+    raw_features: dict[str, float] | None = None
+    sensitivity: Sensitivity = Sensitivity()
+    # Of the text as it arrived, as in a latency Observation. No first token if no text came.
+    first_token_s: float | None = None
+    timed_tokens: float = 0.0
+    flow_s: float = 0.0
+    stalls: float = 0.0
+    stalled_s: float = 0.0
+    lag_s: float = 0.0
