@@ -1,18 +1,22 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from legato_lab.pages import distinct_labels
 from tests.support.browser import browser, page  # noqa: F401
+from tests.support.report_pages import look_at
 
 NAME = "<img src=x onerror=boom()> $a_$ & 模型"
 
 
-def look_at(page, path, plots):  # noqa: F811
-    """The text of a page that fetches nothing, draws its plots, and fits a phone."""
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(path.as_uri())
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * plots
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    return page.inner_text("body")
+@given(st.lists(st.text("ab", max_size=60), max_size=5))
+def test_no_two_labels_are_alike(middles):
+    names = [f"results/{'x' * 30}{middle}{'y' * 30}" for middle in middles]
+    assert len(set(distinct_labels(names, 16))) == len(names)
+
+
+def test_long_labels_keep_the_part_that_differs():
+    first, second = distinct_labels([f"llama-3.1-405b-instruct-rate-{n}-chunked-prefill-off" for n in (4, 8)], 16)
+    assert ("rate-4" in first.replace("\n", ""), "rate-8" in second.replace("\n", "")) == (True, True)
 
 
 def test_the_score_page(legato, write, trace, page, tmp_path):  # noqa: F811

@@ -20,13 +20,60 @@ def test_vllm_failures_are_never_instant_answers(write):
         "request_rate": float("inf"),
         "ttfts": [0.5, 0.4, 2.0, 0.0],
         "itls": [[0.25, 2.0], [], [], []],
-        "output_lens": [9, 1, 0, 0],
+        "output_lens": [2, 1, 0, 0],
         "generated_texts": ["abcdefghi", ".", "", ""],
         "errors": ["", "", "Traceback (most recent call last):\n  File x\nOSError: reset\n", ""],
     }
     streams = list(read_streams(write(json.dumps(result, indent=2), "result.json")))
     assert [stream.error for stream in streams] == ["", "", "OSError: reset", "no output"]
     assert (streams[0].arrivals_s, streams[0].chunks) == ([0.5, 0.75, 2.75], ["abc", "def", "ghi"])
+
+
+def test_vllm_counts_the_reasoning_that_it_timed_but_did_not_save(legato, write):
+    def run(text, tokens=600, chunks=600):
+        lists = {"ttfts": [0.5], "itls": [[0.02] * (chunks - 1)], "output_lens": [tokens], "generated_texts": [text]}
+        [line] = legato("score", write([lists]), "--jsonl").lines()
+        return line["error"] or line["overall"]
+
+    whole = run("one " * 600)
+    for short in (run("one " * 5), run("one " * 300), run(""), run("one " * 5, tokens=5), run("", tokens=0)):
+        assert short == pytest.approx(whole, abs=0.01)
+    assert run("", tokens=1, chunks=1) == run("", tokens=1, chunks=3) == "no output"
+
+
+def test_sglang_is_not_believed_when_it_gives_the_length_that_was_asked_for(write):
+    lists = {"ttfts": [1], "itls": [[0.1] * 4], "output_lens": [4096], "generated_texts": ["one " * 5]}
+    [stream] = read_streams(write([{"backend": "sglang-oai-chat", "total_output_tokens_retokenized": 5, **lists}]))
+    assert sum(stream.timeline().tokens) == 5
+
+
+def test_ollama_tells_tool_calls_and_loads_from_failures_and_finds_a_broken_stream(write):
+    def line(second, **fields):
+        return {"created_at": f"2025-01-01T00:00:{second}Z", "done": False, **fields}
+
+    def done(second, **fields):
+        return line(second, done=True, total_duration=2 * 10**9, eval_count=1, **fields)
+
+    tool = [line("01", message={"content": "", "tool_calls": [{"function": {"name": "f"}}]}), done("02")]
+    broken = [line(10, response="It"), line(11, response=" is")]
+    whole, blank = [line(21, response="Yes"), done(22)], [line(31, response=""), done(32)]
+    [run] = read_runs(write([*tool, done("05", done_reason="load"), *broken, *whole, *blank]))
+    assert [(s.error, s.chunks) for s in run.streams] == [("cut off", ()), ("", ["Yes"]), ("no output", ())]
+    assert [note.partition(" show")[0] for note in run.notes] == [
+        "turns that only call a tool",
+        "requests that only load or unload the model",
+    ]
+
+
+def test_other_readers_neither_invent_nor_hide_failures(write):
+    def errors(*records):
+        return [stream.error for stream in read_streams(write(list(records)))]
+
+    metrics = {"ttft": {"value": 5}, "output_sequence_length": {"value": 0}, "usage_completion_tokens": {"value": 9}}
+    assert errors({"metadata": {}, "error": "reset"}, {"metadata": {}, "metrics": metrics}) == ["reset", ""]
+    uncounted = {"time_to_first_token_ms": 5, "output": "Paris."}
+    requests = {"successful": [uncounted, uncounted | {"info": {"error": "reset"}}]}
+    assert errors({"benchmarks": [{"requests": requests}]}) == ["", "reset"]
 
 
 def test_sglang_has_a_run_a_line_and_its_native_backend_hides_stalls(write):

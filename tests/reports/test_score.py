@@ -169,3 +169,15 @@ def test_real_traces_rank_as_people_would_expect(legato, shared):
 def test_a_faultless_run_is_not_said_to_equal_instant_answers(legato, write, trace):
     printed = legato("score", write([trace(first_s=0, gap_s=0.01)])).out
     assert "It loses nothing to waiting, speed or stalls." in printed
+
+
+def test_findings_blame_failures_name_no_winner_in_a_tie_and_give_the_options(legato, write, trace):
+    good, same = (write([trace()], name) for name in ("good.jsonl", "same.jsonl"))
+    failing = write([trace(gap_s=0.06), *[{"id": 1, "error": "reset"}] * 3], "failing.jsonl")
+    assert "No run is ahead: good and same score" in legato("score", good, same).out
+    options = ["--accuracy", 0.8, "--words-per-minute", 100, "--patience", "low", "--min-mos", 2.5]
+    out = legato("score", good, same, failing, *options).out
+    assert "Best: good and same tie at" in out
+    assert "as a 1). It loses most to failures" in out
+    assert "an answer with accuracy 0.8, for a reader with low patience, a reading speed of 100 words a minute" in out
+    assert "The required mean MOS of 2.5 is missed by 1 of 3 runs." in out

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import msgspec
 import numpy as np
@@ -58,6 +59,14 @@ def test_any_described_log_is_filtered_sorted_and_compared(legato, write):
     assert [(d["system"], d["users_prefer"], d["significant"]) for d in report["divergences"]] == [("a", "b", True)]
 
 
+def test_a_total_row_is_no_system_and_sample_sizes_are_shown(legato, write):
+    log = write("bot,person,turn,expert,edits\na,p,1,1,2\na,p,2,1,4\nb,q,1,0,6\nTotal,,4,2,12", "log.csv")
+    out = legato("sessions", log, "--describe", write(DESCRIPTION, "log.toml")).out
+    assert "left out as totals: row 5, 'Total'" in out
+    assert re.search(r"Users +1 +1 *\n", out)
+    assert re.search(r"Edits ↓ +3.00 ± 1.00 \(n=2\) +6.00 \(n=1\) *\n", out)
+
+
 def test_chance_is_rarely_called_significant_when_users_repeat_themselves():
     random = np.random.default_rng(0)
 
@@ -112,7 +121,7 @@ def test_an_offline_ranking_is_flagged_only_where_users_disagree(legato, export,
         *({"backend": name, "overall_rating": low + i % 2} for name, low in (("a", 2), ("b", 4)) for i in range(8))
     )
     out = legato("sessions", path, "--offline", write(f"system,quiz\n{benchmark}", "offline.csv")).out
-    assert ("a is best on offline quiz (80.0), but for its users it is worst on overall_rating" in out) == flagged
+    assert ("a is best on offline quiz (80.0), but for its users it is worst on overall rating" in out) == flagged
     assert ("Rankings disagree" in out) == flagged
 
 

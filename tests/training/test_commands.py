@@ -9,10 +9,14 @@ import pytest
 import legato
 from legato.values import Origin
 from legato_cli.main import main
+from legato_lab.training import summary
+from legato_lab.training.results import Agreement
 from legato_model.model import Model
 from legato_service.server import start
 from legato_service.settings import Settings
 from tests.support import panels
+from tests.support.browser import browser, page  # noqa: F401
+from tests.support.report_pages import look_at
 from tests.training import claims
 
 
@@ -21,7 +25,7 @@ def train(path, out, *options):
     return json.loads((out / "metrics.json").read_text())
 
 
-def test_a_qonext_folder_gives_a_model_its_figures_and_a_report(tmp_path, capsys):
+def test_a_qonext_folder_gives_a_model_its_figures_and_a_report(tmp_path, capsys, page):  # noqa: F811
     design = panels.grid(position=(0, 0.5), pause_s=(3, 7))
     folder = panels.write_qonext(tmp_path / "QoNext", ratings=600, raters=20, seed=0, design=design)
     metrics = train(folder, tmp_path / "out")
@@ -41,9 +45,15 @@ def test_a_qonext_folder_gives_a_model_its_figures_and_a_report(tmp_path, capsys
     assert len({(row["user_id"], row["fold"]) for row in rows}) == 20
     error = np.sqrt(np.mean([(float(row["legato"]) - float(row["given"])) ** 2 for row in rows]))
     assert error == pytest.approx(manifest.metrics["overall.rmse"], abs=1e-3)
-    page = (tmp_path / "out" / "report.html").read_text()
+    text = look_at(page, tmp_path / "out" / "report.html", plots=6)
     for heading in ("simulated", "unseen levels", "by factor level", "one factor", "Principal", "MBTI axis"):
-        assert heading in page
+        assert heading in text
+    assert "rank correlation (SRCC)" in text
+
+
+def test_the_shipped_model_is_never_called_best_on_unseen_raters():
+    figures = {"legato": Agreement(9, 1.0, 0.3, 0.3, 0.3), "shipped": Agreement(9, 0.5, 0.9, 0.9, 0.9)}
+    assert (summary.best(figures, "rmse"), summary.best(figures, "srcc")) == ("1.000", "0.300")
 
 
 def test_a_pilot_says_what_it_could_not_validate_and_is_repeatable(tmp_path):

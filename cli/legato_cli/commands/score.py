@@ -49,14 +49,17 @@ def run(args: argparse.Namespace) -> int:
         model = Model.load(args.model)
         report = score_files(model, args.files, content=content, profile=profile, on_stream=on_stream, on_bytes=advance)
 
-    document = score_document(report, options.describe_basis(report.basis))
+    missed, verdicts = [], []
+    if args.min_mos is not None:
+        missed = list(shortfalls(report.runs, args.min_mos))
+        verdicts = [f"The required mean MOS of {args.min_mos:g} is missed by {len(missed)} of {len(report.runs)} runs."]
+    document = score_document(report, options.describe_basis(report.basis), verdicts)
     if not args.jsonl:
         printing.print_report(args, report, document, score_sheet(report))
     if args.html:
         from legato_lab.reports.score_plots import score_plots
 
         printing.write_page(args.html, document.html(score_plots(report)))
-    missed = [] if args.min_mos is None else list(shortfalls(report.runs, args.min_mos))
     for reason in missed:
         printing.warn(reason)
     return int(bool(missed))

@@ -64,6 +64,8 @@ def run(args: argparse.Namespace) -> None:
     if results.likes:
         print_table(*summary.likes_table(results), title="Likes, on unseen raters")
         print()
+    if trained.held_out:
+        print_lines([summary.GLOSSARY] * bool(results.unseen_raters) + [summary.SHIPPED_NOTE] * (not shipping) + [""])
     sections = {
         "Found": list(summary.findings(results, trained.model.manifest)),
         "Raters left out": [f"{rejection.rater}: {rejection.reason}." for rejection in results.rejected],

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import jinja2
 
-from legato_lab.pages.plots import COLOURS, Plot, inline, new_figure, short_label
+from legato_lab.pages.plots import COLOURS, Canvas, Plot, distinct_labels, plot
 
-__all__ = ["COLOURS", "Plot", "inline", "new_figure", "render_page", "short_label"]
+__all__ = ["COLOURS", "Canvas", "Plot", "distinct_labels", "plot", "render_page"]
 
 
 def render_page(template: Path, *, title: str, **values: object) -> str:

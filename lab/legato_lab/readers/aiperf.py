@@ -27,6 +27,7 @@ class _Metrics(msgspec.Struct):
     inter_chunk_latency: _Figures | None = None
     inter_token_latency: _Figure | None = None
     output_sequence_length: _Figure | None = None
+    usage_completion_tokens: _Figure | None = None
     request_latency: _Figure | None = None
 
 
@@ -39,7 +40,7 @@ class _Metadata(msgspec.Struct):
 
 class _Record(msgspec.Struct):
     metadata: _Metadata
-    metrics: _Metrics
+    metrics: _Metrics | None = None
     error: dict[str, Any] | str | None = None
 
 
@@ -60,7 +61,7 @@ def _streams(source: Source, run: Run) -> Iterator[Stream]:
             cause = error.get("type") or error.get("message") or error if isinstance(error, dict) else error
             yield failed_stream(id, where, cause or "cancelled")
         else:
-            yield _stream(id, where, record.metrics, run)
+            yield _stream(id, where, record.metrics or _Metrics(), run)
     if warm_ups:
         run.notes.append(f"warm-up requests left out: {warm_ups:,}")
 
@@ -69,7 +70,9 @@ def _stream(id: str, where: str, metrics: _Metrics, run: Run) -> Stream:
     # Without --streaming there is no first token: the whole answer shows at the end.
     first = metrics.time_to_first_token or metrics.ttft or metrics.request_latency
     gaps, mean_gap, length = metrics.inter_chunk_latency, metrics.inter_token_latency, metrics.output_sequence_length
-    tokens = length.value if length else len(gaps.value) + 1 if gaps else 0
+    # Where the text's length is missing or 0, the server's count or the chunks give the size.
+    counts = [figure.value for figure in (length, metrics.usage_completion_tokens) if figure]
+    tokens = next(filter(None, counts), len(gaps.value) + 1 if gaps and gaps.value else 0)
     if first is None or not first.value or not tokens:
         return failed_stream(id, where, NO_OUTPUT)
     text = stand_in(where, tokens)

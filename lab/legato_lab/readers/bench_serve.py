@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from legato.errors import InvalidArgumentError
+from legato.text.tokens import tokens_in
 from legato.values import ranges
 from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
 
@@ -34,18 +35,27 @@ def read(source: Source) -> Iterator[Run]:
         for name in ("output_lens", "generated_texts", "errors"):
             ranges.check_column(f"{where}: {name}", getattr(result, name), len(result.ttfts))
         name = source.path.stem + (f" #{number}" if number > 1 else "")
-        yield Run(name, "SGLang" if sglang else "vLLM", _streams(where, result), hides_stalls=spread)
+        yield Run(name, "SGLang" if sglang else "vLLM", _streams(where, result, sglang), hides_stalls=spread)
 
 
-def _streams(run_where: str, result: _Result) -> Iterator[Stream]:
+def _streams(run_where: str, result: _Result, sglang: bool) -> Iterator[Stream]:
     for index, (first_s, gaps_s) in enumerate(zip(result.ttfts or (), result.itls or (), strict=True)):
         id, where, gaps_s = str(index), f"{run_where}: request {index}", gaps_s or []
-        text = result.generated_texts[index] if result.generated_texts else ""
-        tokens = result.output_lens[index] if result.output_lens else len(gaps_s) + 1
+        saved = result.generated_texts[index] if result.generated_texts else None
+        counted = result.output_lens[index] if result.output_lens else None
+        # Where the server reports no usage, SGLang gives the length that was asked for, and vLLM that of the text.
+        if counted is None or (sglang and saved):
+            counted = len(gaps_s) + 1
+        # The first and last chunks may carry only the role and the reason for finishing.
+        tokens = max(counted, len(gaps_s) - 1)
+        # A lone token with no text is the end-of-text mark.
+        empty = not tokens if saved is None else tokens <= 1 and not saved
         if result.errors and result.errors[index]:
             yield failed_stream(id, where, result.errors[index])
-        elif not first_s or not (text or tokens):
-            # The tool calls these successes, with a first token at 0.0 s.
+        elif not first_s or empty:
+            # The tools call these successes.
             yield failed_stream(id, where, NO_OUTPUT)
         else:
-            yield timed_stream(id, where, first_s, gaps_s, text or stand_in(where, tokens or 0))
+            # Reasoning and tool calls are timed and counted, but only the answer's text is saved.
+            unsaved = stand_in(where, max(tokens - tokens_in(saved or ""), 0))
+            yield timed_stream(id, where, first_s, gaps_s, unsaved + (saved or ""))

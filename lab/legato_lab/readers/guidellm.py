@@ -1,10 +1,12 @@
 """GuideLLM's benchmarks.json: a run for each rate, with only the mean gap of each request."""
 
+import math
 from collections.abc import Iterator
 
 import msgspec
 
 from legato.errors import InvalidArgumentError
+from legato.text.tokens import tokens_in
 from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
 
 
@@ -14,6 +16,7 @@ class _Info(msgspec.Struct):
 
 class _Request(msgspec.Struct):
     request_id: str | None = None
+    output: str | None = None
     output_tokens: int | None = None
     time_to_first_token_ms: float | None = None
     # Not time_per_output_token_ms, which includes the first wait in some versions.
@@ -94,14 +97,17 @@ def _streams(run_where: str, requests: _Requests) -> Iterator[Stream]:
     for number, (status, request) in enumerate(((s, r) for s, group in groups.items() for r in group or ()), 1):
         id, where = request.request_id or str(number), f"{run_where}: request {number}"
         first_s = (request.time_to_first_token_ms or 0) / 1000 or request.request_latency
-        if status == "errored":
-            yield failed_stream(id, where, request.error or (request.info or _Info()).error or status)
-        elif status == "incomplete":
+        error = request.error or (request.info or _Info()).error
+        # A server that reports no usage leaves the count of tokens out.
+        tokens = request.output_tokens or math.ceil(tokens_in((request.output or "").strip()))
+        if status == "incomplete":
             yield failed_stream(id, where, status)
-        elif not first_s or not request.output_tokens:
+        elif status == "errored" or error:
+            yield failed_stream(id, where, error or status)
+        elif not first_s or not tokens:
             yield failed_stream(id, where, NO_OUTPUT)
         else:
             # The saved text may leave out the reasoning, so the count of tokens gives the size.
-            text = stand_in(where, request.output_tokens)
-            gaps_s = [(request.inter_token_latency_ms or 0) / 1000] * (request.output_tokens - 1)
+            text = stand_in(where, tokens)
+            gaps_s = [(request.inter_token_latency_ms or 0) / 1000] * (tokens - 1)
             yield timed_stream(id, where, first_s, gaps_s, text)

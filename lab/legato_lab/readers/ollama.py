@@ -1,5 +1,6 @@
 """Ollama's streamed responses, from /api/generate or /api/chat: a chunk a line, and streams end to end."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import accumulate, groupby
@@ -9,10 +10,14 @@ import msgspec
 from legato.errors import InvalidArgumentError
 from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream
 
+# How far a wall-clock stamp may lie before the start of its own request.
+_CLOCK_SLACK_S = 1.0
+
 
 class _Message(msgspec.Struct):
     content: str | None = None
     thinking: str | None = None
+    tool_calls: list[object] | None = None
 
 
 class _Line(msgspec.Struct):
@@ -21,32 +26,64 @@ class _Line(msgspec.Struct):
     thinking: str | None = None
     message: _Message | None = None
     done: bool = False
+    done_reason: str | None = None
+    eval_count: int | None = None
     total_duration: int | None = None
     error: str | None = None
 
 
 def read(source: Source) -> Iterator[Run]:
-    yield Run(source.path.stem, "Ollama", _streams(source))
+    run = Run(source.path.stem, "Ollama", iter(()))
+    run.streams = _streams(source, run)
+    yield run
 
 
-def _streams(source: Source) -> Iterator[Stream]:
+def _streams(source: Source, run: Run) -> Iterator[Stream]:
+    left_out = Counter[str]()
+    for number, (where, lines) in enumerate(_requests(source), 1):
+        id, last = str(number), lines[-1]
+        text = "" if last.error else "".join(text for _, _, text in _pieces(where, lines))
+        if last.error or not last.done:
+            yield failed_stream(id, where, last.error or "cut off")
+        elif not text.strip() and any(line.message and line.message.tool_calls for line in lines):
+            left_out["turns that only call a tool"] += 1
+        elif text:
+            yield _stream(id, where, lines)
+        elif last.done_reason in ("load", "unload"):
+            left_out["requests that only load or unload the model"] += 1
+        else:
+            yield failed_stream(id, where, NO_OUTPUT)
+    run.notes += [f"{what} show no text, and are left out: {count:,}" for what, count in left_out.items()]
+
+
+def _requests(source: Source) -> Iterator[tuple[str, list[_Line]]]:
+    """Each request's lines, and where they end."""
     lines: list[_Line] = []
-    number, where = 1, ""
+    where = ""
     for where, line in source.records(_Line):
         lines.append(line)
         if line.error or line.done:
-            yield failed_stream(str(number), where, line.error) if line.error else _stream(str(number), where, lines)
-            lines, number = [], number + 1
+            earlier = _count_earlier(lines)
+            yield from ((where, part) for part in (lines[:earlier], lines[earlier:]) if part)
+            lines = []
     if lines:
         raise InvalidArgumentError(
             f'{where}: the stream is cut off before its "done" line, which holds its start; record it again'
         )
 
 
+def _count_earlier(lines: list[_Line]) -> int:
+    """How many of these lines are from before the last one's request began: those of a request that broke off."""
+    last = lines[-1]
+    # With a line for each token or fewer, they can all be the last request's own.
+    if not (last.created_at and last.total_duration) or len(lines) - 1 <= (last.eval_count or 0):
+        return 0
+    started_s = last.created_at.timestamp() - last.total_duration / 1e9 - _CLOCK_SLACK_S
+    return sum(line.created_at is not None and line.created_at.timestamp() < started_s for line in lines)
+
+
 def _stream(id: str, where: str, lines: list[_Line]) -> Stream:
     pieces = list(_pieces(where, lines))
-    if not pieces:
-        return failed_stream(id, where, NO_OUTPUT)
     ended, total_ns = lines[-1].created_at, lines[-1].total_duration
     if ended is None or not total_ns:
         raise InvalidArgumentError(f'{where}: the "done" line needs created_at and total_duration; save it whole')

@@ -20,6 +20,7 @@ _READERS = (
     ({"created_at", "done"}, ollama.read),
     ({"id", "error"}, traces.read),
     ({"id", "failed"}, traces.read),
+    ({"metadata", "error"}, aiperf.read),
     ({"error"}, ollama.read),
 )
 

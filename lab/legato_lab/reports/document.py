@@ -4,8 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from legato.values import Content, Profile
+
 if TYPE_CHECKING:
     from legato_lab.pages import Plot
+
+_MOS = "MOS stands for mean opinion score."
 
 
 class Sheet(NamedTuple):
@@ -39,7 +43,28 @@ class Document(NamedTuple):
 
 def predicted_by(version: str, basis: str) -> str:
     """`basis` says in words what the model's parts rest on."""
-    return f"Scores are predicted mean ratings (MOS, 1 to 5), from model {version}: {basis}."
+    return f"Scores are predicted mean ratings (MOS, 1 to 5), from model {version}: {basis}. {_MOS}"
+
+
+def describe_reader(profile: Profile) -> str:
+    traits = [
+        profile.mbti and f"type {profile.mbti}",
+        profile.patience and f"{profile.patience} patience",
+        profile.words_per_minute and f"a reading speed of {profile.words_per_minute:g} words a minute",
+        profile.language and f"language {profile.language}",
+        profile.pacing_off and "pacing switched off",
+        profile.fixed_tokens_per_s and f"a chosen speed of {profile.fixed_tokens_per_s:g} tokens/s",
+    ]
+    return f"a reader with {', '.join(map(str, filter(None, traits)))}" if any(traits) else "the typical reader"
+
+
+def describe_content(content: Content) -> str:
+    shares = {"accuracy": content.accuracy, "density": content.density}
+    given = [f"{name} {share:g}" for name, share in shares.items() if share is not None]
+    answer = f"{content.task} answer" if content.task else "answer"
+    return (
+        f"{'a' if content.task else 'an'} {answer} with {' and '.join(given)}" if given else f"a typical good {answer}"
+    )
 
 
 def figure(value: float | None, form: str = ".2f") -> str:

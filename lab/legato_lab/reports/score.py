@@ -46,7 +46,9 @@ def score_files(
             summaries.append(tally.summary(path, run))
         if not any(summary.requests for summary in summaries if summary.file == str(path)):
             raise InvalidArgumentError(f"{path}: holds no measured requests; run the load test again, and save them")
-    return ScoreReport(model_version=model.version, basis=model.manifest.basis, runs=summaries)
+    return ScoreReport(
+        model_version=model.version, basis=model.manifest.basis, content=content, profile=profile, runs=summaries
+    )
 
 
 def shortfalls(runs: Iterable[RunSummary], min_mos: float) -> Iterator[str]:

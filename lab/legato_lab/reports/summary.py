@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from legato.values import Basis, PointsLost
+from legato.values import Basis, Content, PointsLost, Profile
 from legato_lab.readers import Run
 from legato_lab.reports.scoring import Batch
 from legato_model.columns import Column, Floats
@@ -73,6 +73,9 @@ class ScoreReport(msgspec.Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     model_version: str
     basis: Basis
+    # What was assumed where a stream did not say.
+    content: Content
+    profile: Profile
     runs: list[RunSummary]
 
 

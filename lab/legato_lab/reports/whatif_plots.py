@@ -4,18 +4,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from legato_lab.pages import Plot, inline, new_figure
+from legato_lab.pages import Canvas, Plot, plot
 from legato_lab.reports.whatif import FACTORS, Grid, WhatIf
 from legato_lab.reports.whatif_text import GRIDS
 
 
 def whatif_plots(report: WhatIf) -> dict[str, list[Plot]]:
-    figure = new_figure(height_in=6.6)
-    panels = figure.subplots(2, 2, gridspec_kw={"wspace": 0.06, "hspace": 0.06})
-    images = [_heat_map(axes, grid, report.target_mos) for axes, grid in zip(panels.flat, report.grids, strict=True)]
-    figure.colorbar(images[0], ax=panels, shrink=0.5, label="Predicted MOS", ticks=range(1, 6))
-    caption = f"Predicted MOS, with all else as in the answer above. Bold figures reach {report.target_mos:g}."
-    return {GRIDS: [inline(figure, caption)]}
+    return {GRIDS: [_heat_maps(report)]}
+
+
+@plot
+def _heat_maps(canvas: Canvas, report: WhatIf) -> str:
+    panels = canvas.panels(len(report.grids), 3.0 if canvas.narrow else 3.3, across=2)
+    images = [_heat_map(axes, grid, report.target_mos) for axes, grid in zip(panels, report.grids, strict=True)]
+    beside, side = (panels[:1], "top") if canvas.narrow else (panels, "right")
+    canvas.figure.colorbar(images[0], ax=beside, location=side, shrink=0.5, label="Predicted MOS", ticks=range(1, 6))
+    return f"Predicted MOS, with all else as in the answer above. Bold figures reach {report.target_mos:g}."
 
 
 def _heat_map(axes: Axes, grid: Grid, target_mos: float) -> AxesImage:
@@ -23,7 +27,7 @@ def _heat_map(axes: Axes, grid: Grid, target_mos: float) -> AxesImage:
     image = axes.imshow(grid.overall, cmap="RdYlBu", vmin=1, vmax=5, aspect="auto", origin="lower")
     for (row, column), score in np.ndenumerate(grid.overall):
         colour, weight = "black" if 1.6 < score < 4.4 else "white", "bold" if score >= target_mos else "normal"
-        axes.text(column, row, f"{score:.2f}", ha="center", va="center", color=colour, weight=weight, size=8)
+        axes.text(column, row, f"{score:.2f}", ha="center", va="center", color=colour, weight=weight, size=8.5)
     axes.set_xticks(range(len(across.levels)), [f"{level:g}" for level in across.levels])
     axes.set_yticks(range(len(down.levels)), [f"{level:g}" for level in down.levels])
     axes.set(xlabel=across.label, ylabel=down.label)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from legato.values import ranges
-from legato_lab.reports.document import Document, Section, Sheet, predicted_by
+from legato_lab.reports.document import Document, Section, Sheet, describe_reader, predicted_by
 from legato_lab.reports.whatif import FACTORS, SWEPT_PAUSE_S, WhatIf
 
 SWEEPS = "One factor at a time"
@@ -42,13 +42,11 @@ def whatif_sheet(report: WhatIf) -> Sheet:
 
 def _findings(report: WhatIf) -> Iterator[str]:
     case, target, halved = report.case, f"{report.target_mos:g}", report.changes[0]
-    traits = ", ".join(f"{name} {value}" for name, value in structs.asdict(report.profile).items() if value is not None)
-    reader = f"a reader with {traits}" if traits else "most readers"
     pause = f"a {case.pause_s:g} s pause at {case.pause_position:.0%}" if case.pause_s else "no pause"
     yield (
         f"An answer of {case.tokens:g} tokens (accuracy {case.accuracy:g}, density {case.density:g}"
         f"{f', {case.task}' if case.task else ''}), after {case.first_token_s:g} s, at {case.tokens_per_s:g} tokens/s, "
-        f"with {pause}, scores {report.scores.overall:.2f} for {reader}."
+        f"with {pause}, scores {report.scores.overall:.2f} for {describe_reader(report.profile)}."
     )
     if report.extrapolated:
         yield "That answer lies outside the range that the model knows."

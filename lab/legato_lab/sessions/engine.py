@@ -76,7 +76,11 @@ class Series:
 
     @property
     def label(self) -> str:
-        return self.measure.label or self.metric
+        return self.measure.label or self.metric.replace("_", " ")
+
+    @property
+    def title(self) -> str:
+        return self.label[:1].upper() + self.label[1:] + (" %" if self.measure.scale == 100 else "")
 
     @cached_property
     def p_values(self) -> dict[tuple[str, str], float]:

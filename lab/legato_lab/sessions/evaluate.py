@@ -57,7 +57,7 @@ def evaluate(
     if not 0 < len(systems) <= MOST_SYSTEMS:
         raise InvalidArgumentError(f"{path}: has values for {len(systems):,} systems, outside 1 to {MOST_SYSTEMS}")
     if offline:
-        series += read_offline(offline, list(dict.fromkeys(one.task for one in series)), systems)
+        series += read_offline(offline, list(dict.fromkeys(one.task for one in series)), systems, notes)
     series = in_order(series)
     measures = [estimate for one in series for estimate in estimates(one)]
     found = sorted(divergences(series), key=lambda d: (not d.significant, not d.best_for_third_party))

@@ -28,13 +28,14 @@ def read_log(path: Path, description: Description, notes: list[str]) -> list[Ser
             notes.append(f"Not found, and so left out: {', '.join(absent)}.")
     else:
         files = [(table, path) for table in description.tables]
-    return [series for table, file in files if file for series in _read(file, table, description)]
+    return [series for table, file in files if file for series in _read(file, table, description, notes)]
 
 
-def read_offline(path: Path, tasks: Sequence[str], systems: set[str]) -> list[Series]:
+def read_offline(path: Path, tasks: Sequence[str], systems: set[str], notes: list[str]) -> list[Series]:
     """A row for each system, and a column for each benchmark, on which higher is better. `task` is optional."""
     table = read_table(path, {"system", "task"})
     table.require("system")
+    notes += table.drop_totals()
     names = [name for name in table.columns if name not in ("system", "task")]
     series = {
         (task, name): Series(task, f"offline {name}", _BENCHMARK, offline=True) for task in tasks for name in names
@@ -69,12 +70,13 @@ def _find(folder: Path, file: Path) -> Path | None:
     return next((place for place in places if place.is_file()), None)
 
 
-def _read(path: Path, described: LogTable, description: Description) -> Iterator[Series]:
+def _read(path: Path, described: LogTable, description: Description, notes: list[str]) -> Iterator[Series]:
     system_column, user_column = column_name(description.system_column), column_name(description.user_column)
     series = [Series(described.task, column_name(name), measure) for name, measure in described.measures.items()]
     needed = [system_column, *(one.metric for one in series), *(one.filter.column for one in series if one.filter)]
     table = read_table(path, needed)
     table.require(*dict.fromkeys(filter(None, [*needed, user_column])))
+    notes += [note for note in table.drop_totals() if note not in notes]
     spellings = _usual_spellings(row.text(system_column) for row in table)
     for row in table:
         if not row.text(system_column):

@@ -6,14 +6,11 @@ from itertools import groupby
 
 from matplotlib.ticker import MaxNLocator
 
-from legato_lab.pages import COLOURS, Plot, inline, new_figure, short_label
+from legato_lab.pages import COLOURS, Canvas, Plot, distinct_labels, plot
 from legato_lab.sessions.engine import Series
 from legato_lab.sessions.text import heading
 
-_ACROSS = 5
-_CAPTION = (
-    "Means, with one standard error either side. Better is to the right. Blue is first person; orange, third party."
-)
+_MOST_ACROSS = 4
 
 
 def sessions_plots(series: Sequence[Series]) -> dict[str, list[Plot]]:
@@ -21,12 +18,13 @@ def sessions_plots(series: Sequence[Series]) -> dict[str, list[Plot]]:
     return {heading(task): [_task(list(group))] for task, group in groupby(ranking, lambda one: one.task)}
 
 
-def _task(series: list[Series]) -> Plot:
+@plot
+def _task(canvas: Canvas, series: list[Series]) -> str:
     systems = sorted({system for one in series for system in one.samples})
-    down = math.ceil(len(series) / _ACROSS)
-    figure = new_figure(height_in=down * (0.6 + 0.2 * len(systems)))
-    panels = list(figure.subplots(down, math.ceil(len(series) / down), sharey=True, squeeze=False).flat)
-    for axes, one in zip(panels, series, strict=False):
+    across = math.ceil(len(series) / math.ceil(len(series) / _MOST_ACROSS))
+    row_in = 0.35 if max(map(len, systems)) > 16 else 0.2
+    panels = canvas.panels(len(series), 0.75 + row_in * len(systems), across=across, sharey=True)
+    for axes, one, title in zip(panels, series, distinct_labels([one.title for one in series], 22), strict=True):
         samples = one.samples.values()
         axes.errorbar(
             [sample.mean for sample in samples],
@@ -36,14 +34,12 @@ def _task(series: list[Series]) -> Plot:
             ms=4,
             color=COLOURS[one.measure.about[1] == "third_party"],
         )
-        axes.set_title(short_label(one.label, 24), size=9)
+        axes.set_title(title, size=9)
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.xaxis.set_inverted(one.measure.better == "lower")
         axes.margins(x=0.1)
-        axes.tick_params(axis="y", length=0)
         axes.grid(axis="y")
-    for unused in panels[len(series) :]:
-        unused.set_visible(False)
-    panels[0].set_yticks(range(len(systems)), [short_label(system, 24) for system in systems])
-    panels[0].set_ylim(len(systems) - 0.4, -0.6)
-    return inline(figure, _CAPTION)
+        canvas.name_rows(axes, systems)
+    return (
+        "Means, with one standard error either side. Better is to the right. Blue is first person; orange, third party."
+    )

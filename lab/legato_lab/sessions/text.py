@@ -13,15 +13,16 @@ from legato_lab.sessions.statistics import FEWEST_USERS, SIGNIFICANCE
 from legato_lab.sessions.verdicts import JudgeAudit, SystemVerdicts
 
 _LEAD = (
-    "Every figure is measured from the log; none is predicted. Cells hold a mean ± its standard error, and the letters "
-    f"of the systems that it differs from significantly (p < {SIGNIFICANCE:g}, clustered by user, with Holm's "
-    f"correction; {FEWEST_USERS} users or more). ↑ marks a measure where higher is better, ↓ lower."
+    "Every figure is measured from the log; none is predicted. Cells hold a mean ± its standard error, the number of "
+    f"values (n), and the letters of the systems that it differs from significantly (p < {SIGNIFICANCE:g}, clustered "
+    f"by user, with Holm's correction; {FEWEST_USERS} users or more). ↑ marks a measure where higher is better, "
+    "↓ lower."
 )
 _ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 
 
 def heading(task: str) -> str:
-    return "Measures" if task == "all" else f"Task: {task}"
+    return "Measures" if task == "all" else f"Task: {task.replace('_', ' ')}"
 
 
 def sessions_document(evaluation: Evaluation, series: Sequence[Series]) -> Document:
@@ -42,11 +43,15 @@ def sessions_sheet(evaluation: Evaluation) -> Sheet:
 def _task(task: str, series: list[Series]) -> Section:
     systems = sorted({system for one in series for system in one.samples})
     letters = {system: chr(ord("a") + i % 26) + str(i // 26 or "") for i, system in enumerate(systems)}
-    rows = []
+    logged = [one for one in series if not one.offline]
+    users = [
+        {user for one in logged if system in one.samples for user in one.samples[system].pulls} for system in systems
+    ]
+    rows = [["Users", *(f"{len(found):,}" for found in users)]]
     for about, group in groupby(series, lambda one: one.measure.about):
         rows.append([", ".join(about).replace("_", " ").capitalize()])
         for one in group:
-            name = one.label + (" %" if one.measure.scale == 100 else "") + _ARROWS[one.measure.better]
+            name = one.title + _ARROWS[one.measure.better]
             rows.append([name, *(_cell(one, system, letters) for system in systems)])
     columns = ["Measure", *(f"{system} ({letter})" for system, letter in letters.items())]
     # Left-aligned, so that the means line up whatever letters follow them.
@@ -58,7 +63,9 @@ def _cell(series: Series, system: str, letters: dict[str, str]) -> str:
         return "-"
     sem = series.samples[system].sem
     differs = "".join(letter for other, letter in letters.items() if series.differ(system, other))
-    return f"{_mean(series, system)}{'' if sem is None else ' ± ' + format(sem, _form(series))} {differs}".rstrip()
+    error = "" if sem is None else f" ± {sem:{_form(series)}}"
+    count = "" if series.offline else f" (n={series.samples[system].count:,})"
+    return f"{_mean(series, system)}{error}{count} {differs}".rstrip()
 
 
 def _form(series: Series) -> str:
@@ -80,8 +87,9 @@ def _disagreements(divergences: Sequence[Divergence], series: Sequence[Series]) 
         standing = "is best" if group[0].best_for_third_party else f"beats {rivals}"
         source = "" if outside.offline else "third-party "
         against = "; ".join(_users_side(found, named[task, found.first_person_metric]) for found in group)
+        where = "" if task == "all" else f" in {task.replace('_', ' ')}"
         yield (
-            f"Rankings disagree{'' if task == 'all' else ' in ' + task}: {system} {standing} on {source}"
+            f"Rankings disagree{where}: {system} {standing} on {source}"
             f"{outside.label} ({_mean(outside, system)}), but for its users it is {against}."
         )
     if not grouped:
@@ -102,7 +110,14 @@ def _likes(systems: Sequence[SystemVerdicts]) -> Section:
         + [f"{s.dislike_reasons.get(reason, 0):,}" for reason in reasons]
         for s in systems
     ]
-    columns = ["System", "Answers", "Likes", "Dislikes", "Like rate", *map(str.capitalize, reasons)]
+    columns = [
+        "System",
+        "Answers",
+        "Likes",
+        "Dislikes",
+        "Like rate",
+        *(r.replace("_", " ").capitalize() for r in reasons),
+    ]
     notes = ["The columns after the like rate count the reasons for dislikes. One dislike may give several."]
     return Section("Likes and dislikes", Sheet(columns, rows), notes if reasons else [])
 
@@ -123,14 +138,25 @@ def _recovery(systems: Sequence[SystemVerdicts]) -> Section:
 
 def _judges(audits: Sequence[JudgeAudit]) -> Section:
     rows = [
-        [a.judge, figure(a.pass_mark, "g"), f"{a.likes + a.dislikes:,}"]
+        [a.judge.replace("_", " "), figure(a.pass_mark, "g"), f"{a.likes + a.dislikes:,}"]
         + [figure(share, ".0%") for share in (a.like_recall, a.dislike_recall, a.balanced_accuracy)]
         + [figure(a.leniency, "+z.0%"), figure(a.auc)]
         for a in audits
     ]
-    columns = ("Judge", "Pass mark", "Verdicts", "Like recall", "Dislike recall", "Balanced", "Leniency", "AUC")
+    columns = (
+        "Judge",
+        "Pass mark",
+        "Verdicts",
+        "Like recall",
+        "Dislike recall",
+        "Balanced accuracy",
+        "Leniency",
+        "AUC",
+    )
     notes = [
         "Leniency is the share of answers that the judge passes, less the share that users like.",
+        "Like recall is the share of liked answers that it passes, and dislike recall of disliked ones that it fails.",
+        "AUC, the area under the ROC curve, is the chance that it scores a liked answer above a disliked one.",
         "A pass mark is guessed from the scores' range unless --judge NAME=MARK gives it. AUC needs none.",
     ]
     return Section("Judges against real likes", Sheet(columns, rows), notes)

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from legato_lab.pages import COLOURS, Plot, inline, new_figure
+from legato_lab.pages import COLOURS, Canvas, plot
 from legato_lab.training.raters import FEWEST_FOR_MEAN
 from legato_lab.training.results import Results
 from legato_lab.training.run import Run
@@ -15,13 +15,10 @@ _GREY = "#9aa3ad"
 _CHANNEL_COLOURS = dict(zip(CHANNELS, COLOURS, strict=False))
 
 
-def predicted_against_rated(run: Run) -> Plot | None:
-    targets = [target for target, views in run.results.unseen_raters.items() if "condition_means" in views]
-    if not targets:
-        return None
-    figure = new_figure(height_in=3.1)
-    for index, target in enumerate(targets):
-        axes, channel = figure.add_subplot(1, max(len(targets), 3), index + 1), CHANNELS.index(target)
+@plot
+def predicted_against_rated(canvas: Canvas, run: Run, targets: list[str]) -> str:
+    for axes, target in zip(canvas.panels(len(targets), 3.1, across=3), targets, strict=True):
+        channel = CHANNELS.index(target)
         rated = run.panel.ratings.usable[:, channel]
         condition = run.panel.condition[rated]
         given = condition_means(condition, run.panel.ratings.given[rated, channel])
@@ -30,34 +27,30 @@ def predicted_against_rated(run: Run) -> Plot | None:
             axes.scatter(predicted, given, s=12, color=colour, alpha=0.7, linewidths=0, label=PREDICTORS[name])
         _diagonal(axes, 1, 5)
         axes.set(title=target.capitalize(), xlabel="Predicted", ylabel="Rated", xticks=range(1, 6), yticks=range(1, 6))
-    figure.axes[0].legend(loc="upper left", handletextpad=0)
-    return inline(figure, f"Each dot is the mean of a condition with {FEWEST_FOR_MEAN} ratings or more.")
+    canvas.figure.axes[0].legend(loc="upper left", handletextpad=0)
+    return f"Each dot is the mean of a condition with {FEWEST_FOR_MEAN} ratings or more."
 
 
-def calibration(results: Results) -> Plot | None:
-    if not results.likes:
-        return None
-    figure = new_figure(height_in=3.4)
-    axes = figure.add_subplot(1, 2, 1)
+@plot
+def calibration(canvas: Canvas, results: Results) -> str:
+    [axes] = canvas.panels(1, 3.4, across=2)
     for name, colour in (("prior", _GREY), ("lightgbm", COLOURS[1]), ("legato", COLOURS[0])):
         predicted, liked = zip(*results.likes[name].calibration, strict=True)
         axes.plot(predicted, liked, "o-", color=colour, markersize=4, linewidth=1.2, label=PREDICTORS[name])
     _diagonal(axes, 0, 1)
     axes.set(xlabel="Predicted chance of a like", ylabel="Share liked")
     axes.legend(loc="upper left")
-    return inline(figure, "Calibration on unseen raters, in bins of about equal size. The diagonal is perfect.")
+    return "Calibration on unseen raters, in bins of about equal size. The diagonal is perfect."
 
 
-def level_means(results: Results, *, likes: bool) -> Plot | None:
+@plot
+def level_means(canvas: Canvas, results: Results, *, likes: bool) -> str:
     means = [mean for mean in results.level_means if (mean.target == "like") == likes]
     factors = list(dict.fromkeys(mean.factor for mean in means))
-    if not factors:
-        return None
-    rows, targets = -(-len(factors) // 3), list(dict.fromkeys(mean.target for mean in means))
-    figure = new_figure(height_in=2.3 * rows + 0.3)
+    targets = list(dict.fromkeys(mean.target for mean in means))
+    panels = canvas.panels(len(factors), 2.4, across=3, sharey=True)
     low, high = (0, 1) if likes else (1, 5)
-    for index, factor in enumerate(factors):
-        axes = figure.add_subplot(rows, 3, index + 1)
+    for axes, factor in zip(panels, factors, strict=True):
         labels = list(dict.fromkeys(mean.level for mean in means if mean.factor == factor))
         for place, target in enumerate(targets):
             shown = [mean for mean in means if (mean.factor, mean.target) == (factor, target)]
@@ -65,53 +58,53 @@ def level_means(results: Results, *, likes: bool) -> Plot | None:
             reach = [mean.interval[1] - mean.mean if mean.interval else 0 for mean in shown]
             colour, values = _CHANNEL_COLOURS[target], [mean.mean for mean in shown]
             axes.errorbar(at, values, reach, fmt="o-", color=colour, ms=3.5, lw=1.2, label=target.capitalize())
-        axes.set_xticks(range(len(labels)), labels, fontsize=7.5)
+        axes.set_xticks(range(len(labels)), [label.replace(" to ", " to\n") for label in labels])
         axes.set(title=factor, ylim=(low, high), xlim=(-0.5, len(labels) - 0.5))
-        axes.set_ylabel(("Share liked" if likes else "MOS") if index % 3 == 0 else "")
+        axes.set_ylabel("Share liked" if likes else "Mean rating")
         axes.grid(axis="y")
     if not likes:
-        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+        columns = 2 if canvas.narrow else 3
+        canvas.figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper left", ncols=columns)
     what = "The share of likes" if likes else "The mean rating"
-    return inline(figure, f"{what} at each level, with 95% intervals that count each person once.")
+    return f"{what} at each level, with 95% intervals that count each person once."
 
 
-def ablation(results: Results) -> Plot | None:
-    if not results.ablation:
-        return None
-    ranked = sorted(results.ablation, key=lambda left: left.rmse_without)
-    figure = new_figure(height_in=0.7 + 0.32 * len(ranked))
-    axes = figure.add_subplot()
+@plot
+def ablation(canvas: Canvas, results: Results) -> str:
+    ranked = sorted(results.ablation, key=lambda left: -left.rmse_without)
+    [axes] = canvas.panels(1, 0.7 + 0.35 * len(ranked))
     rises = [left.rmse_without - left.rmse_with for left in ranked]
-    bars = axes.barh([left.factor for left in ranked], rises, color=COLOURS[0], height=0.6)
+    bars = axes.barh(range(len(ranked)), rises, color=COLOURS[0], height=0.6)
+    canvas.name_rows(axes, [left.factor for left in ranked])
     axes.bar_label(bars, fmt="%+.3f", padding=4)
-    axes.margins(x=0.12)
-    axes.set_xlabel(f"Rise in RMSE ({ranked[0].target}) from {ranked[0].rmse_with:.3f}")
-    return inline(figure, "Plain LightGBM on the factors alone, refitted without each one and scored on unseen raters.")
+    axes.margins(x=0.35 if canvas.narrow else 0.12)
+    axes.set_xlabel(f"Rise in error from {ranked[0].rmse_with:.3f}")
+    return (
+        f"The root-mean-square error ({ranked[0].target}) on unseen raters of plain LightGBM on the factors alone, "
+        "refitted without each one."
+    )
 
 
-def components(results: Results) -> Plot | None:
-    if not results.components:
-        return None
+@plot
+def components(canvas: Canvas, results: Results) -> str:
     names = list(results.components[0].loadings)
-    figure = new_figure(height_in=0.8 + 0.25 * len(names))
-    for index, component in enumerate(results.components):
-        axes = figure.add_subplot(1, len(results.components), index + 1)
+    panels = canvas.panels(len(results.components), 0.8 + 0.3 * len(names), sharey=True)
+    for number, (axes, component) in enumerate(zip(panels, results.components, strict=True), 1):
         loadings = np.array(list(component.loadings.values()))
-        axes.barh(names, loadings, color=[COLOURS[0] if value > 0 else COLOURS[1] for value in loadings], height=0.6)
+        axes.barh(range(len(names)), loadings, color=[COLOURS[int(value <= 0)] for value in loadings], height=0.6)
         axes.axvline(0, color=_GREY, linewidth=0.8)
-        axes.set(title=f"PC{index + 1}: {component.variance_share:.0%} of variance", xlim=(-1, 1), xticks=(-1, 0, 1))
-        axes.invert_yaxis()
-        axes.tick_params(axis="y", labelleft=index == 0, length=0)
-    return inline(figure, "The correlation of each factor and rating with the first principal components.")
+        axes.set(
+            title=f"Component {number}\n{component.variance_share:.0%} of variance", xlim=(-1, 1), xticks=(-1, 0, 1)
+        )
+        canvas.name_rows(axes, names)
+    return "The correlation of each factor and rating with the first principal components."
 
 
-def trait_effects(results: Results, target: str) -> Plot | None:
+@plot
+def trait_effects(canvas: Canvas, results: Results, target: str) -> str:
     effects = [effect for effect in results.trait_effects if effect.target == target]
-    if not effects:
-        return None
     factors, traits = sorted({e.factor for e in effects}), sorted({e.trait for e in effects})
-    figure = new_figure(height_in=1 + 0.3 * len(traits))
-    panes = figure.subplots(1, len(factors), sharex=True, sharey=True, squeeze=False)[0]
+    panes = canvas.panels(len(factors), 0.7 + 0.35 * len(traits), sharex=True, sharey=True)
     for effect in effects:
         axes, at = panes[factors.index(effect.factor)], traits.index(effect.trait)
         colour = COLOURS[3] if effect.found else COLOURS[6]
@@ -120,12 +113,11 @@ def trait_effects(results: Results, target: str) -> Plot | None:
     for axes, factor in zip(panes, factors, strict=True):
         axes.axvline(0, color=_GREY, linewidth=0.8, zorder=0)
         axes.set_title(factor)
-    panes[0].set_yticks(range(len(traits)), [name.replace("Patience", "Patient/impatient") for name in traits])
-    panes[0].set_ylim(len(traits) - 0.5, -0.5)
-    return inline(
-        figure,
+    sides = {effect.trait: " / ".join(side.split()[0] for side in effect.sides).capitalize() for effect in effects}
+    canvas.name_rows(panes[0], [sides[trait] for trait in traits])
+    return (
         f"{target.capitalize()}: the first side's change less the second's, with uncorrected 95% intervals. "
-        "Red marks an effect that was found.",
+        "Red marks an effect that was found."
     )
 
 

@@ -11,6 +11,9 @@ from legato_model.fitting import CHANNELS
 
 def render_report(run: Run) -> str:
     results, manifest = run.results, run.model.manifest
+    averaged = [target for target, views in results.unseen_raters.items() if "condition_means" in views]
+    kinds_of_mean = sorted({mean.target == "like" for mean in results.level_means})
+    with_traits = {effect.target for effect in results.trait_effects}
     return render_page(
         Path(__file__).with_name("report.html"),
         title="Training report" + (" (simulated ratings)" if results.simulated else ""),
@@ -21,10 +24,11 @@ def render_report(run: Run) -> str:
         false_alarms=f"{FALSE_ALARMS:.0%}",
         summary=summary,
         findings=list(summary.findings(results, manifest)),
-        scatter=plots.predicted_against_rated(run),
-        calibration=plots.calibration(results),
-        level_plots=list(filter(None, (plots.level_means(results, likes=likes) for likes in (False, True)))),
-        ablation=plots.ablation(results),
-        components=plots.components(results),
-        trait_plots=list(filter(None, (plots.trait_effects(results, target) for target in CHANNELS))),
+        shipped_note=summary.SHIPPED_NOTE if "shipped" in run.held_out else "",
+        scatter=plots.predicted_against_rated(run, averaged) if averaged else None,
+        calibration=plots.calibration(results) if results.likes else None,
+        level_plots=[plots.level_means(results, likes=likes) for likes in kinds_of_mean],
+        ablation=plots.ablation(results) if results.ablation else None,
+        components=plots.components(results) if results.components else None,
+        trait_plots=[plots.trait_effects(results, target) for target in CHANNELS if target in with_traits],
     )

@@ -4,19 +4,28 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from legato.values import Origin
+from legato_lab.training.parameter_names import parameter_name
 from legato_lab.training.results import Agreement, Results, TraitEffect
 from legato_model.manifest import Manifest
 
 PREDICTORS = {
     "legato": "This model",
-    "shipped": "Shipped model",
+    "shipped": "Shipped model*",
     "prior": "Prior",
     "linear": "Linear",
     "lightgbm": "Plain LightGBM",
     "neural": "Neural network",
 }
 VIEWS = {"as_given": "Single ratings", "bias_removed": "With bias removed", "condition_means": "Condition means"}
-MEASURES = ("srcc", "plcc", "krcc", "rmse")
+MEASURES = {"srcc": "Spearman", "plcc": "Pearson", "krcc": "Kendall", "rmse": "RMS error"}
+GLOSSARY = (
+    "Spearman's rank correlation (SRCC), Pearson's linear correlation (PLCC) and Kendall's rank correlation (KRCC) are "
+    "better higher. The root-mean-square error (RMSE), in points, is better lower."
+)
+SHIPPED_NOTE = (
+    "* The shipped model is not refitted here. Where these ratings are among those that it was fitted to, such as "
+    "ExpertQA's, it has seen them and its figures flatter it. It is therefore not ranked with the others."
+)
 _ORIGINS = {
     Origin.PRIOR: "is the prior",
     Origin.HUMAN_RATINGS: "is fitted to people's ratings",
@@ -39,8 +48,8 @@ def findings(results: Results, manifest: Manifest) -> Iterator[str]:
     for target, views in results.unseen_raters.items():
         ours, prior = views["as_given"]["legato"], views["as_given"]["prior"]
         yield (
-            f"{target.capitalize()}, on unseen raters: RMSE {ours.rmse:.2f} (the prior's is {prior.rmse:.2f}) "
-            f"and SRCC {figure(ours.srcc, '.2f')} ({figure(prior.srcc, '.2f')})."
+            f"{target.capitalize()}, on unseen raters: root-mean-square error {ours.rmse:.2f} (the prior's is "
+            f"{prior.rmse:.2f}) and Spearman rank correlation {figure(ours.srcc, '.2f')} ({figure(prior.srcc, '.2f')})."
         )
     if likes := results.likes.get("legato"):
         yield (
@@ -54,18 +63,20 @@ def findings(results: Results, manifest: Manifest) -> Iterator[str]:
 
 
 def at_prior(results: Results) -> str:
-    names = [name for name, parameter in results.parameters.items() if parameter.sd is None]
-    return f"Left at the prior, as these ratings cannot inform them: {', '.join(names)}." if names else ""
+    names = [parameter_name(name).lower() for name, parameter in results.parameters.items() if parameter.sd is None]
+    return f"Left at the prior, as these ratings cannot inform them: {'; '.join(names)}." if names else ""
 
 
 def best(by_predictor: Mapping[str, Agreement], measure: str) -> str:
-    values = [value for found in by_predictor.values() if (value := getattr(found, measure)) is not None]
+    """Among the predictors that cannot have seen the ratings."""
+    ranked = [found for name, found in by_predictor.items() if name != "shipped"]
+    values = [value for found in ranked if (value := getattr(found, measure)) is not None]
     return figure((min if measure == "rmse" else max)(values)) if values else ""
 
 
 def agreement_table(by_predictor: Mapping[str, Agreement]) -> Table:
     rows = [[PREDICTORS[name], *(figure(getattr(a, m)) for m in MEASURES)] for name, a in by_predictor.items()]
-    return Table(["Predictor", *map(str.upper, MEASURES)], rows)
+    return Table(["Predictor", *MEASURES.values()], rows)
 
 
 def likes_table(results: Results) -> Table:
@@ -96,11 +107,11 @@ def traits_table(results: Results) -> Table:
 
 def parameters_table(results: Results) -> Table:
     rows = [
-        [name, f"{p.prior:.3g}", f"{p.value:.3g}", f"{p.sd:.2g}"]
+        [parameter_name(name), f"{p.prior:.3g}", f"{p.value:.3g}", f"{p.sd:.2g}"]
         for name, p in results.parameters.items()
         if p.sd is not None
     ]
-    return Table(["Parameter", "Prior", "Fitted", "SD"], rows)
+    return Table(["Parameter", "Prior", "Fitted", "Standard deviation"], rows)
 
 
 def _trait_finding(effect: TraitEffect) -> str:
