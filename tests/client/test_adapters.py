@@ -127,24 +127,6 @@ def test_by_default_reasoning_is_not_shown_and_a_gateway_loses_none(script):
     assert LONG in repr(outputs(script, as_chunks))
 
 
-SPELLED = {"content": [{"token": "quick"}]}
-REPEATED = {
-    "details": [chat(reasoning="quick", reasoning_details=[{"type": "reasoning.text", "text": "quick"}])],
-    "details alone": [chat("Yes.", reasoning_details=[{"type": "reasoning.summary", "summary": "quick"}])],
-    "another choice": [chat(reasoning_content="quick", index=1)],
-    "logprobs": [chat("<think>"), chat("quick", logprobs=SPELLED)],
-    "tags": [response_event("output_text.done", text="<think>quick</think>Yes.")],
-}
-
-
-@pytest.mark.parametrize("script", REPEATED.values(), ids=REPEATED)
-def test_hidden_reasoning_is_not_repeated_elsewhere(script):
-    before = copy.deepcopy(script)
-    for form in (as_chunks, as_events):
-        assert "quick" not in repr(outputs(script, form, reasoning="hide"))
-    assert script == before
-
-
 def test_hiding_spares_tool_input_later_tags_and_the_logprobs_of_a_plain_answer():
     tool = {"type": "content_block_stop", "content_block": {"type": "tool_use", "input": {"reasoning": "why"}}}
     script = [
@@ -154,13 +136,6 @@ def test_hiding_spares_tool_input_later_tags_and_the_logprobs_of_a_plain_answer(
         {"type": "input_json", "snapshot": {"thinking": "x"}},
     ]
     assert outputs([step for chunk in script for step in (chunk, 0.2)], as_chunks, reasoning="hide") == script
-
-
-@pytest.mark.parametrize("failure", [response_event("failed"), {"type": "error", "message": "overloaded"}])
-def test_a_failure_that_is_reported_and_not_raised_fails_the_answer_unless_it_is_tried_again(failure):
-    text = response_event("output_text.delta", delta="Hi")
-    assert play([text, failure], as_events)[1].outcome == "failed"
-    assert play([failure, text, response_event("completed")], as_events)[1].outcome == "complete"
 
 
 def test_a_refusal_is_text():

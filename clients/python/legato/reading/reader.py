@@ -143,42 +143,57 @@ class ChunkReader:
         if not reading.text:
             self._pass_held(now_s, pieces)
             pieces = []
-        if hider := self._hider:
-            if reading.text:
-                hider.note_delta(reading.text, pieces)
-            hider.withheld |= bool(reading.reasoning)
-            # The caller's own adapter has no rule. Its `rebuild` leaves the reasoning out.
-            chunk = getattr(adapter, "allowed", Hider.keep)(hider, chunk)
-        if reading.text:
-            self._last_text = chunk, adapter
-            if not reading.text.isspace():
-                self.ending.progress_s = now_s
-        elif not (reading.reasoning and (self._shows_reasoning or hider)):
-            if adapter is not STRINGS:
-                self._pacer.receive_other(now_s, chunk)
-            if reading.reasoning:
-                self._pacer.busy(now_s)
-            return
-
-        parts = [Part(chunk, adapter, reading.reasoning, Kind.REASONING, True)] if reading.reasoning else []
-        parts += [Part(chunk, adapter, *piece) for piece in pieces]
-        if hider and any(part.kind is not Kind.ANSWER for part in parts):
-            self._pacer.busy(now_s)
-            parts = [part for part in parts if part.kind is Kind.ANSWER]
-        # A chunk whose text is all hidden or held still comes out, emptied, for the sake of its other fields.
-        parts = parts or [Part(chunk, adapter, from_field=not reading.text)]
+        elif not reading.text.isspace():
+            self.ending.progress_s = now_s
+        if self._hider:
+            parts = self._parts_without_reasoning(now_s, self._hider, chunk, adapter, reading, pieces)
+        else:
+            parts = self._parts(chunk, adapter, reading, pieces)
         first, last = parts[0], parts[-1]
         first.first, last.last, last.metadata = True, True, reading.metadata or reading.tool_call
-        first.whole = first is last and first.text == reading.reasoning + reading.text
-        for part in parts:
-            self._pass_on(now_s, part)
+        if reading.text or (reading.reasoning and (self._shows_reasoning or self._hider)):
+            for part in parts:
+                self._pass_on(now_s, part)
+        elif adapter is not STRINGS:
+            self._pacer.receive_other(now_s, first.chunk)
+        if reading.reasoning and not (reading.text or self._shows_reasoning):
+            self._pacer.busy(now_s)
+
+    def _parts(self, chunk: Any, adapter: Adapter, reading: Reading, pieces: list[Piece]) -> list[Part]:
+        if reading.text:
+            self._last_text = chunk, adapter
+        parts = [Part(chunk, adapter, reading.reasoning, Kind.REASONING, True)] if reading.reasoning else []
+        parts += [Part(chunk, adapter, *piece) for piece in pieces]
+        if len(parts) == 1:
+            parts[0].whole = parts[0].text == reading.reasoning + reading.text
+        # A chunk whose text is all held still comes out, emptied, for the sake of its other fields.
+        return parts or [Part(chunk, adapter)]
+
+    def _parts_without_reasoning(
+        self, now_s: float, hider: Hider, chunk: Any, adapter: Adapter, reading: Reading, pieces: list[Piece]
+    ) -> list[Part]:
+        text = hider.note_delta(reading.text, pieces) if reading.text else ""
+        hider.withheld |= bool(reading.reasoning)
+        # The caller's own adapter has no rule, so its `rebuild` must leave the reasoning out.
+        rule = getattr(adapter, "allowed", None)
+        chunk = rule(hider, chunk) if rule else chunk
+        if reading.text:
+            self._last_text = chunk, adapter
+        if text != reading.text or (reading.reasoning and not rule):
+            chunk = adapter.rebuild(chunk, Text(text))
+        if any(kind is not Kind.ANSWER for _, kind in pieces):
+            self._pacer.busy(now_s)
+        return [Part(chunk, adapter, text, Kind.ANSWER if text else Kind.MARKUP, whole=True)]
 
     def _pass_held(self, now_s: float, pieces: list[Piece]) -> None:
+        """Text that the tags held goes out in a copy of the last chunk that had any."""
         if self._hider and pieces:
             self._hider.note_delta("", pieces)
+        chunk, adapter = self._last_text
         for text, kind in pieces:
             if kind is Kind.ANSWER or not self._hider:
-                self._pass_on(now_s, Part(*self._last_text, text, kind))
+                copy = adapter.rebuild(chunk, Text(text, first=False, last=False))
+                self._pass_on(now_s, Part(copy, adapter, text, kind))
 
     def _pass_on(self, now_s: float, part: Part) -> None:
         if part.kind is Kind.ANSWER:

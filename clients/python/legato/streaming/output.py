@@ -69,4 +69,6 @@ def _frame(event: str, data: str) -> tuple[str]:
 
 
 def _metadata_of(part: Part) -> Other:
+    if part.whole and not part.text:
+        return Other(part.chunk)
     return Other(part.adapter.rebuild(part.chunk, Text("", part.from_field)))

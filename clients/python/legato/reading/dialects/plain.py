@@ -18,6 +18,8 @@ def error_rule(hider: Hider, error: Any) -> Any:
 
 
 class Strings:
+    allowed = staticmethod(Hider.delta)
+
     def read(self, chunk: Any) -> Reading | None:
         return Reading(text=chunk) if isinstance(chunk, str) else None
 
