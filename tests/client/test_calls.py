@@ -1,12 +1,18 @@
 """The unary calls, against the real service."""
 
+import inspect
+import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 
 import legato
 from legato import Delivery, Feedback, Latency, Profile, ProfileSource, Timeline
+from legato.transport import wire
+from legato.v1 import qoe_service_pb2
 
 SMOOTH = Delivery(first_token_s=0.5, tokens_per_s=40, tokens=200)
 
@@ -46,6 +52,51 @@ def test_bad_input_is_refused_before_it_is_sent(alone):
         alone.predict(delivery=SMOOTH, revise_below=2)
     with pytest.raises(legato.InvalidArgumentError, match="target"):
         legato.Client("http://localhost:50051")
+
+
+def test_a_value_of_the_wrong_type_is_named(alone):
+    with pytest.raises(legato.InvalidArgumentError, match=r"limits: must be a legato\.Limits, not dict"):
+        alone.pace([], limits={"max_lag_s": 1})
+    with pytest.raises(legato.InvalidArgumentError, match=r"speed: must be a legato\.Speed, not str"):
+        legato.Plan(speed="fast")
+    with pytest.raises(legato.InvalidArgumentError, match="tokens: must be a number, not str"):
+        Delivery(tokens_per_s=1, tokens="9")
+
+
+@pytest.mark.parametrize("kind", [legato.Client, legato.AsyncClient])
+def test_every_method_names_its_parameters_and_takes_a_timeout(kind):
+    for name in {name for name in dir(kind) if not name.startswith("_")} - {"close"}:
+        parameters = inspect.signature(getattr(kind, name)).parameters
+        assert "timeout_s" in parameters, name
+        assert not [p for p in parameters.values() if p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL)], name
+    assert inspect.signature(legato.Client.pace).parameters.keys() == inspect.signature(kind.pace).parameters.keys()
+
+
+def test_a_calls_own_timeout_replaces_the_clients(connect):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = connect(f"127.0.0.1:{silent.getsockname()[1]}", timeout_s=1000)
+        with pytest.raises(legato.DeadlineExceededError):
+            client.predict(delivery=SMOOTH, timeout_s=0.05)
+
+
+def test_enum_values_from_a_newer_service_are_tolerated(connect, service):
+    reply = wire.encode(connect(service.address).recommend_pacing(), qoe_service_pb2.RecommendPacingResponse)
+    reply.mode = reply.profile_source = reply.basis.content = reply.plan.pauses.stop_at = 99
+    reply.advice.recovery.extend([99, 2])
+    replies = {"RecommendPacing": reply, "GetMode": qoe_service_pb2.GetModeResponse(mode=99)}
+    handlers = {
+        name: grpc.unary_unary_rpc_method_handler(lambda *_, reply=reply: reply.SerializeToString())
+        for name, reply in replies.items()
+    }
+    newer = grpc.server(ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("legato.v1.QoeService", handlers)])
+    client = connect(f"127.0.0.1:{newer.add_insecure_port('127.0.0.1:0')}")
+    newer.start()
+    try:
+        read = client.recommend_pacing()
+        assert (read.mode, read.plan.pauses.stop_at, read.advice.recovery) == (None, None, [legato.Recovery.BE_BRIEF])
+        assert client.get_mode() is None
+    finally:
+        newer.stop(0)
 
 
 def test_imports_are_lazy_and_bring_nothing_of_the_servers():

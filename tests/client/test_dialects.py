@@ -13,8 +13,6 @@ from tests.support.llm import llm  # noqa: F401
 from tests.support.llm_chunks import anthropic_message, chat
 from tests.support.llm_clients import Clients, text_of
 
-# One worker imports the packages, and not each.
-pytestmark = pytest.mark.xdist_group("dialects")
 ANSWER = "".join(TEXT)
 
 

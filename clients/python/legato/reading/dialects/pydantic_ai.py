@@ -62,9 +62,11 @@ class AgentEvents:
                 return Reading(final=True)
             case "agent_run_result":
                 response = fields_of(getattr(event.get("result"), "response", None))
-                # A provider's response has an id. One with no finish reason just stopped.
-                missing = Outcome.CUT_OFF if response.get("provider_response_id") else Outcome.COMPLETE
-                return Reading(ending=outcome_of(response.get("finish_reason")) or missing)
+                # pydantic-ai says "stop" for a provider's stream that just stopped, but not in the provider's details.
+                details = fields_of(response.get("provider_details"))
+                if response.get("provider_response_id") and not details.get("finish_reason"):
+                    return Reading(ending=Outcome.CUT_OFF)
+                return Reading(ending=outcome_of(response.get("finish_reason")) or Outcome.COMPLETE)
             case "":
                 return None
         return Reading(progress=True)
