@@ -3,7 +3,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export PYTHON
 
-.PHONY: run test lint protos bench
+.PHONY: run test test-litellm lint protos bench
 
 run: .venv/.installed
 	$(BIN)/legato serve $(ARGS)
@@ -11,6 +11,9 @@ run: .venv/.installed
 test: .venv/.installed-dev
 	scripts/tools.sh redis-server chromium kubectl promtool
 	$(BIN)/pytest -n 2 $(ARGS)
+
+test-litellm: .venv/.installed-dev .venv-litellm/.installed
+	LEGATO_LITELLM=.venv-litellm/bin/litellm $(BIN)/pytest tests/client/test_litellm.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -25,6 +28,12 @@ protos:
 bench: .venv/.installed-dev .venv-kserve/.installed
 	scripts/tools.sh redis-server h2load
 	$(BIN)/python -m benchmarks.serving .venv-kserve/bin/python $(ARGS)
+
+# LiteLLM is large, and pins its own openai.
+.venv-litellm/.installed:
+	$(PYTHON) -m venv .venv-litellm
+	.venv-litellm/bin/pip install --quiet 'litellm[proxy]==1.108.36' --editable clients/python
+	@touch $@
 
 # KServe needs an older protobuf.
 .venv-kserve/.installed:
