@@ -11,6 +11,7 @@ from legato.errors import LegatoError
 
 COMMANDS = {
     "serve": "Run the service.",
+    "proxy": "Pace and score any app's answers, by changing one URL.",
     "predict": "Ask a server how an answer would be rated.",
     "recommend": "Ask a server for a pacing plan.",
     "profile": "Read, change or erase a user's profile.",

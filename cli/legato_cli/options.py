@@ -11,7 +11,7 @@ from legato.errors import InvalidArgumentError
 from legato.values import Basis, Content, Origin, Patience, Prediction, Profile, ProfileSource, Recommendation, Task
 
 if TYPE_CHECKING:
-    from legato import Client
+    from legato import Client, Tls
     from legato_lab.training.sources import Sources
     from legato_service.settings import Settings
 
@@ -72,7 +72,11 @@ def add_server_options(parser: argparse.ArgumentParser, *, json: bool = True) ->
     )
     if json:
         parser.add_argument("--json", action="store_true", help="print JSON")
-    group = parser.add_argument_group("access; a token may also be in LEGATO_TOKEN")
+    add_access_options(parser)
+
+
+def add_access_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("access to the service; a token may also be in LEGATO_TOKEN")
     group.add_argument("--tls", action="store_true", help="use TLS, trusting the public roots; --ca-file implies it")
     for name, summary in _ACCESS_FILES.items():
         variable = f"LEGATO_{name.upper()}"
@@ -86,11 +90,17 @@ def add_server_options(parser: argparse.ArgumentParser, *, json: bool = True) ->
 
 
 def connect(args: argparse.Namespace) -> Client:
-    from legato import Client, Tls
+    from legato import Client
+
+    token = _first_token(Path(args.token_file)) if args.token_file else os.environ.get("LEGATO_TOKEN")
+    return Client(args.target, token=token, tls=tls_of(args))
+
+
+def tls_of(args: argparse.Namespace) -> Tls | None:
+    from legato import Tls
 
     tls = Tls(ca_file=args.ca_file, cert_file=args.cert_file, key_file=args.key_file, server_name=args.server_name)
-    token = _first_token(Path(args.token_file)) if args.token_file else os.environ.get("LEGATO_TOKEN")
-    return Client(args.target, token=token, tls=tls if args.tls or tls != Tls() else None)
+    return tls if args.tls or tls != Tls() else None
 
 
 def _first_token(path: Path) -> str:

@@ -58,6 +58,7 @@ class Answer:
             backend=resources.backends.name(self._model),
             reasoning=resources.settings.reasoning,
             limits=legato.Limits() if self._streams else _NO_DELAY,
+            give_up_after_s=resources.settings.give_up_after_s if self._streams else None,
         )
 
     async def serve(self) -> web.StreamResponse:
@@ -136,7 +137,7 @@ class Answer:
     async def _record(self, chunks: AsyncIterator[Any]) -> None:
         """Takes chunks that the caller does not get through the client, which reads the outcome from them."""
         self._give_source(chunks)
-        with suppress(UpstreamError):
+        with suppress(UpstreamError, legato.SourceTimeoutError):
             async for _ in self._paced.chunks():
                 pass
 

@@ -104,7 +104,8 @@ class Proxy:
 
 async def _read_body(request: web.Request) -> bytes:
     """Unlike `request.read`, it refuses a stated length before reading any, and leaves no copy on the request."""
-    pieces, size = [], 0
+    pieces: list[bytes] = []
+    size = 0
     while max(size, request.content_length or 0) <= MAX_REQUEST_BYTES:
         if not (piece := await request.content.readany()):
             return b"".join(pieces)

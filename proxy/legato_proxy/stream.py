@@ -27,11 +27,10 @@ async def read_events(
     while data := await read_some(reply):
         for event in framing.feed(data):
             yield event
-        if connection.writing_paused:
+        while connection.writing_paused:
             # The client bounds the number of waiting chunks, but not their size. This wait is not the backend's stall.
             yield legato.Busy()
-            while connection.writing_paused:
-                await asyncio.sleep(_POLL_SLOW_CALLER_S)
+            await asyncio.sleep(_POLL_SLOW_CALLER_S)
     for event in framing.finish():
         yield event
 
@@ -43,7 +42,7 @@ class StreamWriter:
         self._has_comments = isinstance(framing, ServerSentEvents) and api is not GEMINI
 
     async def send(self, paced: legato.AsyncPacedStream[Any], heartbeat_s: float) -> None:
-        """Sends the headers and every chunk. Raises what the paced stream raises."""
+        """Sends the headers and every chunk. If the upstream fails, raises UpstreamError after all its text."""
         response, encode = self._response, self._framing.encode
         response.content_length = None
         response.headers.update(_STREAM_HEADERS)
@@ -52,6 +51,8 @@ class StreamWriter:
         try:
             async for chunk in paced.chunks(self._show_thinking):
                 await response.write(encode(chunk))
+        except legato.SourceTimeoutError:
+            raise UpstreamError("made no progress for too long") from None
         finally:
             heartbeats.cancel()
 

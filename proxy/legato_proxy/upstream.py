@@ -3,6 +3,7 @@
 import re
 import urllib.request
 from collections.abc import Mapping
+from weakref import WeakSet
 
 import aiohttp
 from aiohttp import ClientResponse, StreamReader, web
@@ -31,6 +32,7 @@ class Upstream:
         self._url = URL(url)
         self._origin, self._path = str(self._url.origin()), self._url.raw_path.rstrip("/")
         self._version = version[0] if (version := _VERSION.search(self._path)) else None
+        self._replies: WeakSet[ClientResponse] = WeakSet()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_TIMEOUT_S),
@@ -64,15 +66,19 @@ class Upstream:
             # A compressor may hold text back.
             headers["Accept-Encoding"] = "identity"
         try:
-            return await self._session.request(
+            reply = await self._session.request(
                 request.method, url, headers=headers, data=body, allow_redirects=False, auto_decompress=decompress
             )
         except (aiohttp.ClientError, OSError) as error:
             # aiohttp's own message may quote the URL, and so a key in its query.
             raise UpstreamError(f"{self.name} did not answer ({type(error).__name__})") from None
+        self._replies.add(reply)
+        return reply
 
     async def close(self) -> None:
         """Breaks off the responses that are still open."""
+        for reply in self._replies:
+            reply.close()
         await self._session.close()
 
 

@@ -94,8 +94,13 @@ def _watch_for_stop() -> asyncio.Event:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in _STOP_SIGNALS:
         loop.add_signal_handler(number, stop.set)
+
+    def on_supervisors_death(sentinel: int) -> None:
+        loop.remove_reader(sentinel)
+        stop.set()
+
     if supervisor := multiprocessing.parent_process():
-        loop.add_reader(supervisor.sentinel, lambda: (loop.remove_reader(supervisor.sentinel), stop.set()))
+        loop.add_reader(supervisor.sentinel, on_supervisors_death, supervisor.sentinel)
     return stop
 
 

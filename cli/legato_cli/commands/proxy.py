@@ -1,0 +1,179 @@
+"""`legato proxy`"""
+
+from __future__ import annotations
+
+import argparse
+import ipaddress
+import logging
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from legato.errors import InvalidArgumentError
+from legato_cli.options import add_access_options, add_store_options, store_settings, tls_of
+
+if TYPE_CHECKING:
+    from legato_proxy.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = partial(_add_option, parser)
+    add("--upstream", "LEGATO_PROXY_UPSTREAM", "the model server, such as http://localhost:11434", metavar="URL")
+    add("--name", "LEGATO_PROXY_NAME", "what to call it in backends' names; its host by default", default="")
+    add("--host", "LEGATO_HOST", "the address to listen on; 127.0.0.1 by default", default="127.0.0.1")
+    add("--port", "LEGATO_PROXY_PORT", "8484 by default; 0 picks a free one", default=8484, type=int)
+    add("--workers", "LEGATO_WORKERS", "processes, one a core; 1 by default", default=1, type=int, metavar="N")
+    add("--log-format", "LEGATO_LOG_FORMAT", "text by default", default="text", choices=["text", "json"])
+    parser.add_argument("--show-reasoning", action="store_true", help="your app shows reasoning: pace and score it too")
+    for option, variable, summary, default_s in (
+        ("--give-up-after-s", "LEGATO_PROXY_GIVE_UP_AFTER_S", "fail a stream that makes no progress", 600),
+        ("--drain-s", "LEGATO_DRAIN_S", "after SIGTERM, serve on while reporting unready", 0),
+        ("--grace-s", "LEGATO_PROXY_GRACE_S", "then let open answers finish", 120),
+    ):
+        add(option, variable, f"{summary}; {default_s} by default", default=default_s, type=float, metavar="SECONDS")
+
+    add = partial(_add_option, parser.add_argument_group("who may call the proxy"))
+    add("--tokens-dir", "LEGATO_TOKENS_DIR", "as for `serve`; callers send X-Legato-Token", type=Path, metavar="DIR")
+    add(
+        "--allow-host",
+        "LEGATO_PROXY_ALLOW_HOST",
+        "with no tokens: the names, besides localhost, that a request's Host and Origin may have",
+        default="",
+        metavar="NAME,...",
+    )
+    add(
+        "--allow-unauthenticated",
+        "LEGATO_ALLOW_UNAUTHENTICATED",
+        "listen beyond loopback with no tokens",
+        action="store_const",
+        const="true",
+        default="",
+    )
+
+    add = partial(_add_option, parser.add_argument_group("the service"))
+    add("--target", "LEGATO_TARGET", "one that is running; by default the proxy runs its own", metavar="HOST:PORT")
+    add("--service-port", "LEGATO_PORT", "of its own; 50051 by default, if that is free", type=int, metavar="PORT")
+    add_store_options(parser)
+    add_access_options(parser)
+
+
+def _add_option(parser: argparse._ActionsContainer, option: str, variable: str, summary: str, **details: Any) -> None:
+    details["default"] = os.environ.get(variable) or details.get("default")
+    parser.add_argument(option, help=f"{summary} [{variable}]", **details)
+
+
+def run(args: argparse.Namespace) -> None:
+    from legato_proxy.workers import listen, supervise
+    from legato_service.telemetry.logs import configure_logs
+
+    settings = _settings(args)
+    configure_logs(args.log_format)
+    with listen(args.host, args.port) as listener, ExitStack() as stack:
+        _check_exposure(args, listener)
+        store = None
+        if not args.target:
+            from legato_cli.own_service import own_service
+
+            fields = {"port": args.service_port, "tokens_dir": args.tokens_dir}
+            target, store = stack.enter_context(own_service(store_settings(args, **fields), listener))
+            settings = replace(settings, target=target, tls=None)
+        supervise(settings, listener, args.workers, partial(_announce, args, settings, listener, store))
+
+
+def _settings(args: argparse.Namespace) -> Settings:
+    import legato
+    from legato_proxy.settings import Settings
+
+    if not args.upstream:
+        raise InvalidArgumentError("--upstream: give the model server's URL, such as http://localhost:11434")
+    if not 1 <= args.workers <= 256:
+        raise InvalidArgumentError(f"--workers: {args.workers} is outside 1 to 256")
+    if args.target and (args.redis_url or args.sqlite_path):
+        raise InvalidArgumentError("--target: that service has its own store; leave out --redis-url and --sqlite-path")
+    settings = Settings(
+        upstream=args.upstream,
+        name=args.name,
+        reasoning="show" if args.show_reasoning else "keep",
+        give_up_after_s=args.give_up_after_s,
+        drain_s=args.drain_s,
+        grace_s=args.grace_s,
+        check_token=_token_check(args.tokens_dir) if args.tokens_dir else None,
+        allowed_hosts=frozenset(args.allow_host.lower().replace(",", " ").split()),
+        token=_own_token(args),
+    )
+    if not args.target:
+        return settings
+    # A client opens nothing yet, but refuses a malformed target.
+    legato.Client(args.target).close()
+    return replace(settings, target=args.target, tls=tls_of(args))
+
+
+def _token_check(folder: Path) -> Callable[[str], None]:
+    from cachetools.func import ttl_cache
+
+    from legato_service.security.tokens import Tokens
+
+    tokens = Tokens(folder)
+    reread = ttl_cache(ttl=1)(tokens.reread)
+
+    def check(token: str) -> None:
+        reread()
+        tokens.check("RecommendPacing", f"Bearer {token}")
+
+    return check
+
+
+def _own_token(args: argparse.Namespace) -> Callable[[], str]:
+    """For plans and records: the one given, or else the first of those that callers use. Files are read again."""
+    from cachetools.func import ttl_cache
+
+    from legato_service.security.tokens import ROLES, token_lines
+
+    if args.target and args.token_file:
+        paths = [Path(args.token_file)]
+        token_lines(paths[0])
+    elif args.tokens_dir and not (args.target and os.environ.get("LEGATO_TOKEN")):
+        paths = [args.tokens_dir / role for role in ROLES]
+    else:
+        return partial(str, os.environ.get("LEGATO_TOKEN", ""))
+    return ttl_cache(ttl=1)(
+        lambda: next((line for path in paths if path.exists() for _, line in token_lines(path)), "")
+    )
+
+
+def _check_exposure(args: argparse.Namespace, listener: socket.socket) -> None:
+    allowed = args.allow_unauthenticated.lower() in ("1", "true", "yes", "on")
+    if not (args.tokens_dir or allowed or ipaddress.ip_address(listener.getsockname()[0]).is_loopback):
+        raise InvalidArgumentError(
+            f"--host: on {args.host}, anyone who can reach this machine could use the upstream, and read and erase "
+            "profiles. Set --tokens-dir, or accept that with --allow-unauthenticated"
+        )
+
+
+def _announce(args: argparse.Namespace, settings: Settings, listener: socket.socket, store: str | None) -> None:
+    host, port = listener.getsockname()[:2]
+    host = "localhost" if ipaddress.ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
+    url = f"http://{host}:{port}"
+    facts = {
+        "upstream": settings.upstream,
+        "service": settings.target + (f", its own, on {store}" if store else ""),
+        "access": "a token in X-Legato-Token" if settings.check_token else "no tokens",
+        "workers": args.workers,
+    }
+    if args.log_format == "json":
+        log.info("Legato's proxy is on %s; %s", url, "; ".join(f"{name}: {fact}" for name, fact in facts.items()))
+        return
+    print(f"Legato's proxy is on {url}", *(f"  {name:<9} {fact}" for name, fact in facts.items()), sep="\n")
+    print(f"In your app, replace {settings.upstream.rstrip('/')} with {url}")
+    # The command may be in an environment that is not activated.
+    program = sys.argv[0] if Path(sys.argv[0]).name == "legato" else "legato"
+    access = " --token-file FILE" * bool(settings.token())
+    print(f"To see the scores:\n  {program} dashboard --target {settings.target}{access}", flush=True)
