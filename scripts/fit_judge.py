@@ -1,6 +1,11 @@
 """Rebuilds the built-in judge's weights: python -m scripts.fit_judge FOLDER.
 
-FOLDER holds qa_feedback.jsonl, expertqa.jsonl and mtrag_clarification.jsonl, laid out as docs/judge.md says.
+FOLDER holds three sets that people labelled, as JSON lines with `group` (kept in one fold), `question`, `answer` and:
+
+- qa_feedback.jsonl (allenai/FineGrainedRLHF): `sources`; `accuracy`, the share of the text not marked as a factual
+  error; `sentences`, each with its `text`, `repeat` (0 or 1) and `unsupported` (0, 1, or null if not checked).
+- expertqa.jsonl (chaitanyamalaviya/ExpertQA): `sources`, `system`, and `sentences` with `text` and `unsupported`.
+- mtrag_clarification.jsonl (IBM/mt-rag-benchmark): `next_message`, and `label`, 1 if that restates or doubts.
 """
 
 import json

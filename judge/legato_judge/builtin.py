@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from legato.values.judgement import Judgement
+from legato.values import Judgement
 from legato_judge.claims import admits_not_knowing
 from legato_judge.language import in_another_language
 from legato_judge.logistic import Weights

@@ -2,7 +2,7 @@
 
 import re
 
-from legato.values.judgement import Complaint
+from legato.values import Complaint
 from legato_judge.logistic import Features, Weights
 from legato_judge.words import terms_in, words_in
 

@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from legato.errors import InvalidArgumentError
-from legato.values import ranges
-from legato.values.judgement import Judgement
+from legato.values import Judgement, ranges
 from legato_judge.grading import SCHEMA, JudgeError, grading_messages, read_grades
 
 _TIMEOUT_S = ranges.Range(0.01, 3600)

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 
 from legato.errors import LegatoError
-from legato.values.judgement import Judgement
+from legato.values import Judgement
 
 _INSTRUCTIONS = """\
 You grade an assistant's answer. The next message is one JSON object, which holds a user's question, the sources that \

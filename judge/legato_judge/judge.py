@@ -12,8 +12,7 @@ from cachetools import TTLCache
 from msgspec import structs
 
 from legato.errors import InvalidArgumentError
-from legato.values import ranges
-from legato.values.judgement import Complaint, Judgement
+from legato.values import Complaint, Judgement, ranges
 from legato_judge import builtin
 from legato_judge.complaints import OPENING_CHARACTERS, complaint_of
 from legato_judge.endpoint import Endpoint, EndpointClient
@@ -61,8 +60,9 @@ class Judge:
         language_identifier()
         self._threads = ThreadPoolExecutor(self.concurrency, thread_name_prefix="legato-judge")
         self._room = threading.Semaphore(_MOST_WAITING)
-        self._questions: TTLCache[Hashable, str] = TTLCache(_REMEMBERED_CONVERSATIONS, _REMEMBERED_S)
-        self._questions_lock = threading.Lock()
+        # Complaints have their own thread, since an answer's plan waits for them. Only it uses `_latest`.
+        self._follower = ThreadPoolExecutor(1, thread_name_prefix="legato-complaints")
+        self._latest: TTLCache[Hashable, str] = TTLCache(_REMEMBERED_CONVERSATIONS, _REMEMBERED_S)
 
     def judge(self, *, answer: str, question: Question = "", sources: Sequence[str] = ()) -> Judgement:
         """Raises JudgeError if an endpoint fails or its reply is not understood."""
@@ -95,26 +95,31 @@ class Judge:
         """Whether `next_message` complains about `answer`, given to `question`. It never calls the endpoint."""
         return complaint_of(self._weights, question, answer, next_message)
 
-    def follow(self, conversation: Hashable, question: Question) -> Complaint | None:
-        """Takes a conversation's newest question, and tells whether it complains about the answer before it."""
-        if not isinstance(question, str):
-            exchange = last_exchange(question)
-            return complaint_of(self._weights, *exchange) if exchange else None
-        with self._questions_lock:
-            previous = self._questions.pop(conversation, "")
-            if len(question) <= OPENING_CHARACTERS:
-                self._questions[conversation] = question
-        return self.complaint(question=previous, next_message=question)
+    def complaint_later(self, conversation: Hashable, question: Question) -> Future[Complaint | None]:
+        """Whether a conversation's newest question complains about the answer before it. Returns at once."""
+        return self._follower.submit(self._follow, conversation, question)
 
     def close(self) -> None:
         """Drops the answers that are still waiting. Close the client first, which waits for them."""
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._threads, self._follower):
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _follow(self, conversation: Hashable, question: Question) -> Complaint | None:
+        latest = self._latest.pop(conversation, "")
+        if isinstance(question, str):
+            if len(question) <= OPENING_CHARACTERS:
+                self._latest[conversation] = question
+            return self.complaint(question=latest, next_message=question)
+        exchange = last_exchange(question)
+        # A regeneration sends the same messages again, and their complaint is not about the answer that it replaces.
+        self._latest[conversation] = digest = str(hash(exchange))
+        return complaint_of(self._weights, *exchange) if exchange and digest != latest else None
 
     def _examine(
         self, answer: str, question: Question, sources: Sequence[str], asked_at: float, for_learning: bool

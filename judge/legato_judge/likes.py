@@ -9,7 +9,7 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato.text.tokens import tokens_in
-from legato.values.judgement import Judgement
+from legato.values import Judgement
 from legato_judge.claims import admits_not_knowing
 from legato_judge.logistic import Features, Logistic
 from legato_judge.words import terms_in, words_in

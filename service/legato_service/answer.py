@@ -5,12 +5,13 @@ from typing import Any, Self
 import msgspec
 from msgspec import structs
 
-from legato.values import Feedback, Outcome, Reason, Verdict
+from legato.values import Complaint, Content, Feedback, Judgement, Outcome, Reason, Verdict
 from legato_service.measured import Measured
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 
 _WITHDRAWN: dict[str, Any] = {"overall": None, "content": None, "responsiveness": None, "verdict": None, "reasons": ()}
 _MEASURE = "measures."
+_REASONS = {Complaint.CORRECTION: (Reason.WRONG,), Complaint.REPEAT: ()}
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -25,6 +26,11 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     feedback: Feedback = Feedback()
     # When each field of the feedback was last set or withdrawn.
     given_unix_s: dict[str, float] = {}
+    # It does not make the answer rated, or judging all traffic would keep all of it for as long as ratings.
+    judgement: Judgement | None = None
+    # When its figures, and its complaint, were given.
+    judged_unix_s: float = 0.0
+    complained_unix_s: float = 0.0
 
     @property
     def is_rated(self) -> bool:
@@ -32,9 +38,35 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def disliked_for(self) -> tuple[Reason, ...] | None:
-        """None if it is not disliked. Reasons with no thumb are a complaint too."""
+        """None if it is not disliked. Reasons with no thumb count too, and so does an inferred complaint."""
         verdict, reasons = self.feedback.verdict, tuple(self.feedback.reasons)
-        return reasons if verdict == Verdict.DISLIKE or (reasons and verdict is None) else None
+        if reasons and verdict != Verdict.LIKE:
+            return reasons
+        liked_since = verdict == Verdict.LIKE and self.given_unix_s["verdict"] >= self.complained_unix_s
+        if self.judgement and self.judgement.complaint and not liked_since:
+            return _REASONS[self.judgement.complaint]
+        return () if verdict == Verdict.DISLIKE else None
+
+    @property
+    def content(self) -> Content:
+        """What to score it by: the caller's figures, and the judge's where the caller gave none."""
+        own, judged = self.joined(), self.judgement or Judgement()
+        return Content(
+            accuracy=judged.accuracy if own.accuracy is None else own.accuracy,
+            density=judged.density if own.density is None else own.density,
+            task=own.task,
+        )
+
+    def with_judgement(self, new: Judgement | None, given_unix_s: float) -> Self:
+        """The latest figures and the latest complaint win, each apart from the other."""
+        answer, old = self, self.judgement or Judgement()
+        if new and new.has_figures and given_unix_s >= self.judged_unix_s:
+            old = structs.replace(new, complaint=old.complaint)
+            answer = structs.replace(answer, judgement=old, judged_unix_s=given_unix_s)
+        if new and new.complaint and given_unix_s >= self.complained_unix_s:
+            complained = structs.replace(old, complaint=new.complaint)
+            answer = structs.replace(answer, judgement=complained, complained_unix_s=given_unix_s)
+        return answer
 
     def with_feedback(self, feedback: Feedback | None, withdraw: bool, given_unix_s: float) -> Self:
         """The latest word on each field wins, so neither order nor repetition matters."""
@@ -58,7 +90,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             format_version=FORMAT_VERSION,
             user_id=self.user_id,
             answer_id=self.answer_id,
-            started_unix_s=min(self.given_unix_s.values()),
+            started_unix_s=min(self.given_unix_s.values(), default=self.judged_unix_s or self.complained_unix_s),
         )
         return structs.replace(
             record,
@@ -72,6 +104,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             stopped=record.outcome == Outcome.STOPPED if said.stopped is None else said.stopped,
             regenerated=bool(said.regenerated),
             measures=dict(said.measures),
+            judgement=self.judgement,
         )
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from legato.values import Outcome, Patience, Plan, Reason, Task, Verdict
+from legato.values import Judgement, Outcome, Patience, Plan, Reason, Task, Verdict
 
 FORMAT_VERSION = 2
 # The measure that marks a trial of `legato study`.
@@ -50,6 +50,9 @@ class RatedAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     stopped: bool = False
     regenerated: bool = False
     measures: dict[str, float] = {}
+
+    # Model-labelled, so no column of a ratings table.
+    judgement: Judgement | None = None
 
     def __post_init__(self) -> None:
         if self.format_version == 1:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from legato.errors import InvalidArgumentError
-from legato.values.judgement import Complaint
+from legato.values import Complaint
 from legato.values.requests import REVISE_BELOW
 from legato_judge.logistic import shipped_weights
 from tests.support.judging import FAITHFUL, INVENTED, QUESTION, SOURCES
@@ -161,9 +161,10 @@ def test_a_question_is_compared_without_the_context_around_it(judge):
     def after(second):
         first, second = (f"<context>{SOURCES[0] * 5}</context>\nQuestion: {q}" for q in ("How tall is it?", second))
         turns = zip(("user", "assistant", "user"), (first, FAITHFUL, second), strict=True)
-        return judge.follow("c", [{"role": role, "content": content} for role, content in turns])
+        return judge.complaint_later("c", [{"role": role, "content": content} for role, content in turns]).result()
 
-    assert (after("Who built it?"), after("That is wrong.")) == (None, Complaint.CORRECTION)
+    # The last is a regeneration.
+    assert list(map(after, ("Who built it?", "That is wrong.", "That is wrong."))) == [None, Complaint.CORRECTION, None]
 
 
 @given(st.text(), st.text(), st.lists(st.text(), max_size=2))

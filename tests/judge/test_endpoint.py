@@ -8,7 +8,7 @@ import time
 import pytest
 
 from legato.errors import InvalidArgumentError
-from legato.values.judgement import Judgement
+from legato.values import Judgement
 from legato_judge import Endpoint, Judge, JudgeError
 from tests.support.judging import FAITHFUL, QUESTION, SOURCES, completion
 from tests.support.redis_server import wait_for

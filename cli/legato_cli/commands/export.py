@@ -3,6 +3,7 @@
 import argparse
 import sys
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,7 @@ from legato_lab.files import written_whole
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", "-o", type=Path, metavar="FILE.jsonl", help="where to write; stdout by default")
+    parser.add_argument("--judged", action="store_true", help="also answers that have a judgement but no feedback")
     add_store_options(parser)
 
 
@@ -27,8 +29,9 @@ def run(args: argparse.Namespace) -> None:
     # It holds personal data.
     output = written_whole(args.out, private=True) if args.out else nullcontext(sys.stdout.buffer)
     with open_store(settings, must_exist=True) as store, output as out, progress("Exporting", None) as advance:
-        for answer in store.rated_answers():
+        for answer in chain(store.rated_answers(), store.answers.judged_only() if args.judged else ()):
             out.write(msgspec.json.encode(answer) + b"\n")
             count += 1
             advance(1)
-    warn(f"exported {count:,} rated answer{'' if count == 1 else 's'} from {store.database.description}")
+    kind = "rated or judged" if args.judged else "rated"
+    warn(f"exported {count:,} {kind} answer{'' if count == 1 else 's'} from {store.database.description}")

@@ -10,8 +10,7 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato.text.tokens import tokens_in
-from legato.values import Delivery, ranges
-from legato.values.judgement import Complaint
+from legato.values import Complaint, Delivery, ranges
 from legato_judge import Judge, JudgeError
 from legato_judge.logistic import Features
 from legato_lab.judging.logs import Exchange

@@ -7,7 +7,17 @@ from functools import partial
 from msgspec import structs
 
 from legato.pacing.latency import Observation, pool
-from legato.values import AnswerScores, Mode, Outcome, RecordAnswerRequest, Scores, SubmitFeedbackRequest, Timeline
+from legato.values import (
+    AnswerScores,
+    Content,
+    Judgement,
+    Mode,
+    Outcome,
+    RecordAnswerRequest,
+    Scores,
+    SubmitFeedbackRequest,
+    Timeline,
+)
 from legato_model.columns import STALLED, Floats
 from legato_model.model import Model
 from legato_model.rows import answer_row
@@ -66,21 +76,25 @@ class Recording:
 
     def submit_feedback(self, request: SubmitFeedbackRequest) -> None:
         given_unix_s = _plausible(request.given_unix_s)
+
+        def add(old: Answer) -> Answer:
+            said = old.with_feedback(request.feedback, request.withdraw, given_unix_s)
+            return said.with_judgement(request.judgement, given_unix_s)
+
         with self._cache.changing(request.user_id):
-            changed = self._change(
-                request.user_id,
-                request.answer_id,
-                given_unix_s,
-                lambda answer: answer.with_feedback(request.feedback, request.withdraw, given_unix_s),
+            answer_id = request.answer_id or self._store.conversations.answer_before(
+                request.user_id, request.conversation_id, given_unix_s
             )
+            changed = self._change(request.user_id, answer_id, given_unix_s, add) if answer_id else None
             if changed:
                 self._store.conversations.follow(changed.after)
 
     def _keep(self, record: RatedAnswer, measured: Measured, asked_unix_s: float, seen: Observation) -> None:
         def add_record(old: Answer) -> Answer:
-            return (
-                old if old.record else structs.replace(old, record=record, measured=measured, asked_unix_s=asked_unix_s)
-            )
+            if old.record:
+                return old
+            recorded = structs.replace(old, record=record, measured=measured, asked_unix_s=asked_unix_s)
+            return recorded.with_judgement(_judgement_in(measured.content), record.started_unix_s)
 
         changed = self._change(record.user_id, record.answer_id, record.started_unix_s, add_record)
         if changed is None:
@@ -122,8 +136,8 @@ class Recording:
             experiment=self._store.experiments.current if arm else "",
             outcome=request.outcome,
             plan=request.plan,
-            accuracy=request.content.accuracy,
-            density=request.content.density,
+            accuracy=None if request.content.judge else request.content.accuracy,
+            density=None if request.content.judge else request.content.density,
             task=request.content.task,
             mbti=reader.profile.mbti,
             patience=reader.profile.patience,
@@ -132,6 +146,10 @@ class Recording:
             features=features_of(shown),
             skipped=request.skipped,
         )
+
+
+def _judgement_in(content: Content) -> Judgement | None:
+    return Judgement(judge=content.judge, accuracy=content.accuracy, density=content.density) if content.judge else None
 
 
 def _duration_s(request: RecordAnswerRequest) -> float:

@@ -42,8 +42,7 @@ def rescored(model: Model, answer: Answer) -> Answer:
     record, measured = answer.record, answer.measured
     if not (record and measured and record.features) or record.outcome == Outcome.FAILED:
         return answer
-    joined = answer.joined()
-    content = Content(accuracy=joined.accuracy, density=joined.density, task=joined.task)
+    content = answer.content
     if content == measured.content:
         return answer
     raw, shown = (

@@ -74,12 +74,20 @@ class Answers:
     def rated(self) -> Iterator[RatedAnswer]:
         return (unpack(data, Answer).joined() for data in self._database.scan(_RATED))
 
+    def judged_only(self) -> Iterator[RatedAnswer]:
+        """Those with a judgement and no feedback. It reads every unrated answer."""
+        answers = (unpack(data, Answer) for data in self._database.scan(_UNRATED))
+        # One with no id is waiting out an erasure.
+        return (answer.joined() for answer in answers if answer.judgement and answer.answer_id)
+
     def _relearn(self, transaction: Transaction, answer: Answer, learn: Learn) -> None:
         history = [
             old for old in transaction.get(_HISTORY, list[RatedAnswer]) or () if old.answer_id != answer.answer_id
         ]
         if answer.is_rated:
-            history.append(structs.replace(answer.joined(), plan=None, measures={}, conversation_id="", backend=""))
+            history.append(
+                structs.replace(answer.joined(), plan=None, measures={}, judgement=None, conversation_id="", backend="")
+            )
         oldest_unix_s = time.time() - self._rated_ttl_s
         history = sorted((a for a in history if a.started_unix_s > oldest_unix_s), key=lambda a: a.started_unix_s)
         history = history[-HISTORY_LENGTH:]

@@ -14,6 +14,7 @@ from legato_service.store.users import ERASED, user_space
 class Conversation(msgspec.Struct, frozen=True, omit_defaults=True):
     latest_answer: str = ""
     asked_unix_s: float = 0.0
+    previous_answer: str = ""
     disliked_answer: str = ""
     disliked_unix_s: float = 0.0
     reasons: tuple[Reason, ...] | None = None
@@ -26,8 +27,12 @@ class Conversation(msgspec.Struct, frozen=True, omit_defaults=True):
     def after(self, answer: Answer) -> "Conversation":
         state = self
         if answer.asked_unix_s >= self.asked_unix_s:
-            state = structs.replace(state, latest_answer=answer.answer_id, asked_unix_s=answer.asked_unix_s)
-        said_unix_s, reasons = answer.given_unix_s.get("reasons", 0.0), answer.disliked_for
+            previous = self.previous_answer if answer.answer_id == self.latest_answer else self.latest_answer
+            state = structs.replace(
+                state, latest_answer=answer.answer_id, asked_unix_s=answer.asked_unix_s, previous_answer=previous
+            )
+        said_unix_s = max(answer.given_unix_s.get("reasons", 0.0), answer.complained_unix_s)
+        reasons = answer.disliked_for
         if said_unix_s >= self.disliked_unix_s and (reasons is not None or answer.answer_id == self.disliked_answer):
             return structs.replace(
                 state, disliked_answer=answer.answer_id, disliked_unix_s=said_unix_s, reasons=reasons
@@ -55,9 +60,17 @@ class Conversations:
 
     def disliked_for(self, user_id: str, conversation_id: str, *, quick: bool = False) -> tuple[Reason, ...] | None:
         """The reasons for the dislike that the next answer should make up for, or None if there is none."""
+        return self._read(user_id, conversation_id, quick).disliked_for
+
+    def answer_before(self, user_id: str, conversation_id: str, unix_s: float) -> str:
+        """The id of the answer that a message sent at that time replies to. Its own answer may be recorded already."""
+        state = self._read(user_id, conversation_id, quick=False)
+        return state.latest_answer if state.asked_unix_s < unix_s else state.previous_answer
+
+    def _read(self, user_id: str, conversation_id: str, quick: bool) -> Conversation:
         space, name = _place(user_id, conversation_id)
         [data] = self._database.read(space, [name], quick=quick)
-        return unpack(data, Conversation).disliked_for if data else None
+        return unpack(data, Conversation) if data else Conversation()
 
 
 def _place(user_id: str, conversation_id: str) -> tuple[str, str]:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16legato/v1/answer.proto\x12\tlegato.v1\"n\n\x07\x43ontent\x12\x15\n\x08\x61\x63\x63uracy\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07\x64\x65nsity\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x1d\n\x04task\x18\x03 \x01(\x0e\x32\x0f.legato.v1.TaskB\x0b\n\t_accuracyB\n\n\x08_density\"|\n\x08\x44\x65livery\x12\x15\n\rfirst_token_s\x18\x01 \x01(\x01\x12\x14\n\x0ctokens_per_s\x18\x02 \x01(\x01\x12\x0e\n\x06tokens\x18\x03 \x01(\x01\x12 \n\x06pauses\x18\x04 \x03(\x0b\x32\x10.legato.v1.Pause\x12\x11\n\tindicator\x18\x05 \x01(\x08\"B\n\x05Pause\x12\x10\n\x08position\x18\x01 \x01(\x01\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x13\n\x0b\x61t_boundary\x18\x03 \x01(\x08\"~\n\x08Timeline\x12\x0f\n\x07times_s\x18\x01 \x03(\x01\x12\x0e\n\x06tokens\x18\x02 \x03(\x01\x12\x13\n\x0b\x61t_boundary\x18\x03 \x03(\x08\x12\x13\n\x0bindicator_s\x18\x04 \x03(\x01\x12\x0e\n\x06\x62usy_s\x18\x05 \x03(\x01\x12\x17\n\x0f\x65nds_in_silence\x18\x06 \x01(\x08\"B\n\x06Scores\x12\x0f\n\x07overall\x18\x01 \x01(\x01\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x01\x12\x16\n\x0eresponsiveness\x18\x03 \x01(\x01\"\\\n\nPointsLost\x12\x10\n\x08\x61\x63\x63uracy\x18\x01 \x01(\x01\x12\x0f\n\x07\x64\x65nsity\x18\x02 \x01(\x01\x12\x0c\n\x04wait\x18\x03 \x01(\x01\x12\r\n\x05speed\x18\x04 \x01(\x01\x12\x0e\n\x06stalls\x18\x05 \x01(\x01\"P\n\x05\x42\x61sis\x12\"\n\x07\x63ontent\x18\x01 \x01(\x0e\x32\x11.legato.v1.Origin\x12#\n\x08\x64\x65livery\x18\x02 \x01(\x0e\x32\x11.legato.v1.Origin*a\n\x04Task\x12\x14\n\x10TASK_UNSPECIFIED\x10\x00\x12\x12\n\x0eTASK_KNOWLEDGE\x10\x01\x12\x11\n\rTASK_CREATIVE\x10\x02\x12\r\n\tTASK_CODE\x10\x03\x12\r\n\tTASK_CHAT\x10\x04*j\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x10\n\x0cORIGIN_PRIOR\x10\x01\x12\x18\n\x14ORIGIN_HUMAN_RATINGS\x10\x02\x12\x1c\n\x18ORIGIN_SIMULATED_RATINGS\x10\x03\x42Y\n\tlegato.v1B\x0b\x41nswerProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16legato/v1/answer.proto\x12\tlegato.v1\"}\n\x07\x43ontent\x12\x15\n\x08\x61\x63\x63uracy\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07\x64\x65nsity\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x1d\n\x04task\x18\x03 \x01(\x0e\x32\x0f.legato.v1.Task\x12\r\n\x05judge\x18\x04 \x01(\tB\x0b\n\t_accuracyB\n\n\x08_density\"|\n\x08\x44\x65livery\x12\x15\n\rfirst_token_s\x18\x01 \x01(\x01\x12\x14\n\x0ctokens_per_s\x18\x02 \x01(\x01\x12\x0e\n\x06tokens\x18\x03 \x01(\x01\x12 \n\x06pauses\x18\x04 \x03(\x0b\x32\x10.legato.v1.Pause\x12\x11\n\tindicator\x18\x05 \x01(\x08\"B\n\x05Pause\x12\x10\n\x08position\x18\x01 \x01(\x01\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x13\n\x0b\x61t_boundary\x18\x03 \x01(\x08\"~\n\x08Timeline\x12\x0f\n\x07times_s\x18\x01 \x03(\x01\x12\x0e\n\x06tokens\x18\x02 \x03(\x01\x12\x13\n\x0b\x61t_boundary\x18\x03 \x03(\x08\x12\x13\n\x0bindicator_s\x18\x04 \x03(\x01\x12\x0e\n\x06\x62usy_s\x18\x05 \x03(\x01\x12\x17\n\x0f\x65nds_in_silence\x18\x06 \x01(\x08\"B\n\x06Scores\x12\x0f\n\x07overall\x18\x01 \x01(\x01\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x01\x12\x16\n\x0eresponsiveness\x18\x03 \x01(\x01\"\\\n\nPointsLost\x12\x10\n\x08\x61\x63\x63uracy\x18\x01 \x01(\x01\x12\x0f\n\x07\x64\x65nsity\x18\x02 \x01(\x01\x12\x0c\n\x04wait\x18\x03 \x01(\x01\x12\r\n\x05speed\x18\x04 \x01(\x01\x12\x0e\n\x06stalls\x18\x05 \x01(\x01\"P\n\x05\x42\x61sis\x12\"\n\x07\x63ontent\x18\x01 \x01(\x0e\x32\x11.legato.v1.Origin\x12#\n\x08\x64\x65livery\x18\x02 \x01(\x0e\x32\x11.legato.v1.Origin*a\n\x04Task\x12\x14\n\x10TASK_UNSPECIFIED\x10\x00\x12\x12\n\x0eTASK_KNOWLEDGE\x10\x01\x12\x11\n\rTASK_CREATIVE\x10\x02\x12\r\n\tTASK_CODE\x10\x03\x12\r\n\tTASK_CHAT\x10\x04*j\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x10\n\x0cORIGIN_PRIOR\x10\x01\x12\x18\n\x14ORIGIN_HUMAN_RATINGS\x10\x02\x12\x1c\n\x18ORIGIN_SIMULATED_RATINGS\x10\x03\x42Y\n\tlegato.v1B\x0b\x41nswerProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,22 +32,22 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'legato.v1.answer_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\tlegato.v1B\013AnswerProtoP\001Z\022legato/v1;legatov1\242\002\003LGT\252\002\tLegato.V1\312\002\tLegato\\V1\352\002\nLegato::V1'
-  _globals['_TASK']._serialized_start=715
-  _globals['_TASK']._serialized_end=812
-  _globals['_ORIGIN']._serialized_start=814
-  _globals['_ORIGIN']._serialized_end=920
+  _globals['_TASK']._serialized_start=730
+  _globals['_TASK']._serialized_end=827
+  _globals['_ORIGIN']._serialized_start=829
+  _globals['_ORIGIN']._serialized_end=935
   _globals['_CONTENT']._serialized_start=37
-  _globals['_CONTENT']._serialized_end=147
-  _globals['_DELIVERY']._serialized_start=149
-  _globals['_DELIVERY']._serialized_end=273
-  _globals['_PAUSE']._serialized_start=275
-  _globals['_PAUSE']._serialized_end=341
-  _globals['_TIMELINE']._serialized_start=343
-  _globals['_TIMELINE']._serialized_end=469
-  _globals['_SCORES']._serialized_start=471
-  _globals['_SCORES']._serialized_end=537
-  _globals['_POINTSLOST']._serialized_start=539
-  _globals['_POINTSLOST']._serialized_end=631
-  _globals['_BASIS']._serialized_start=633
-  _globals['_BASIS']._serialized_end=713
+  _globals['_CONTENT']._serialized_end=162
+  _globals['_DELIVERY']._serialized_start=164
+  _globals['_DELIVERY']._serialized_end=288
+  _globals['_PAUSE']._serialized_start=290
+  _globals['_PAUSE']._serialized_end=356
+  _globals['_TIMELINE']._serialized_start=358
+  _globals['_TIMELINE']._serialized_end=484
+  _globals['_SCORES']._serialized_start=486
+  _globals['_SCORES']._serialized_end=552
+  _globals['_POINTSLOST']._serialized_start=554
+  _globals['_POINTSLOST']._serialized_end=646
+  _globals['_BASIS']._serialized_start=648
+  _globals['_BASIS']._serialized_end=728
 # @@protoc_insertion_point(module_scope)

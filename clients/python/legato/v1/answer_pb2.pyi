@@ -93,21 +93,27 @@ class Content(google.protobuf.message.Message):
     ACCURACY_FIELD_NUMBER: builtins.int
     DENSITY_FIELD_NUMBER: builtins.int
     TASK_FIELD_NUMBER: builtins.int
+    JUDGE_FIELD_NUMBER: builtins.int
     accuracy: builtins.float
     """The share of the answer that is correct, 0 to 1. Absent: a typical good answer, 0.9."""
     density: builtins.float
     """The share of the answer that is not filler, 0 to 1. Absent: a typical good answer, 0.85."""
     task: global___Task.ValueType
     """The kind of request. Unspecified: treated as chat."""
+    judge: builtins.str
+    """The judge that gave accuracy and density, up to 256 bytes. A record then keeps them as a Judgement. Absent: they
+    are the caller's own.
+    """
     def __init__(
         self,
         *,
         accuracy: builtins.float | None = ...,
         density: builtins.float | None = ...,
         task: global___Task.ValueType = ...,
+        judge: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_accuracy", b"_accuracy", "_density", b"_density", "accuracy", b"accuracy", "density", b"density"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_accuracy", b"_accuracy", "_density", b"_density", "accuracy", b"accuracy", "density", b"density", "task", b"task"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_accuracy", b"_accuracy", "_density", b"_density", "accuracy", b"accuracy", "density", b"density", "judge", b"judge", "task", b"task"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_accuracy", b"_accuracy"]) -> typing.Literal["accuracy"] | None: ...
     @typing.overload

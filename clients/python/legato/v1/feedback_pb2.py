@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18legato/v1/feedback.proto\x12\tlegato.v1\"\xbf\x03\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x14\n\x07overall\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07\x63ontent\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0eresponsiveness\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12#\n\x07verdict\x18\x04 \x01(\x0e\x32\x12.legato.v1.Verdict\x12\"\n\x07reasons\x18\x05 \x03(\x0e\x32\x11.legato.v1.Reason\x12\x15\n\x08\x61\x63\x63uracy\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x14\n\x07skipped\x18\x07 \x01(\x08H\x04\x88\x01\x01\x12\x14\n\x07stopped\x18\x08 \x01(\x08H\x05\x88\x01\x01\x12\x18\n\x0bregenerated\x18\t \x01(\x08H\x06\x88\x01\x01\x12\x33\n\x08measures\x18\n \x03(\x0b\x32!.legato.v1.Feedback.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_overallB\n\n\x08_contentB\x11\n\x0f_responsivenessB\x0b\n\t_accuracyB\n\n\x08_skippedB\n\n\x08_stoppedB\x0e\n\x0c_regenerated*I\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERDICT_LIKE\x10\x01\x12\x13\n\x0fVERDICT_DISLIKE\x10\x02*\x91\x01\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x10\n\x0cREASON_WRONG\x10\x01\x12\x10\n\x0cREASON_WORDY\x10\x02\x12\x15\n\x11REASON_INCOMPLETE\x10\x03\x12\x0f\n\x0bREASON_SLOW\x10\x04\x12\x11\n\rREASON_CHOPPY\x10\x05\x12\x10\n\x0cREASON_OTHER\x10\x06*v\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n\x0fOUTCOME_STOPPED\x10\x02\x12\x12\n\x0eOUTCOME_FAILED\x10\x03\x12\x13\n\x0fOUTCOME_CUT_OFF\x10\x04\x42[\n\tlegato.v1B\rFeedbackProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18legato/v1/feedback.proto\x12\tlegato.v1\"\xbf\x03\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x14\n\x07overall\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07\x63ontent\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0eresponsiveness\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12#\n\x07verdict\x18\x04 \x01(\x0e\x32\x12.legato.v1.Verdict\x12\"\n\x07reasons\x18\x05 \x03(\x0e\x32\x11.legato.v1.Reason\x12\x15\n\x08\x61\x63\x63uracy\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x14\n\x07skipped\x18\x07 \x01(\x08H\x04\x88\x01\x01\x12\x14\n\x07stopped\x18\x08 \x01(\x08H\x05\x88\x01\x01\x12\x18\n\x0bregenerated\x18\t \x01(\x08H\x06\x88\x01\x01\x12\x33\n\x08measures\x18\n \x03(\x0b\x32!.legato.v1.Feedback.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_overallB\n\n\x08_contentB\x11\n\x0f_responsivenessB\x0b\n\t_accuracyB\n\n\x08_skippedB\n\n\x08_stoppedB\x0e\n\x0c_regenerated\"\xbd\x01\n\tJudgement\x12\r\n\x05judge\x18\x01 \x01(\t\x12\x15\n\x08\x61\x63\x63uracy\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07\x64\x65nsity\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x1d\n\x10like_probability\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\'\n\tcomplaint\x18\x05 \x01(\x0e\x32\x14.legato.v1.ComplaintB\x0b\n\t_accuracyB\n\n\x08_densityB\x13\n\x11_like_probability*V\n\tComplaint\x12\x19\n\x15\x43OMPLAINT_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43OMPLAINT_CORRECTION\x10\x01\x12\x14\n\x10\x43OMPLAINT_REPEAT\x10\x02*I\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERDICT_LIKE\x10\x01\x12\x13\n\x0fVERDICT_DISLIKE\x10\x02*\x91\x01\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x10\n\x0cREASON_WRONG\x10\x01\x12\x10\n\x0cREASON_WORDY\x10\x02\x12\x15\n\x11REASON_INCOMPLETE\x10\x03\x12\x0f\n\x0bREASON_SLOW\x10\x04\x12\x11\n\rREASON_CHOPPY\x10\x05\x12\x10\n\x0cREASON_OTHER\x10\x06*v\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n\x0fOUTCOME_STOPPED\x10\x02\x12\x12\n\x0eOUTCOME_FAILED\x10\x03\x12\x13\n\x0fOUTCOME_CUT_OFF\x10\x04\x42[\n\tlegato.v1B\rFeedbackProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,14 +34,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\tlegato.v1B\rFeedbackProtoP\001Z\022legato/v1;legatov1\242\002\003LGT\252\002\tLegato.V1\312\002\tLegato\\V1\352\002\nLegato::V1'
   _globals['_FEEDBACK_MEASURESENTRY']._loaded_options = None
   _globals['_FEEDBACK_MEASURESENTRY']._serialized_options = b'8\001'
-  _globals['_VERDICT']._serialized_start=489
-  _globals['_VERDICT']._serialized_end=562
-  _globals['_REASON']._serialized_start=565
-  _globals['_REASON']._serialized_end=710
-  _globals['_OUTCOME']._serialized_start=712
-  _globals['_OUTCOME']._serialized_end=830
+  _globals['_COMPLAINT']._serialized_start=681
+  _globals['_COMPLAINT']._serialized_end=767
+  _globals['_VERDICT']._serialized_start=769
+  _globals['_VERDICT']._serialized_end=842
+  _globals['_REASON']._serialized_start=845
+  _globals['_REASON']._serialized_end=990
+  _globals['_OUTCOME']._serialized_start=992
+  _globals['_OUTCOME']._serialized_end=1110
   _globals['_FEEDBACK']._serialized_start=40
   _globals['_FEEDBACK']._serialized_end=487
   _globals['_FEEDBACK_MEASURESENTRY']._serialized_start=344
   _globals['_FEEDBACK_MEASURESENTRY']._serialized_end=391
+  _globals['_JUDGEMENT']._serialized_start=490
+  _globals['_JUDGEMENT']._serialized_end=679
 # @@protoc_insertion_point(module_scope)

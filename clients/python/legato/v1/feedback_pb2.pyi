@@ -19,6 +19,30 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _Complaint:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ComplaintEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Complaint.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    COMPLAINT_UNSPECIFIED: _Complaint.ValueType  # 0
+    """None found."""
+    COMPLAINT_CORRECTION: _Complaint.ValueType  # 1
+    """It corrects or doubts the answer. The advice is to verify and correct."""
+    COMPLAINT_REPEAT: _Complaint.ValueType  # 2
+    """It asks the same again, or asks what the answer meant. The advice is to ask what was missing."""
+
+class Complaint(_Complaint, metaclass=_ComplaintEnumTypeWrapper):
+    """A complaint that a judge inferred from the user's next message."""
+
+COMPLAINT_UNSPECIFIED: Complaint.ValueType  # 0
+"""None found."""
+COMPLAINT_CORRECTION: Complaint.ValueType  # 1
+"""It corrects or doubts the answer. The advice is to verify and correct."""
+COMPLAINT_REPEAT: Complaint.ValueType  # 2
+"""It asks the same again, or asks what the answer meant. The advice is to ask what was missing."""
+global___Complaint = Complaint
+
 class _Verdict:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -203,3 +227,49 @@ class Feedback(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_stopped", b"_stopped"]) -> typing.Literal["stopped"] | None: ...
 
 global___Feedback = Feedback
+
+@typing.final
+class Judgement(google.protobuf.message.Message):
+    """What a judge made of one answer. It is model-labelled, so it is stored apart from what the caller and the user say.
+    Its figures count in the answer's score only where the caller gave none, and never in training. They replace an
+    earlier judgement's figures as a whole. Withdrawing feedback leaves it in place.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    JUDGE_FIELD_NUMBER: builtins.int
+    ACCURACY_FIELD_NUMBER: builtins.int
+    DENSITY_FIELD_NUMBER: builtins.int
+    LIKE_PROBABILITY_FIELD_NUMBER: builtins.int
+    COMPLAINT_FIELD_NUMBER: builtins.int
+    judge: builtins.str
+    """The judge's name, up to 256 bytes. Absent: unnamed."""
+    accuracy: builtins.float
+    """The share of the answer that is correct, 0 to 1. Absent: the judge abstained."""
+    density: builtins.float
+    """The share of the answer that is not filler, 0 to 1. Absent: the judge abstained."""
+    like_probability: builtins.float
+    """The chance that a thumb, if given, is up, 0 to 1. Absent: the judge abstained."""
+    complaint: global___Complaint.ValueType
+    """What the user's next message implied. It leads to recovery advice, but is never counted as a thumb.
+    Unspecified: leaves an earlier one unchanged.
+    """
+    def __init__(
+        self,
+        *,
+        judge: builtins.str = ...,
+        accuracy: builtins.float | None = ...,
+        density: builtins.float | None = ...,
+        like_probability: builtins.float | None = ...,
+        complaint: global___Complaint.ValueType = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_accuracy", b"_accuracy", "_density", b"_density", "_like_probability", b"_like_probability", "accuracy", b"accuracy", "density", b"density", "like_probability", b"like_probability"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_accuracy", b"_accuracy", "_density", b"_density", "_like_probability", b"_like_probability", "accuracy", b"accuracy", "complaint", b"complaint", "density", b"density", "judge", b"judge", "like_probability", b"like_probability"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_accuracy", b"_accuracy"]) -> typing.Literal["accuracy"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_density", b"_density"]) -> typing.Literal["density"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_like_probability", b"_like_probability"]) -> typing.Literal["like_probability"] | None: ...
+
+global___Judgement = Judgement

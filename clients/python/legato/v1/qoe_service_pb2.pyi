@@ -691,19 +691,29 @@ class SubmitFeedbackRequest(google.protobuf.message.Message):
     FEEDBACK_FIELD_NUMBER: builtins.int
     WITHDRAW_FIELD_NUMBER: builtins.int
     GIVEN_UNIX_S_FIELD_NUMBER: builtins.int
+    JUDGEMENT_FIELD_NUMBER: builtins.int
+    CONVERSATION_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """As in the answer's record, up to 256 bytes. Absent: an anonymous user."""
     answer_id: builtins.str
-    """As in the answer's record, 1 to 256 bytes. Required."""
+    """As in the answer's record, 1 to 256 bytes. Required unless conversation_id is set."""
     withdraw: builtins.bool
     """First removes the user's ratings, thumb and reasons. Absent: false."""
     given_unix_s: builtins.float
     """When it was given, in seconds since 1970 UTC, 0 to 100,000,000,000. The latest wins, so a slow retry cannot undo
     a newer verdict. Absent: now.
     """
+    conversation_id: builtins.str
+    """In place of answer_id, and only with a judgement alone: the conversation, up to 256 bytes, whose last answer before
+    given_unix_s is meant. If none is recorded, nothing is stored. Absent: answer_id names the answer.
+    """
     @property
     def feedback(self) -> legato.v1.feedback_pb2.Feedback:
-        """What to add or replace. Required unless withdraw is set."""
+        """What to add or replace. Required unless withdraw or judgement is set."""
+
+    @property
+    def judgement(self) -> legato.v1.feedback_pb2.Judgement:
+        """What a judge made of the answer. Absent: an earlier judgement stays."""
 
     def __init__(
         self,
@@ -713,9 +723,11 @@ class SubmitFeedbackRequest(google.protobuf.message.Message):
         feedback: legato.v1.feedback_pb2.Feedback | None = ...,
         withdraw: builtins.bool = ...,
         given_unix_s: builtins.float | None = ...,
+        judgement: legato.v1.feedback_pb2.Judgement | None = ...,
+        conversation_id: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "feedback", b"feedback", "given_unix_s", b"given_unix_s"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "answer_id", b"answer_id", "feedback", b"feedback", "given_unix_s", b"given_unix_s", "user_id", b"user_id", "withdraw", b"withdraw"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "feedback", b"feedback", "given_unix_s", b"given_unix_s", "judgement", b"judgement"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "answer_id", b"answer_id", "conversation_id", b"conversation_id", "feedback", b"feedback", "given_unix_s", b"given_unix_s", "judgement", b"judgement", "user_id", b"user_id", "withdraw", b"withdraw"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_given_unix_s", b"_given_unix_s"]) -> typing.Literal["given_unix_s"] | None: ...
 
 global___SubmitFeedbackRequest = SubmitFeedbackRequest

@@ -5,6 +5,7 @@ from legato.values.base import Value
 from legato.values.experiment import Experiment, ExperimentSnapshot, Measure, Sample
 from legato.values.feedback import Feedback, Outcome, Reason, Verdict
 from legato.values.figures import Backend, BackendList, Figures, History, ListBackendsRequest, ScoreSummary
+from legato.values.judgement import Complaint, Judgement
 from legato.values.pacing import (
     PASSTHROUGH,
     Advice,
@@ -50,6 +51,7 @@ __all__ = [
     "BatchPredictRequest",
     "BatchPrediction",
     "Boundary",
+    "Complaint",
     "Content",
     "CurrentMode",
     "Delivery",
@@ -59,6 +61,7 @@ __all__ = [
     "Figures",
     "History",
     "Indicator",
+    "Judgement",
     "Latency",
     "Limits",
     "ListBackendsRequest",

@@ -29,11 +29,14 @@ class Content(Value, frozen=True, kw_only=True):
     accuracy: float | None = None
     density: float | None = None
     task: Task | None = None
+    judge: str = ""
 
     def __post_init__(self) -> None:
         ranges.SHARE.check("accuracy", self.accuracy)
         ranges.SHARE.check("density", self.density)
         ranges.check_choice("task", self.task, Task)
+        if self.judge:
+            ranges.check_id("judge", self.judge)
 
 
 class Pause(Value, frozen=True, kw_only=True):

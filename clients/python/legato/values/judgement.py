@@ -33,5 +33,5 @@ class Judgement(Value, frozen=True, kw_only=True):
 
     @property
     def content(self) -> Content:
-        """The figures as `predict` takes them."""
-        return Content(accuracy=self.accuracy, density=self.density)
+        """The figures as `predict` and `pace` take them, marked so that no record takes them for the caller's."""
+        return Content(accuracy=self.accuracy, density=self.density, judge=self.judge or "unnamed")

@@ -7,6 +7,7 @@ from legato.values import ranges
 from legato.values.answer import Content, Delivery, Task, Timeline
 from legato.values.base import Value
 from legato.values.feedback import Feedback, Outcome
+from legato.values.judgement import Judgement
 from legato.values.pacing import PASSTHROUGH, Latency, Limits, Mode, Plan
 from legato.values.profile import Patience, Profile, normalise_mbti
 
@@ -163,18 +164,25 @@ class RecordAnswerRequest(Value, frozen=True, kw_only=True):
 
 class SubmitFeedbackRequest(Value, frozen=True, kw_only=True):
     user_id: str = ""
-    answer_id: str
+    answer_id: str = ""
     feedback: Feedback | None = None
     withdraw: bool = False
     given_unix_s: float | None = None
+    judgement: Judgement | None = None
+    conversation_id: str = ""
 
     def __post_init__(self) -> None:
         ranges.check_id("user_id", self.user_id)
-        ranges.check_id("answer_id", self.answer_id, required=True)
+        ranges.check_id("answer_id", self.answer_id, required=not self.conversation_id)
+        ranges.check_id("conversation_id", self.conversation_id)
         ranges.UNIX_S.check("given_unix_s", self.given_unix_s)
         ranges.check_type("feedback", self.feedback, Feedback, optional=True)
-        if not self.withdraw and self.feedback in (None, Feedback()):
+        ranges.check_type("judgement", self.judgement, Judgement, optional=True)
+        said = self.withdraw or self.feedback not in (None, Feedback())
+        if not said and self.judgement in (None, Judgement()):
             raise InvalidArgumentError("feedback: is empty; give a rating, a verdict or a signal, or set withdraw")
+        if self.conversation_id and (said or self.answer_id):
+            raise InvalidArgumentError("conversation_id: stands in for answer_id, and only for a judgement alone")
 
 
 class ModeSetting(Value, frozen=True):
