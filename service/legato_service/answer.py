@@ -91,6 +91,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             user_id=self.user_id,
             answer_id=self.answer_id,
             started_unix_s=min(self.given_unix_s.values(), default=self.judged_unix_s or self.complained_unix_s),
+            recorded=False,
         )
         return structs.replace(
             record,

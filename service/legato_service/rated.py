@@ -27,6 +27,8 @@ class RatedAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     arm: Literal["paced", "holdout"] | None = None
     # Set with the arm: the holdout share, and a digest of the salt.
     experiment: str = ""
+    # False where only feedback came. How the answer ended is then unknown, whatever `outcome` says.
+    recorded: bool = True
     outcome: Outcome = Outcome.COMPLETE
     plan: Plan | None = None
 

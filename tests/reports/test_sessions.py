@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from legato.values import Feedback, Outcome, Timeline, Verdict
 from legato_lab.sessions.description import HALIE
 from legato_lab.sessions.statistics import Sample, p_values
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
@@ -65,6 +66,18 @@ def test_a_total_row_is_no_system_and_sample_sizes_are_shown(legato, write):
     assert "left out as totals: row 5, 'Total'" in out
     assert re.search(r"Users +1 +1 *\n", out)
     assert re.search(r"Edits ↓ +3.00 ± 1.00 \(n=2\) +6.00 \(n=1\) *\n", out)
+
+
+def test_feedback_with_no_record_is_not_counted_as_a_complete_answer(legato, connect_service, tmp_path):
+    client, _ = connect_service()
+    client.record_answer(answer_id="failed", arrived=Timeline(times_s=[1], tokens=[1]), outcome=Outcome.FAILED)
+    for answer_id in ("failed", "lost"):
+        client.submit_feedback(answer_id=answer_id, feedback=Feedback(verdict=Verdict.DISLIKE))
+    path = tmp_path / "export.jsonl"
+    assert legato("export", "--sqlite-path", tmp_path / "store.sqlite3", "--out", path).status == 0
+    assert path.read_text().count('"recorded":false') == 1
+    measures = legato("sessions", path, "--json").json()["measures"]
+    assert [(m["mean"], m["n"]) for m in measures if m["metric"] == "failed"] == [(100, 1)]
 
 
 def test_chance_is_rarely_called_significant_when_users_repeat_themselves():

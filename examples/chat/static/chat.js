@@ -1,115 +1,118 @@
-const [log, form, prompt, send, stop, template] = ["log", "ask", "prompt", "send", "stop", "answer"].map((id) =>
-  document.getElementById(id),
+import { readAnswer } from "./stream.js";
+import { offerThumbs, sendFeedback } from "./feedback.js";
+
+const [log, form, prompt, send, stop, newChat, template] = ["log", "ask", "prompt", "send", "stop", "new", "answer"].map(
+  (id) => document.getElementById(id),
 );
-const userId = (localStorage.legatoUser ??= crypto.randomUUID());
-const conversationId = crypto.randomUUID();
-const messages = [];
+let conversationId = crypto.randomUUID();
+// Aborts the answer that is coming, if there is one.
+let request = null;
 
-async function post(path, body, signal) {
-  const response = await fetch(path, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ user_id: userId, ...body }),
-    signal,
-  });
-  if (!response.ok) throw new Error(`${path}: ${response.status}`);
-  return response;
-}
-
-// EventSource cannot POST. Each of Legato's frames is an `event` line and a `data` line of JSON.
-async function* frames(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
-    const whole = (rest + read.value).split("\n\n");
-    rest = whole.pop();
-    for (const frame of whole) {
-      const [, event, data] = frame.match(/^event: (.*)\ndata: (.*)$/);
-      yield [event, JSON.parse(data)];
-    }
+/** What is on screen is what the model gets. */
+function messages() {
+  const turns = [];
+  for (const node of log.querySelectorAll(".question, .answer .text")) {
+    const [role, content] = [node.matches(".question") ? "user" : "assistant", node.textContent];
+    // Many chat templates refuse an empty turn, or two of the user's in a row.
+    if (!content.trim()) continue;
+    if (turns.at(-1)?.role === role) turns.at(-1).content += `\n\n${content}`;
+    else turns.push({ role, content });
   }
+  return turns;
 }
 
-// Follows the text down, unless the reader has scrolled away.
+/** Follows the text down, unless the reader has scrolled away. It forces a layout. */
 function keepingInView(change) {
   const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   change();
   if (atEnd) log.scrollTop = log.scrollHeight;
 }
 
-function show(answer, event, data) {
-  if (event === "text") answer.querySelector(".text").append(data.text);
-  if (event === "thinking") answer.querySelector(".thinking").hidden = !data.on;
-  if (event === "reasoning") {
-    answer.querySelector(".reasoning").hidden = false;
-    answer.querySelector(".reasoning p").append(data.text);
+/** Gathers events and draws them once for each frame of the screen, however fast they come. */
+function painter(answer) {
+  const pending = { text: "", reasoning: "", thinking: false };
+  let frame = null;
+  function paint() {
+    cancelAnimationFrame(frame);
+    keepingInView(() => {
+      if (pending.text) answer.querySelector(".text").append(pending.text);
+      if (pending.reasoning) answer.querySelector(".reasoning p").append(pending.reasoning);
+      answer.querySelector(".reasoning").hidden &&= !pending.reasoning;
+      answer.querySelector(".thinking").hidden = !pending.thinking;
+    });
+    [pending.text, pending.reasoning, frame] = ["", "", null];
   }
-}
-
-async function stream(answer, signal) {
-  let outcome = "failed";
-  try {
-    const response = await post("chat", { conversation_id: conversationId, messages }, signal);
-    answer.dataset.id = response.headers.get("X-Answer-Id");
-    for await (const [event, data] of frames(response)) {
-      keepingInView(() => show(answer, event, data));
-      if (event === "done") outcome = data.outcome;
-    }
-  } catch {
-    if (signal.aborted) outcome = "stopped";
-  }
-  return outcome;
-}
-
-function offerThumbs(answer) {
-  const footer = answer.querySelector("footer");
-  const pressed = (selector) => [...footer.querySelectorAll(`${selector}[aria-pressed="true"]`)];
-  let saving = Promise.resolve();
-  footer.hidden = false;
-  footer.onclick = ({ target }) => {
-    const button = target.closest("button");
-    if (!button) return;
-    const wasPressed = button.ariaPressed === "true";
-    if (button.dataset.verdict) pressed("button").forEach((other) => (other.ariaPressed = "false"));
-    button.ariaPressed = String(!wasPressed);
-    const verdict = pressed("[data-verdict]")[0]?.dataset.verdict ?? null;
-    const reasons = pressed("[data-reason]").map((reason) => reason.dataset.reason);
-    keepingInView(() => (footer.querySelector(".reasons").hidden = verdict !== "dislike"));
-    // One at a time, so that the last click is the one that counts.
-    saving = saving
-      .then(() => post("feedback", { answer_id: answer.dataset.id, verdict, reasons }))
-      .then(() => (verdict ? "Saved." : "Withdrawn."), () => "Not saved. Try again.")
-      .then((note) => (footer.querySelector(".note").textContent = note));
+  return {
+    add(event, data) {
+      if (event === "thinking") pending.thinking = data.on;
+      else pending[event] += data.text;
+      frame ??= requestAnimationFrame(paint);
+    },
+    finish() {
+      pending.thinking = false;
+      paint();
+    },
   };
 }
 
-form.onsubmit = async (submit) => {
-  submit.preventDefault();
-  const content = prompt.value.trim();
-  if (!content || send.hidden) return;
-  const question = Object.assign(document.createElement("p"), { className: "question", dir: "auto", textContent: content });
-  const answer = template.content.firstElementChild.cloneNode(true);
-  log.append(question, answer);
-  log.scrollTop = log.scrollHeight;
-  prompt.value = "";
-  messages.push({ role: "user", content });
+function describe({ outcome, problem }, hasText) {
+  if (outcome === "stopped") return "Stopped.";
+  if (problem) return problem;
+  if (!hasText) return "The model sent no answer.";
+  if (outcome === "cut_off") return "The answer was cut off: it met a length limit or a filter, or ended early.";
+  return outcome === "complete" ? "" : "The model reported an error, so this answer is not whole.";
+}
 
-  const request = new AbortController();
-  stop.onclick = () => request.abort();
+async function answerLastQuestion() {
+  for (const button of log.querySelectorAll(".retry")) button.remove();
+  const answer = template.content.firstElementChild.cloneNode(true);
+  const body = { conversation_id: conversationId, messages: messages() };
+  log.append(answer);
+  log.scrollTop = log.scrollHeight;
+
+  const screen = painter(answer);
+  request = new AbortController();
   [send.hidden, stop.hidden] = [true, false];
-  const outcome = await stream(answer, request.signal);
+  const ending = await readAnswer(body, request.signal, screen.add);
+  request = null;
   [send.hidden, stop.hidden] = [false, true];
 
-  // Many chat templates refuse an empty turn, or two of the user's in a row.
-  const text = answer.querySelector(".text").textContent;
-  if (text) messages.push({ role: "assistant", content: text });
-  else messages.pop();
+  screen.finish();
+  const note = describe(ending, Boolean(answer.querySelector(".text").textContent.trim()));
   keepingInView(() => {
     answer.ariaBusy = "false";
-    answer.querySelector(".thinking").hidden = true;
-    answer.querySelector(".note").textContent = { stopped: "Stopped.", failed: "The answer failed." }[outcome] ?? "";
-    offerThumbs(answer);
+    answer.querySelector(".ending").hidden = !note;
+    answer.querySelector(".ending span").textContent = note;
+    if (ending.answerId) offerThumbs(answer.querySelector("footer"), ending.answerId, keepingInView);
   });
+  answer.querySelector(".retry").onclick = () => {
+    // Only a signal for the model, so a failure to send it is not worth the user's attention.
+    if (ending.answerId) sendFeedback(ending.answerId, { regenerated: true }).catch(console.warn);
+    answer.remove();
+    answerLastQuestion();
+  };
+  prompt.focus();
+}
+
+form.onsubmit = (submit) => {
+  submit.preventDefault();
+  const content = prompt.value.trim();
+  if (!content || request) return;
+  log.append(Object.assign(document.createElement("p"), { className: "question", dir: "auto", textContent: content }));
+  prompt.value = "";
+  answerLastQuestion();
+};
+
+// Send and Stop take each other's place, so the second half of a double click lands on the other one.
+send.onclick = (click) => click.detail < 2;
+stop.onclick = (click) => {
+  if (click.detail < 2) request?.abort();
+};
+
+newChat.onclick = () => {
+  request?.abort();
+  conversationId = crypto.randomUUID();
+  log.replaceChildren();
   prompt.focus();
 };
 

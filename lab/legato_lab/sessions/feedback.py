@@ -89,7 +89,9 @@ def _turn(answer: RatedAnswer, reserved: Collection[str]) -> Turn:
     if answer.format_version != FORMAT_VERSION:
         raise InvalidArgumentError(f"has format {answer.format_version}, and this Legato reads {FORMAT_VERSION}")
     numbers = {name: float(getattr(answer, name)) for name in ("regenerated", "stopped", "skipped")}
-    numbers["failed"] = float(answer.outcome == Outcome.FAILED)
+    # With no record, nobody knows how the answer ended.
+    if answer.recorded:
+        numbers |= {outcome.value: float(answer.outcome == outcome) for outcome in (Outcome.FAILED, Outcome.CUT_OFF)}
     if answer.verdict:
         numbers["liked"] = float(answer.verdict == Verdict.LIKE)
     if answer.features:
