@@ -38,9 +38,6 @@ def command() -> int:
     # Names and tables hold more than ASCII, whatever the locale or a Windows pipe says.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    if sys.argv[1:2] not in (["train"], ["lift"], ["dashboard"]):
-        # LightGBM imports these wherever they are installed, which takes a second and 100 MB that few commands need.
-        sys.modules.update(dict.fromkeys(("pandas", "sklearn")))  # type: ignore[arg-type]
     return main()
 
 

@@ -9,12 +9,11 @@ from typing import Self
 
 import msgspec
 import numpy as np
-from lightgbm import Booster
-from lightgbm.basic import LightGBMError
 from numpy.typing import NDArray
 
 from legato.errors import InvalidArgumentError
 from legato.values import Scores
+from legato_model.boosters import Booster, LightGBMError
 from legato_model.columns import NAMES, TARGETS, WIDTH, Floats
 from legato_model.jit import entry_point
 from legato_model.manifest import ADDED_SINCE_FORMAT_1, FORMAT_VERSION, TREE_WIDTHS, Manifest

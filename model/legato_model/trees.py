@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from lightgbm import Booster
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from legato.errors import InvalidArgumentError
+from legato_model.boosters import Booster
 from legato_model.columns import WIDTH, Floats
 from legato_model.jit import compiler
 
