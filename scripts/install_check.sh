@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs Legato as users would, into clean environments outside the checkout, and runs the main job from each:
-# the built wheel, and the client alone at its lowest declared versions. With --all, also a git URL and the client at
-# the newest versions. It checks what is committed.
+# the built wheel, at the newest and at the lowest declared versions, and the client alone at its lowest. With --all,
+# also a git URL and the client at the newest versions. It checks what is committed.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -14,8 +14,13 @@ install() {
   "$1/bin/pip" install --quiet "${@:2}"
 }
 
+floors() {
+  sed -n '/^dependencies/,/^]/p' "$1/pyproject.toml" | grep -o '[][a-z0-9-]*>=[0-9.]*' | sed 's/>=/==/'
+}
+
 serve() {
   [ -z "$server" ] || kill "$server"
+  export NUMBA_CACHE_DIR=$work/$1/kernels
   "$1/bin/legato" serve --port 0 --sqlite-path "$1/store" >"$1/serve.log" &
   server=$!
   until target=$(grep -om1 '127.0.0.1:[0-9]*' "$1/serve.log"); do kill -0 "$server" && sleep 0.2 || exit 1; done
@@ -54,8 +59,13 @@ install wheel dist/*.whl
 serve wheel
 pace wheel
 
-mapfile -t floors < <(grep -o '[a-z-]*>=[0-9.]*",$' source/clients/python/pyproject.toml | tr -d '",' | sed 's/>=/==/')
-install oldest-client ./source/clients/python "${floors[@]}"
+mapfile -t lowest < <(floors source)
+install oldest dist/*.whl "${lowest[@]}"
+serve oldest
+pace oldest
+
+mapfile -t lowest < <(floors source/clients/python)
+install oldest-client ./source/clients/python "${lowest[@]}"
 pace oldest-client
 
 if [ "${1:-}" = --all ]; then
