@@ -9,7 +9,6 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 from legato.errors import UnavailableError
-from legato_service.processes.cores import Cores
 from legato_service.processes.messages import Compiled, Failed, Report, WorkerConfig
 from legato_service.processes.signals import TICK_S
 from legato_service.settings import Settings
@@ -47,7 +46,6 @@ class Pool:
         self._workers: list[_Worker] = []
         self._compiled = self._stopping = False
         self._retry_at = 0.0
-        self._cores = Cores(settings.workers) if settings.pin_cores else None
         totals.add({_RESTARTS: Point(0)})
 
     @property
@@ -62,8 +60,6 @@ class Pool:
         while len(self._workers) < (1 if alone else self._settings.workers) and time.monotonic() >= self._retry_at:
             self._workers.append(_Worker(WorkerConfig(self._settings, alone, not self._compiled)))
         self._listen()
-        if self._cores:
-            self._cores.tend([worker.process.pid for worker in self._workers if worker.report])
         self._totals.gauges = _gauges(self.reports)
 
     def stop(self, signal_number: int, timeout_s: float) -> None:

@@ -6,13 +6,14 @@ import signal
 import sys
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
 from legato.errors import LegatoError
 from legato_service.background import every
 from legato_service.ports import vacant_port
+from legato_service.processes.cores import pinned
 from legato_service.processes.messages import REPORT_EVERY_S, Compiled, Failed, Report, WorkerConfig
 from legato_service.processes.signals import TICK_S, catch_signals
 from legato_service.telemetry.logs import configure_logs
@@ -34,12 +35,11 @@ def main(link: "Connection[object, WorkerConfig]") -> int:
     configure_logs(config.settings.log_format)
     # These libraries start a thread per core of the host as they load, whatever the CPU limit.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    # LightGBM imports these wherever they are installed. Serving needs neither, and None makes them look absent.
-    for unused in ("pandas", "sklearn"):
-        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     try:
         with worker_telemetry() as telemetry:
-            _serve(_start(config, telemetry), telemetry, link)
+            server = _start(config, telemetry)
+            with pinned() if config.settings.pin_cores else nullcontext():
+                _serve(server, telemetry, link)
     except _JustCompiledError:
         link.send(Compiled())
     except (LegatoError, OSError) as error:
