@@ -42,7 +42,9 @@ groups:
 
       - alert: LegatoShedding
         expr: |
-          sum(rate(rpc_server_call_duration_seconds_count{
+          1 - sum(rate(legato_calls_total{legato_stage="accepted"}[5m]))
+            / sum(rate(legato_calls_total{legato_stage="received"}[5m])) > 0.01
+          or sum(rate(rpc_server_call_duration_seconds_count{
             rpc_method=~"legato.v1.QoeService/.*", rpc_response_status_code="RESOURCE_EXHAUSTED"}[5m]))
             / sum(rate(rpc_server_call_duration_seconds_count{rpc_method=~"legato.v1.QoeService/.*"}[5m])) > 0.01
         for: 5m

@@ -1,28 +1,34 @@
 """One gRPC server, in this process. `legato serve` runs one in each worker."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Self
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_health.v1 import health_pb2
 
 from legato.values import ranges
 from legato_service.background import every
 from legato_service.engine.assembly import Engine, open_engine
 from legato_service.ports import address_of, bind
 from legato_service.rpc.handling import Handler
-from legato_service.rpc.methods import SERVICE, answers
-from legato_service.rpc.shedding import CallThreads
+from legato_service.rpc.methods import SERVICE, QoeService
+from legato_service.rpc.overload import OverloadMonitor
+from legato_service.rpc.standard import add_health, add_reflection, add_service
+from legato_service.rpc.threads import CallThreads, SlowCallers
 from legato_service.security.guard import load_guard
+from legato_service.security.tokens import Tokens
 from legato_service.settings import Settings
 from legato_service.telemetry.backends import backend_observer
 from legato_service.telemetry.database import observe_database
 from legato_service.telemetry.setup import OFF, Telemetry
 
 _REREAD_SECRETS_EVERY_S = 1.0
+_CHECK_OVERLOAD_EVERY_S = 1.0
+# For each method. A third of a second of plans, and room for a thousand streams that start together.
+_MAX_QUEUED_CALLS = 1000
 
 
 class RunningServer:
@@ -40,18 +46,14 @@ class RunningServer:
             if telemetry.tally:
                 self.engine.reporting.collector.observer = backend_observer(telemetry.tally)
             stack.enter_context(every(_REREAD_SECRETS_EVERY_S, guard.reread))
-            threads = stack.enter_context(CallThreads(settings.threads, settings.max_wait_s))
+            threads = stack.enter_context(CallThreads())
             server = grpc.server(threads, options=_options(settings))  # type: ignore[arg-type]
-            self._health = health.HealthServicer()
-            handlers = {
-                name: Handler(f"{SERVICE.full_name}/{name}", answer, threads, guard.tokens, telemetry)
-                for name, answer in answers(self.engine).items()
-            }
-            self._register(server, handlers)
+            self._add_services(server, guard.tokens, telemetry)
             before_listening()
             credentials = guard.certificates.credentials() if guard.certificates else None
             self.port = bind(server, settings.host, settings.port, credentials)
             self.address = address_of(settings.host, self.port)
+            stack.enter_context(every(_CHECK_OVERLOAD_EVERY_S, OverloadMonitor(threads, telemetry.tally).check))
             server.start()
             stack.callback(lambda: server.stop(settings.grace_s).wait())
             self._stack = stack.pop_all()
@@ -72,15 +74,16 @@ class RunningServer:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def _register(self, server: grpc.Server, handlers: dict[str, Handler]) -> None:
+    def _add_services(self, server: grpc.Server, tokens: Tokens | None, telemetry: Telemetry) -> None:
+        service, slow_callers = QoeService(self.engine), SlowCallers()
         methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
-            name: grpc.unary_unary_rpc_method_handler(handler.handle) for name, handler in handlers.items()
+            name: grpc.stream_unary_rpc_method_handler(Handler(service, name, slow_callers, tokens, telemetry).handle)
+            for name in SERVICE.methods_by_name
         }
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, methods)])
-        server.add_registered_method_handlers(SERVICE.full_name, methods)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+        add_service(server, SERVICE.full_name, methods)
+        add_reflection(server, slow_callers, [SERVICE.full_name])
+        self._health = add_health(server, slow_callers)
         self._health.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-        reflection.enable_server_reflection([SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
 
 
 def start(settings: Settings) -> RunningServer:
@@ -93,6 +96,10 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
         # grpcio turns this on, and a second server would silently take half of the calls.
         "grpc.so_reuseport": int(settings.workers > 1),
         "grpc.max_receive_message_length": ranges.MAX_MESSAGE_BYTES,
+        # gRPC refuses the excess of an overload itself, for a fraction of what a refusal from Python costs.
+        "grpc.server.max_pending_requests": _MAX_QUEUED_CALLS,
+        "grpc.server.max_pending_requests_hard_limit": _MAX_QUEUED_CALLS,
+        "grpc.server_max_unrequested_time_in_server": math.ceil(settings.max_wait_s),
         # Below any sane client's keepalive interval, or the server answers its pings with GOAWAY.
         "grpc.http2.min_ping_interval_without_data_ms": 5_000,
         "grpc.keepalive_permit_without_calls": 1,

@@ -22,9 +22,8 @@ class Settings(BaseSettings):
     probe_port: int | None = Field(default=None, ge=1, le=65_535)
     workers: int = Field(default=1, ge=1, le=256)
     pin_cores: bool = True
-    threads: int = Field(default=8, ge=2, le=1024)
-    # How long a call may wait for a thread before calls are shed. A plan that comes later is of little use.
-    max_wait_s: float = Field(default=0.5, gt=0, le=3600)
+    # How long a call may queue before it is refused, rounded up to whole seconds.
+    max_wait_s: float = Field(default=1.0, gt=0, le=3600)
     # Clients look for new replicas only when a connection ends. 0 keeps connections for ever.
     max_connection_age_s: float = Field(default=60.0, ge=0, le=7 * DAY_S)
     max_connection_age_grace_s: float = Field(default=30.0, gt=0, le=DAY_S)
@@ -51,7 +50,7 @@ class Settings(BaseSettings):
     write_timeout_s: float = Field(default=1.0, gt=0, le=600)
     # Calls that may use the store at once in a worker, not counting the lookups of predictions and plans.
     concurrent_writes: int = Field(default=8, ge=1, le=256)
-    cached_users: int = Field(default=50_000, ge=1)
+    cached_users: int = Field(default=50_000, ge=0)
 
     unrated_retention_days: float = Field(default=1.0, gt=0, le=36_500)
     rated_retention_days: float = Field(default=90.0, gt=0, le=36_500)

@@ -1,17 +1,10 @@
-"""What streams share: their loop's alarms, and their turns to be recorded."""
+"""What streams share: their loop's alarms, and their queue of records."""
 
 import asyncio
 import gc
 import weakref
-from concurrent.futures import Future
-from functools import partial
-
-import pytest
 
 import legato
-from legato.transport import turns
-from legato.transport.turns import Turns
-from tests.support.llm_clients import wait_until
 
 
 async def burst(text):
@@ -47,28 +40,3 @@ def test_one_client_serves_loop_after_loop_and_keeps_none_alive(service):
     asyncio.run(client.close())
     gc.collect()
     assert loops[0]() is None
-
-
-@pytest.fixture
-def queue(monkeypatch):
-    monkeypatch.setattr(turns, "_AT_ONCE", 2)
-    return Turns()
-
-
-def test_calls_start_in_order_as_earlier_ones_end(queue, monkeypatch):
-    monkeypatch.setattr(turns, "_TURN_S", 600)
-    outcomes, started = [Future() for _ in range(4)], []
-    for index, outcome in enumerate(outcomes):
-        queue.add(outcome, partial(started.append, index))
-    assert started == [0, 1]
-    outcomes[1].set_exception(legato.UnavailableError("down"))
-    wait_until(lambda: started == [0, 1, 2])
-    outcomes[0].set_result(None)
-    wait_until(lambda: started == [0, 1, 2, 3])
-
-
-def test_hung_calls_give_up_their_places_though_nothing_else_happens(queue):
-    started = []
-    for index in range(6):
-        queue.add(Future(), partial(started.append, index))
-    wait_until(lambda: len(started) == 6)

@@ -12,8 +12,8 @@ from opentelemetry import trace
 
 import legato
 from legato.transport.channel import SERVICE
-from legato.v1 import qoe_service_pb2
 from tests.support.llm_clients import Script, text_of, wait_until
+from tests.support.service_inputs import stream
 
 
 class Peer:
@@ -78,13 +78,20 @@ def test_statuses_become_typed_errors_and_are_not_retried(connect, peer):
     assert len(peer.calls) == len(kinds)
 
 
-def test_unavailable_is_retried_with_the_same_stamp(connect, peer):
+def test_unavailable_is_retried_with_the_same_reading_of_the_clock(connect, peer):
     peer.failures = [grpc.StatusCode.UNAVAILABLE] * 2
     before = time.time()
     connect(peer.address).submit_feedback(answer_id="a1", withdraw=True)
-    first, *others = [qoe_service_pb2.SubmitFeedbackRequest.FromString(request) for request, _ in peer.calls]
+    first, *others = [float(headers["legato-clock-unix-s"]) for _, headers in peer.calls]
     assert others == [first, first]
-    assert before <= first.given_unix_s <= time.time()
+    assert before - 1e-6 <= first <= time.time()
+
+
+def test_a_large_request_is_retried(connect, peer):
+    peer.failures = [grpc.StatusCode.INTERNAL, grpc.StatusCode.UNAVAILABLE]
+    with pytest.raises(legato.LegatoError, match="INTERNAL"):
+        connect(peer.address).record_answer(answer_id="a1", arrived=stream(chunks=50_000))
+    assert [len(request) > 2**19 for request, _ in peer.calls] == [True, True]
 
 
 def test_a_deadline_ends_a_hung_call(connect, peer):

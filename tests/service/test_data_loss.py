@@ -5,6 +5,7 @@ import socket
 import sqlite3
 import subprocess
 import threading
+import time
 from contextlib import closing, contextmanager, suppress
 
 import pytest
@@ -167,9 +168,15 @@ def test_writes_and_lookups_follow_a_plain_endpoint_that_fails_over(redis_server
 
 
 def test_a_cluster_that_denies_role_and_wait_takes_writes_and_names_both(tmp_path, caplog):
-    with cluster(tmp_path, replicated=True) as made:
+    with cluster(tmp_path, "--repl-ping-replica-period", 1, replicated=True) as made:
+
+        def replicas_are_listed():
+            made.introduce(made.replicas)
+            time.sleep(0.2)
+            return all(len(shard) == 4 for server in made.primaries for shard in server.run("CLUSTER", "SLOTS"))
+
+        wait_for(replicas_are_listed)
         for server in made.primaries:
-            wait_for(lambda server=server: all(len(shard) == 4 for shard in server.run("CLUSTER", "SLOTS")))
             server.run("ACL", "SETUSER", "default", "-role", "-wait")
         with opened(made.url) as store:
             store.users.update("u", INTJ)

@@ -18,7 +18,7 @@ from tests.support.redis_server import wait_for
 from tests.support.replica import direct_channel, eventually, health
 from tests.support.service_inputs import DELIVERY
 
-ADMIN_ONLY = {"GetProfile", "DeleteUser", "SetMode"}
+ADMIN_ONLY = {"GetProfile", "DeleteUser", "SetMode", "ListBackends", "GetExperiment"}
 
 
 @pytest.fixture

@@ -13,15 +13,15 @@ from hypothesis import strategies as st
 from opentelemetry import trace
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2, metrics_service_pb2_grpc
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
-from opentelemetry.sdk.trace import TracerProvider, sampling
+from opentelemetry.sdk.trace import TracerProvider
 
 import legato
-from legato.errors import InvalidArgumentError, UnavailableError
+from legato.errors import UnavailableError
 from legato_service.telemetry import catalog
 from legato_service.telemetry.environment import exporter_names
 from legato_service.telemetry.logs import JsonFormatter
+from legato_service.telemetry.setup import worker_telemetry
 from legato_service.telemetry.tally import Tally, Totals
-from legato_service.telemetry.traces import Traces, callers_context
 from tests.support.redis_server import RedisServer
 from tests.support.replica import CALLS, Replica, eventually
 from tests.support.service_inputs import DELIVERY
@@ -97,7 +97,8 @@ def test_the_scrape_has_the_documented_metrics_and_no_others(seen):
 def test_the_scrape_counts_what_happened(seen):
     for line in (
         f'{CALLS}{{rpc_method="{PREDICT}",rpc_response_status_code="OK",rpc_system_name="grpc"}} 3.0',
-        f'{CALLS}{{rpc_method="{PREDICT}",rpc_response_status_code="UNAUTHENTICATED",rpc_system_name="grpc"}} 1.0',
+        f'{CALLS}{{error_type="UNAUTHENTICATED",rpc_method="{PREDICT}",rpc_response_status_code="UNAUTHENTICATED",'
+        'rpc_system_name="grpc"} 1.0',
         f'legato_fallbacks_total{{rpc_method="{PREDICT}"}} 1.0',
         'legato_plans_total{legato_mode="on",legato_plan="paced"} 1.0',
         f'legato_predicted_score_sum{{legato_score="planned_paced"}} {seen.results[2].paced.overall}',
@@ -138,16 +139,17 @@ def test_a_bug_is_logged_with_the_callers_trace_id_though_tracing_is_off(service
     assert json.loads(caplog.text)["trace_id"] == trace.format_trace_id(caller.get_span_context().trace_id)
 
 
-@given(st.integers(1, 2**128 - 1), st.integers(0, 3), st.floats(0, 1), st.booleans())
-def test_sampling_agrees_with_the_sdk(trace_id, flags, share, parent_based):
-    header, ratio = f"00-{trace_id:032x}-{1:016x}-{flags:02x}", sampling.TraceIdRatioBased(share)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OTEL_TRACES_SAMPLER", "parentbased_" * parent_based + "traceidratio")
-        patch.setenv("OTEL_TRACES_SAMPLER_ARG", repr(share))
-        traces = Traces(trace.NoOpTracer())
-    theirs = sampling.ParentBased(ratio) if parent_based else ratio
-    decision = theirs.should_sample(callers_context({"traceparent": header}), trace_id, "").decision
-    assert traces.samples(header) == decision.is_sampled()
+@pytest.mark.parametrize(
+    ("sampler", "flags", "sampled"),
+    [("", "01", True), ("", "00", False), ("always_off", "01", False), ("sometimes", "01", True)],
+)
+def test_the_standard_variables_choose_the_sampler(monkeypatch, caplog, sampler, flags, sampled):
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "console")
+    if sampler:
+        monkeypatch.setenv("OTEL_TRACES_SAMPLER", sampler)
+    with worker_telemetry() as telemetry:
+        span = telemetry.traces.call_span(PREDICT, {"traceparent": f"00-{7:032x}-{1:016x}-{flags}"})
+    assert (span is not None, "sometimes" in caplog.text) == (sampled, sampler == "sometimes")
 
 
 @given(st.lists(st.lists(st.integers(4, 21).map(lambda quarters: quarters / 4)), min_size=1))
@@ -167,11 +169,11 @@ def test_reports_add_up_to_one_histogram(reports):
         assert sum(point.counts[: index + 1]) == sum(value <= bound for value in values)
 
 
-def test_it_is_off_unless_asked_for(monkeypatch):
+def test_it_is_off_unless_asked_for(monkeypatch, caplog):
     assert exporter_names("metrics") == exporter_names("traces") == set()
     monkeypatch.setenv("OTEL_METRICS_EXPORTER", "promethius")
-    with pytest.raises(InvalidArgumentError, match="OTEL_METRICS_EXPORTER: 'promethius' must be one of prometheus"):
-        exporter_names("metrics")
+    assert exporter_names("metrics") == set()
+    assert "OTEL_METRICS_EXPORTER: 'promethius' is ignored, since it is not one of prometheus" in caplog.text
     monkeypatch.setenv("OTEL_METRICS_EXPORTER", "prometheus")
     monkeypatch.setenv("OTEL_SDK_DISABLED", "True")
     assert exporter_names("metrics") == set()

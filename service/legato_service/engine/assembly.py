@@ -36,7 +36,6 @@ class Engine(NamedTuple):
     managing: Managing
     reporting: Reporting
     store: Store
-    view: StoreCache
 
 
 @contextmanager
@@ -65,7 +64,7 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         stack.enter_context(every(_SWEEP_EVERY_S, sweep))
         stack.enter_context(collector.flushing(lambda: cache.breaker.opened_at is None))
         recording, reporting = Recording(cache, served, collector, settings), Reporting(cache, collector, settings)
-        yield Engine(scoring, recording, Managing(cache), reporting, store, cache)
+        yield Engine(scoring, recording, Managing(cache), reporting, store)
 
 
 def _warm(scoring: Scoring) -> None:

@@ -33,8 +33,6 @@ from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.settings import Settings
 from legato_service.store.answers import Changed
 
-# A caller's clock may be this far ahead. A later time counts as now, or nothing said afterwards could replace it.
-_CLOCK_SKEW_S = 300.0
 # An assumption, as in `legato score --min-mos`: a failed answer gets the lowest rating, whatever came before.
 FAILED_SCORES = Scores(1.0, 1.0, 1.0)
 
@@ -45,7 +43,7 @@ class Recording:
         self._collector = collector
 
     def record_answer(self, request: RecordAnswerRequest) -> AnswerScores:
-        model, asked_unix_s = self._served.current, _plausible(request.started_unix_s)
+        model, asked_unix_s = self._served.current, _or_now(request.started_unix_s)
         with self._cache.breaker.required():
             stored = self._store.users.get(request.user_id) if request.user_id else None
             reader, seen = reader_of(stored, request.profile), Observation.of(request.arrived)
@@ -75,7 +73,7 @@ class Recording:
         )
 
     def submit_feedback(self, request: SubmitFeedbackRequest) -> None:
-        given_unix_s = _plausible(request.given_unix_s)
+        given_unix_s = _or_now(request.given_unix_s)
 
         def add(old: Answer) -> Answer:
             said = old.with_feedback(request.feedback, request.withdraw, given_unix_s)
@@ -166,6 +164,5 @@ def _scores(model: Model, row: Floats | None, outcome: Outcome) -> Scores | None
     return None if row is None else model.judge(row)[0]
 
 
-def _plausible(unix_s: float | None) -> float:
-    now = time.time()
-    return now if unix_s is None or unix_s > now + _CLOCK_SKEW_S else unix_s
+def _or_now(unix_s: float | None) -> float:
+    return time.time() if unix_s is None else unix_s

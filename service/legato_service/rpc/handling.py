@@ -1,20 +1,23 @@
-"""What happens around every call: shedding, the token, the status, metrics and the span.
+"""What happens around every call: the token, receiving and parsing, the status, metrics and the span.
 
 It is all in the handler, since an interceptor costs more than any of it.
 """
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from time import perf_counter
-from typing import Any
+from typing import Any, NoReturn
 
 import grpc
+from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
 from opentelemetry import trace
 
-from legato.errors import LegatoError, ResourceExhaustedError
-from legato_service.rpc.shedding import CallThreads
+from legato.errors import InvalidArgumentError, LegatoError, ResourceExhaustedError
+from legato_service.rpc.methods import SERVICE, QoeService, Reply
 from legato_service.rpc.statuses import SERVER_FAULTS, status_of
+from legato_service.rpc.threads import SlowCallers, only_request
 from legato_service.security.tokens import Tokens
 from legato_service.telemetry.catalog import CALL_DURATION
 from legato_service.telemetry.results import result_counter, span_attributes
@@ -22,62 +25,72 @@ from legato_service.telemetry.setup import Telemetry
 from legato_service.telemetry.tally import Record
 from legato_service.telemetry.traces import callers_context
 
-# From a request's bytes to its result and the response's bytes.
-Answer = Callable[[bytes], tuple[object, bytes]]
-
-# A shed call that is worth repeating comes back this much later, at random so that a burst is spread out.
+# A refused call that is worth repeating comes back this much later, at random so that a burst is spread out.
 _PUSHBACK_MS = (300, 1200)
 _NO_HEADERS: Mapping[str, str] = {}
 
 
 class Handler:
     def __init__(
-        self, method: str, answer: Answer, threads: CallThreads, tokens: Tokens | None, telemetry: Telemetry
+        self, service: QoeService, name: str, slow_callers: SlowCallers, tokens: Tokens | None, telemetry: Telemetry
     ) -> None:
-        """`method` is the full name, as in legato.v1.QoeService/Predict."""
-        self._method, self._name, self._answer = method, method.rpartition("/")[2], answer
-        self._turn, self._tokens = threads.turn, tokens
+        self._name, self._full_name = name, f"{SERVICE.full_name}/{name}"
+        self._method: Callable[[Any, grpc.ServicerContext], Reply] = getattr(service, name)
+        self._request_type = GetMessageClass(SERVICE.methods_by_name[name].input_type)
+        self._slow_callers, self._tokens = slow_callers, tokens
         self._tally, self._traces = telemetry
         self._reads_headers = bool(tokens or self._traces)
-        self._count = self._tally and result_counter(self._tally, method)
+        self._count = self._tally and result_counter(self._tally, self._full_name)
         self._durations = cache(self._series)
         self._succeeded = self._durations("OK")
 
-    def handle(self, data: bytes, context: grpc.ServicerContext) -> bytes:
+    def handle(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
         headers = _headers(context) if self._reads_headers else _NO_HEADERS
-        if self._traces and self._traces.samples(headers.get("traceparent")):
-            with self._traces.call_span(self._method, headers) as span:
-                return self._serve(data, context, headers, span)
-        return self._serve(data, context, headers, None)
+        if self._traces and (scope := self._traces.call_span(self._full_name, headers)):
+            with scope as span:
+                return self._serve(requests, context, headers, span)
+        return self._serve(requests, context, headers, None)
 
     def _serve(
-        self, data: bytes, context: grpc.ServicerContext, headers: Mapping[str, str], span: trace.Span | None
+        self,
+        requests: Iterator[bytes],
+        context: grpc.ServicerContext,
+        headers: Mapping[str, str],
+        span: trace.Span | None,
     ) -> bytes:
+        if self._tokens:
+            try:
+                self._tokens.check(self._name, headers.get("authorization", ""))
+            except LegatoError as error:
+                self._fail(error, context, span, perf_counter())
+        self._slow_callers.add(context)
+        try:
+            data = only_request(requests, context)
+        finally:
+            self._slow_callers.discard(context)
         started = perf_counter()
         try:
-            if self._turn.refused:
-                # Not UNAVAILABLE, which clients retry at once: that would multiply the load.
-                context.set_trailing_metadata((("grpc-retry-pushback-ms", str(random.randrange(*_PUSHBACK_MS))),))
-                raise ResourceExhaustedError("the server is overloaded, and did not run this call; try again later")
-            if self._tokens:
-                self._tokens.check(self._name, headers.get("authorization", ""))
-            result, response = self._answer(data)
+            result, response = self._method(self._parse(data), context)
         except Exception as error:
-            code, details = self._failed(error, context, span)
-            if record := self._durations(code.name):
-                record(perf_counter() - started)
-            context.abort(code, details)
+            self._fail(error, context, span, started)
         if self._succeeded:
             self._succeeded(perf_counter() - started)
         if self._count:
             self._count(result)
         if span:
             span.set_attributes({"rpc.response.status_code": "OK", **span_attributes(result)})
-        return response
+        return response.SerializeToString()
 
-    def _failed(
-        self, error: Exception, context: grpc.ServicerContext, span: trace.Span | None
-    ) -> tuple[grpc.StatusCode, str]:
+    def _parse(self, data: bytes) -> Any:
+        """Here and not in grpcio, which reports a message that it cannot parse as INTERNAL."""
+        try:
+            return self._request_type.FromString(data)
+        except (DecodeError, UnicodeDecodeError):
+            raise InvalidArgumentError(f"request: is not a valid {self._request_type.DESCRIPTOR.full_name}") from None
+
+    def _fail(
+        self, error: Exception, context: grpc.ServicerContext, span: trace.Span | None, started: float
+    ) -> NoReturn:
         if span or isinstance(error, LegatoError):
             code, details = status_of(self._name, error)
         else:
@@ -85,14 +98,18 @@ class Handler:
             with trace.use_span(trace.get_current_span(callers_context(_headers(context)))):
                 code, details = status_of(self._name, error)
         if span:
-            span.set_attribute("rpc.response.status_code", code.name)
+            span.set_attributes({"rpc.response.status_code": code.name, "error.type": code.name})
             if code in SERVER_FAULTS:
-                span.set_attribute("error.type", code.name)
                 span.set_status(trace.StatusCode.ERROR)
-        return code, details
+        if record := self._durations(code.name):
+            record(perf_counter() - started)
+        if isinstance(error, ResourceExhaustedError):
+            context.set_trailing_metadata((("grpc-retry-pushback-ms", str(random.randrange(*_PUSHBACK_MS))),))
+        context.abort(code, details)
 
     def _series(self, status: str) -> Record | None:
-        return self._tally.series(CALL_DURATION, "grpc", self._method, status) if self._tally else None
+        error_type = "" if status == "OK" else status
+        return self._tally.series(CALL_DURATION, "grpc", self._full_name, status, error_type) if self._tally else None
 
 
 def _headers(context: grpc.ServicerContext) -> dict[str, str]:

@@ -1,57 +1,99 @@
-"""Binds each method of QoeService to its use case."""
+"""The methods of QoeService. Each converts its request, calls the engine, and converts the result."""
 
-from collections.abc import Callable
-from typing import Any
+# ruff: noqa: N802
+
+from collections.abc import Sequence
 
 import numpy as np
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
+from grpc import ServicerContext as Context
+from msgspec.structs import replace
 
 from legato import values
-from legato.errors import InvalidArgumentError
-from legato.transport import wire
-from legato.v1 import qoe_service_pb2
+from legato.transport.wire import decode, decoder, encode
+from legato.v1 import qoe_service_pb2 as pb
+from legato.values import ranges
 from legato_service.engine.assembly import Engine
-from legato_service.rpc.handling import Answer
+from legato_service.rpc.clock import CallerClock
 
-SERVICE = qoe_service_pb2.DESCRIPTOR.services_by_name["QoeService"]
-UseCase = Callable[..., values.Value | None]
+SERVICE = pb.DESCRIPTOR.services_by_name["QoeService"]
+# The engine's result, which metrics and spans describe, and the response.
+Reply = tuple[object, Message]
+_MAX_RECORDS = 256
 
-
-def answers(engine: Engine) -> dict[str, Answer]:
-    """By method name. They parse for themselves, because grpcio calls a message that it cannot parse INTERNAL."""
-    scoring, recording, managing = engine.scoring, engine.recording, engine.managing
-    use_cases: dict[str, tuple[type[values.Value] | None, UseCase]] = {
-        "Predict": (values.PredictRequest, scoring.predict),
-        "BatchPredict": (values.BatchPredictRequest, scoring.batch_predict),
-        "RecommendPacing": (values.RecommendPacingRequest, scoring.recommend_pacing),
-        "GetModel": (None, scoring.get_model),
-        "RecordAnswer": (values.RecordAnswerRequest, recording.record_answer),
-        "SubmitFeedback": (values.SubmitFeedbackRequest, recording.submit_feedback),
-        "GetProfile": (values.UserRequest, managing.get_profile),
-        "UpdateProfile": (values.UpdateProfileRequest, managing.update_profile),
-        "DeleteUser": (values.UserRequest, managing.delete_user),
-        "GetMode": (None, managing.get_mode),
-        "SetMode": (values.ModeSetting, managing.set_mode),
-        "ListBackends": (values.ListBackendsRequest, engine.reporting.list_backends),
-        "GetExperiment": (None, engine.reporting.get_experiment),
-    }
-    return {method.name: _answer(method, *use_cases[method.name]) for method in SERVICE.methods}
+# A batch's columns go straight to the kernels, and protobuf fills an array ten times as fast as a list.
+_decode_batch = decoder(pb.BatchPredictRequest.DESCRIPTOR, values.BatchPredictRequest, np.asarray)
 
 
-def _answer(method: Any, argument: type[values.Value] | None, use_case: UseCase) -> Answer:
-    request_type: type[Message] = getattr(qoe_service_pb2, method.input_type.name)
-    response_type: type[Message] = getattr(qoe_service_pb2, method.output_type.name)
-    # A batch's columns go straight to the kernels, and protobuf fills an array ten times as fast as a list.
-    numbers = np.asarray if argument is values.BatchPredictRequest else wire.as_list
-    parse = request_type.FromString
-    decode = argument and wire.decoder(method.input_type, argument, numbers)
+class _Records(values.Value, frozen=True):
+    records: Sequence[values.RecordAnswerRequest] = ()
 
-    def answer(data: bytes) -> tuple[object, bytes]:
-        try:
-            message = parse(data)
-        except (DecodeError, UnicodeDecodeError):
-            raise InvalidArgumentError(f"request: is not a valid {method.input_type.full_name}") from None
-        result = use_case(decode(message)) if decode else use_case()
-        return result, b"" if result is None else wire.encode(result, response_type).SerializeToString()
+    def __post_init__(self) -> None:
+        ranges.check_count("records", self.records, _MAX_RECORDS)
 
-    return answer
+
+class QoeService:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def Predict(self, message: pb.PredictRequest, context: Context) -> Reply:
+        result = self._engine.scoring.predict(decode(message, values.PredictRequest))
+        return result, encode(result, pb.PredictResponse)
+
+    def BatchPredict(self, message: pb.BatchPredictRequest, context: Context) -> Reply:
+        result = self._engine.scoring.batch_predict(_decode_batch(message))
+        return result, encode(result, pb.BatchPredictResponse)
+
+    def RecommendPacing(self, message: pb.RecommendPacingRequest, context: Context) -> Reply:
+        result = self._engine.scoring.recommend_pacing(decode(message, values.RecommendPacingRequest))
+        return result, encode(result, pb.RecommendPacingResponse)
+
+    def GetModel(self, message: pb.GetModelRequest, context: Context) -> Reply:
+        result = self._engine.scoring.get_model()
+        return result, encode(result, pb.GetModelResponse)
+
+    def RecordAnswer(self, message: pb.RecordAnswerRequest, context: Context) -> Reply:
+        request = CallerClock(context).restamp(decode(message, values.RecordAnswerRequest))
+        result = self._engine.recording.record_answer(request)
+        return result, encode(result, pb.RecordAnswerResponse)
+
+    def RecordAnswers(self, message: pb.RecordAnswersRequest, context: Context) -> Reply:
+        requests = map(CallerClock(context).restamp, decode(message, _Records).records)
+        results = [self._engine.recording.record_answer(request) for request in requests]
+        return results, pb.RecordAnswersResponse(scores=[encode(each, pb.RecordAnswerResponse) for each in results])
+
+    def SubmitFeedback(self, message: pb.SubmitFeedbackRequest, context: Context) -> Reply:
+        request = decode(message, values.SubmitFeedbackRequest)
+        request = replace(request, given_unix_s=CallerClock(context).given(request.given_unix_s))
+        self._engine.recording.submit_feedback(request)
+        return None, pb.SubmitFeedbackResponse()
+
+    def GetProfile(self, message: pb.GetProfileRequest, context: Context) -> Reply:
+        result = self._engine.managing.get_profile(decode(message, values.UserRequest))
+        return result, encode(result, pb.GetProfileResponse)
+
+    def UpdateProfile(self, message: pb.UpdateProfileRequest, context: Context) -> Reply:
+        request = decode(message, values.UpdateProfileRequest)
+        request = replace(request, given_unix_s=CallerClock(context).given(request.given_unix_s))
+        self._engine.managing.update_profile(request)
+        return None, pb.UpdateProfileResponse()
+
+    def DeleteUser(self, message: pb.DeleteUserRequest, context: Context) -> Reply:
+        self._engine.managing.delete_user(decode(message, values.UserRequest))
+        return None, pb.DeleteUserResponse()
+
+    def GetMode(self, message: pb.GetModeRequest, context: Context) -> Reply:
+        result = self._engine.managing.get_mode()
+        return result, encode(result, pb.GetModeResponse)
+
+    def SetMode(self, message: pb.SetModeRequest, context: Context) -> Reply:
+        self._engine.managing.set_mode(decode(message, values.ModeSetting))
+        return None, pb.SetModeResponse()
+
+    def ListBackends(self, message: pb.ListBackendsRequest, context: Context) -> Reply:
+        result = self._engine.reporting.list_backends(decode(message, values.ListBackendsRequest))
+        return result, encode(result, pb.ListBackendsResponse)
+
+    def GetExperiment(self, message: pb.GetExperimentRequest, context: Context) -> Reply:
+        result = self._engine.reporting.get_experiment()
+        return result, encode(result, pb.GetExperimentResponse)

@@ -18,6 +18,7 @@ BACKEND_METHODS = frozenset(
         "BatchPredict",
         "RecommendPacing",
         "RecordAnswer",
+        "RecordAnswers",
         "SubmitFeedback",
         "UpdateProfile",
         "GetModel",

@@ -35,11 +35,33 @@ class Node:
         self.address = address
         where = {"path": address.host} if address.port is None else address._asdict()
         self.quick, self.patient = (_client({**options, **where}, timeout_s) for timeout_s in timeouts_s)
+        self._idle: list[Any] = []
+
+    def look_up(self, command: tuple[Any, ...]) -> Any:
+        """Runs a command that only reads, within the lookup timeout. redis-py's pool would double its cost."""
+        pool: Any = self.quick.connection_pool
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = pool.connection_class(**pool.connection_kwargs)
+        try:
+            try:
+                connection.send_command(*command)
+                return self.quick.parse_response(connection, command[0])
+            except redis.ConnectionError:
+                # Redis may have closed it while it was idle. It has been reset, and now connects afresh.
+                connection.send_command(*command)
+                return self.quick.parse_response(connection, command[0])
+        finally:
+            self._idle.append(connection)
 
     def close(self) -> None:
         """Commands under way finish, and their connections go with the node."""
         for client in (self.quick, self.patient):
             client.connection_pool.disconnect(inuse_connections=False)
+        idle, self._idle = self._idle, []
+        while idle:
+            idle.pop().disconnect()
 
 
 def _client(options: Mapping[str, Any], timeout_s: float) -> redis.Redis:

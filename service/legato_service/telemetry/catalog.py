@@ -20,9 +20,12 @@ CALL_DURATION = Metric(
     "rpc.server.call.duration",
     "histogram",
     "The time in a call's handler.",
-    ("rpc.system.name", "rpc.method", "rpc.response.status_code"),
+    ("rpc.system.name", "rpc.method", "rpc.response.status_code", "error.type"),
     "s",
     _SECONDS,
+)
+CALLS = Metric(
+    "legato.calls", "counter", "Calls that gRPC received, and those it did not refuse.", ("legato.stage",), "{call}"
 )
 PREDICTED_SCORE = Metric(
     "legato.predicted.score", "histogram", "Predicted overall scores.", ("legato.score",), "{point}", _POINTS

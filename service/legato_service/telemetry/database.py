@@ -32,8 +32,9 @@ def _timed(name: str, operation: Callable[..., Any], telemetry: Telemetry) -> Ca
         with scope or nullcontext(trace.INVALID_SPAN) as span:
             try:
                 return operation(*args, **kwargs)
-            except Exception:
+            except Exception as error:
                 record = failed
+                span.set_attribute("error.type", type(error).__name__)
                 span.set_status(trace.StatusCode.ERROR)
                 raise
             finally:

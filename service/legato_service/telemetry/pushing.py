@@ -9,7 +9,7 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
 from legato_service.telemetry.catalog import Metric
 from legato_service.telemetry.environment import make_exporter, resource
-from legato_service.telemetry.tally import Point, Totals
+from legato_service.telemetry.tally import Point, Totals, attributes
 
 _CUMULATIVE = export.AggregationTemporality.CUMULATIVE
 # OTLP lets a histogram leave its extremes out, though the SDK's types do not say so.
@@ -35,7 +35,7 @@ class _Sums(export.MetricProducer):
 
     def _data(self, metric: Metric, points: Mapping[tuple[str, ...], Point]) -> export.DataT:
         period = self._started_ns, time.time_ns()
-        labelled = [(dict(zip(metric.labels, labels, strict=True)), point) for labels, point in points.items()]
+        labelled = [(attributes(metric, labels), point) for labels, point in points.items()]
         if metric.kind == "histogram":
             histograms = [
                 export.HistogramDataPoint(

@@ -75,10 +75,21 @@ def _answers(tally: Tally, method: str) -> Count:
     return count
 
 
+def _answer_batches(tally: Tally, method: str) -> Count:
+    count_one = _answers(tally, method)
+
+    def count(results: list[AnswerScores]) -> None:
+        for result in results:
+            count_one(result)
+
+    return count
+
+
 _PLAN_KINDS = ("paced", "passthrough", "exempt")
 _COUNTERS = {
     "Predict": _predictions,
     "BatchPredict": _batches,
     "RecommendPacing": _recommendations,
     "RecordAnswer": _answers,
+    "RecordAnswers": _answer_batches,
 }

@@ -34,8 +34,10 @@ def worker_telemetry() -> Iterator[Telemetry]:
     provider = TracerProvider(sampling.ALWAYS_ON, resource(), shutdown_on_exit=False)
     for name in exporters:
         provider.add_span_processor(export.BatchSpanProcessor(make_exporter("traces", name)))
+    # A provider that is given no sampler makes the one that OTEL_TRACES_SAMPLER names.
+    sampler = TracerProvider(shutdown_on_exit=False).sampler
     try:
-        yield Telemetry(tally, Traces(provider.get_tracer("legato.service")))
+        yield Telemetry(tally, Traces(provider.get_tracer("legato.service"), sampler))
     finally:
         _flush(provider.shutdown)
 

@@ -17,6 +17,11 @@ Series = tuple[Metric, tuple[str, ...]]
 Record = Callable[[float], None]
 
 
+def attributes(metric: Metric, values: tuple[str, ...]) -> dict[str, str]:
+    """A series' labels by name. An empty value means that the label does not apply."""
+    return {name: value for name, value in zip(metric.labels, values, strict=True) if value}
+
+
 class Point(NamedTuple):
     """A counter's or gauge's value; or a histogram's sum, with the count in each bucket and above the last."""
 

@@ -140,5 +140,4 @@ class Session:
             finally:
                 promise.set_result(result)
 
-        self._connection.flush_later(promise)
-        self._connection.submit_in_turn(call, trace).add_done_callback(on_scores)
+        self._connection.record(call, trace).add_done_callback(on_scores)

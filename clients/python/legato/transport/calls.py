@@ -3,7 +3,6 @@
 The protos document each parameter. `timeout_s` replaces the client's timeout for one call.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -190,7 +189,7 @@ def update_profile(
     user_id: str, profile: Profile = Profile(), *, clear: Sequence[str] = (), timeout_s: float | None = None
 ) -> Call[None]:
     """Sets the fields that `profile` gives, unsets those named in `clear`, and keeps the rest."""
-    request = values.UpdateProfileRequest(user_id=user_id, profile=profile, clear=clear, given_unix_s=time.time())
+    request = values.UpdateProfileRequest(user_id=user_id, profile=profile, clear=clear)
     return Call("UpdateProfile", request, _nothing, timeout_s)
 
 
@@ -209,8 +208,6 @@ def submit_feedback(
     timeout_s: float | None = None,
 ) -> Call[None]:
     """Adds the user's verdict to an answer, before or after its record."""
-    # Stamped here, so that a slow retry cannot undo a newer verdict.
-    given_unix_s = time.time() if given_unix_s is None else given_unix_s
     request = values.SubmitFeedbackRequest(
         user_id=user_id, answer_id=answer_id, feedback=feedback, withdraw=withdraw, given_unix_s=given_unix_s
     )

@@ -9,16 +9,18 @@ from legato import errors
 from legato.values import Value, ranges
 
 SERVICE = "legato.v1.QoeService"
+# The caller's clock and timeout as a call begins, from which the service tells how far that clock is off.
+CLOCK_HEADER, TIMEOUT_HEADER = "legato-clock-unix-s", "legato-timeout-s"
 
 # Every call is safe to repeat. Five attempts is gRPC's most; they span about 0.3 s.
 _RETRIES = {"maxAttempts": 5, "initialBackoff": "0.02s", "maxBackoff": "0.2s", "backoffMultiplier": 2}
-# A server that is stopping cancels the calls that it has not accepted yet.
+# A server that is stopping or overloaded cancels the calls that it has not accepted yet.
 _LOST = ["UNAVAILABLE", "CANCELLED"]
 _SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],
     "methodConfig": [
         {"name": [{"service": SERVICE}], "retryPolicy": {**_RETRIES, "retryableStatusCodes": _LOST}},
-        # A late plan is useless, but a record or a verdict that was shed would be lost. The server says when to return.
+        # A late plan is useless, but a refused record or verdict would be lost. The server says when to return.
         {
             "name": [{"service": SERVICE, "method": method} for method in ("RecordAnswer", "SubmitFeedback")],
             "retryPolicy": {**_RETRIES, "retryableStatusCodes": [*_LOST, "RESOURCE_EXHAUSTED"]},
@@ -32,6 +34,8 @@ _OPTIONS = {
     "grpc.service_config_disable_resolution": 1,
     "grpc.max_send_message_length": ranges.MAX_MESSAGE_BYTES,
     "grpc.max_receive_message_length": ranges.MAX_MESSAGE_BYTES,
+    # A request that does not fit in this buffer is never retried. The extra is for its headers.
+    "grpc.per_rpc_retry_buffer_size": ranges.MAX_MESSAGE_BYTES + 2**16,
     # gRPC's own waits (up to 120 s to reconnect, 30 s to look a name up again) outlast a whole rollout.
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
@@ -39,6 +43,8 @@ _OPTIONS = {
     # Finds a replica that vanished without closing its connections. The service must allow pings this often.
     "grpc.keepalive_time_ms": 30_000,
     "grpc.keepalive_timeout_ms": 5000,
+    # gRPC applies this one to keepalive pings as well, and its default is a minute.
+    "grpc.http2.ping_timeout_ms": 5000,
     "grpc.keepalive_permit_without_calls": 1,
     "grpc.http2.max_pings_without_data": 0,
     # Otherwise a new client inherits the connections, and the back-off, of another with the same target.
@@ -49,12 +55,15 @@ _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgumentError,
     grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
     grpc.StatusCode.UNAVAILABLE: errors.UnavailableError,
-    grpc.StatusCode.CANCELLED: errors.UnavailableError,
     grpc.StatusCode.DEADLINE_EXCEEDED: errors.DeadlineExceededError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.ResourceExhaustedError,
     grpc.StatusCode.UNAUTHENTICATED: errors.UnauthenticatedError,
     grpc.StatusCode.PERMISSION_DENIED: errors.PermissionDeniedError,
 }
+
+
+class RefusedError(errors.ResourceExhaustedError, errors.UnavailableError):
+    """The call did not run. gRPC gives the same status whether the server is overloaded or stopping."""
 
 
 class Tls(Value, frozen=True, kw_only=True):
@@ -91,6 +100,8 @@ def open_channel(target: str, tls: Tls | None) -> grpc.Channel:
 
 
 def error_of(failure: grpc.RpcError, target: str) -> errors.LegatoError:
+    if failure.code() == grpc.StatusCode.CANCELLED:
+        return RefusedError(f"{target}: the service is overloaded or stopping; try again later")
     kind = _ERRORS.get(failure.code())
     if kind is None:
         return errors.LegatoError(f"{target}: {failure.code().name}: {failure.details()}")

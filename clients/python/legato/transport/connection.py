@@ -5,12 +5,11 @@ on its way outlives the loop that sent it.
 """
 
 import atexit
-import contextvars
 import os
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent import futures
 from functools import partial
 from typing import Any, TypeVar
@@ -22,15 +21,19 @@ from opentelemetry.context import Context
 from legato.errors import InvalidArgumentError, LegatoError
 from legato.transport import wire
 from legato.transport.calls import Call
-from legato.transport.channel import Tls, error_of, open_channel
+from legato.transport.channel import CLOCK_HEADER, TIMEOUT_HEADER, RefusedError, Tls, error_of, open_channel
 from legato.transport.exemptions import Exemptions
-from legato.transport.turns import Turns
-from legato.v1 import qoe_service_pb2
+from legato.transport.records import Record, RecordQueue
+from legato.transport.throttle import Throttle
+from legato.v1 import qoe_service_pb2 as pb
 from legato.v1.qoe_service_pb2_grpc import QoeServiceStub
-from legato.values import ranges
+from legato.values import AnswerScores, ranges
 
 R = TypeVar("R")
 Token = str | Callable[[], str] | None
+
+# The calls that are left unsent in an overload. Every other would lose something, or is rare.
+_THROTTLED = frozenset({"Predict", "BatchPredict", "RecommendPacing"})
 
 
 class Connection:
@@ -40,36 +43,36 @@ class Connection:
             raise InvalidArgumentError("target: must be HOST:PORT or dns:///HOST:PORT, with no http:// or https://")
         self.exemptions = Exemptions()
         self._target, self._timeout_s, self._token, self._tls = target, timeout_s, token, tls
-        self._closed = False
+        self._closed, self._throttle = False, Throttle()
         self._start_afresh()
         _connections.add(self)
 
     def call(self, call: Call[R]) -> R:
-        rpc, message = self._prepare(call)
-        metadata = self._metadata()
-        return self._finish(call, lambda: rpc(message, timeout=call.timeout_s or self._timeout_s, metadata=metadata))
+        message, timeout_s = self._encode(call), call.timeout_s or self._timeout_s
+        rpc, metadata = self._rpc(call.method), self._metadata(timeout_s)
+        try:
+            return self._read(call, rpc(message, timeout=timeout_s, metadata=metadata))
+        except grpc.RpcError as failure:
+            raise self._error_of(failure) from None
 
     def submit(self, call: Call[R], trace: Context | None = None) -> futures.Future[R]:
         """Starts a call and returns at once. Any failure is the future's, whose callbacks run in gRPC's thread."""
-        future: futures.Future[R] = running_future()
-        self._start(call, trace, future, time.monotonic())
-        return future
+        timeout_s = call.timeout_s or self._timeout_s
+        return self._start(call.method, partial(self._encode, call), partial(self._read, call), timeout_s, trace)
 
-    def submit_in_turn(self, call: Call[R], trace: Context) -> futures.Future[R]:
-        """`submit`, for calls that may come in thousands. The timeout runs from now."""
-        future: futures.Future[R] = running_future()
-        # The function that gives the token may read the caller's context variables.
-        start = partial(contextvars.copy_context().run, self._start, call, trace, future, time.monotonic())
-        self._turns.add(future, start)
-        return future
-
-    def flush_later(self, future: futures.Future[Any]) -> None:
-        """Makes `close`, and the interpreter's exit, wait for this future."""
-        self._unflushed.add(future)
-        future.add_done_callback(self._unflushed.discard)
+    def record(self, call: Call[AnswerScores], trace: Context) -> futures.Future[AnswerScores]:
+        """Queues a RecordAnswer. If the service is away the future fails, but the record is still sent later."""
+        scores: futures.Future[AnswerScores] = running_future()
+        try:
+            data = self._encode(call).SerializeToString()
+        except Exception as error:
+            scores.set_exception(error)
+        else:
+            self._records.add(Record(data, call.timeout_s or self._timeout_s, trace, scores))
+        return scores
 
     def flush(self) -> None:
-        futures.wait(self._unflushed.copy(), self._timeout_s)
+        self._records.close()
 
     def close(self) -> None:
         self.flush()
@@ -81,24 +84,41 @@ class Connection:
     def _start_afresh(self) -> None:
         self._lock = threading.RLock()
         self._channel: grpc.Channel | None = None
-        self._unflushed: set[futures.Future[Any]] = set()
-        self._turns = Turns()
+        self._records = RecordQueue(self._send_records, self._timeout_s)
 
-    def _start(self, call: Call[R], trace: Context | None, future: futures.Future[R], asked_s: float) -> None:
+    def _send_records(self, records: Sequence[Record]) -> futures.Future[Sequence[AnswerScores]]:
+        first, timeout_s = records[0], max(record.timeout_s for record in records)
+        requests = [pb.RecordAnswerRequest.FromString(record.data) for record in records]
+        start = partial(first.variables.run, self._start)
+        if len(records) == 1:
+            return start("RecordAnswer", lambda: requests[0], lambda reply: [_scores(reply)], timeout_s, first.trace)
+        batch = pb.RecordAnswersRequest(records=requests)
+        return start("RecordAnswers", lambda: batch, lambda reply: [*map(_scores, reply.scores)], timeout_s, Context())
+
+    def _start(
+        self, method: str, message: Callable[[], Any], read: Callable[[Any], R], timeout_s: float, trace: Context | None
+    ) -> futures.Future[R]:
+        future: futures.Future[R] = running_future()
+
         def settle(sent: grpc.Future) -> None:  # type: ignore[type-arg]
             try:
-                future.set_result(self._finish(call, sent.result))
+                future.set_result(read(sent.result()))
             except Exception as error:
-                future.set_exception(error)
+                future.set_exception(self._error_of(error) if isinstance(error, grpc.RpcError) else error)
 
         try:
-            rpc, message = self._prepare(call)
-            left_s = asked_s + (call.timeout_s or self._timeout_s) - time.monotonic()
-            rpc.future(message, timeout=left_s, metadata=self._metadata(trace)).add_done_callback(settle)
+            request, rpc = message(), self._rpc(method)
+            rpc.future(request, timeout=timeout_s, metadata=self._metadata(timeout_s, trace)).add_done_callback(settle)
         except Exception as error:
             future.set_exception(error)
+        return future
 
-    def _prepare(self, call: Call[Any]) -> tuple[Any, Any]:
+    def _encode(self, call: Call[Any]) -> Any:
+        if call.method in _THROTTLED and not self._throttle.allows():
+            raise RefusedError(f"{self._target}: the service is overloaded, so this call was not sent; try again later")
+        return wire.encode(call.request, getattr(pb, f"{call.method}Request"))
+
+    def _rpc(self, method: str) -> Any:
         # Opened at first use, so that a client made before a server forks its workers is safe in each of them.
         with self._lock:
             if self._closed:
@@ -106,10 +126,9 @@ class Connection:
             if self._channel is None:
                 self._channel = open_channel(self._target, self._tls)
                 self._stub = QoeServiceStub(self._channel)
-        message = wire.encode(call.request, getattr(qoe_service_pb2, f"{call.method}Request"))
-        return getattr(self._stub, call.method), message
+        return getattr(self._stub, method)
 
-    def _metadata(self, trace: Context | None = None) -> list[tuple[str, str]]:
+    def _metadata(self, timeout_s: float, trace: Context | None = None) -> list[tuple[str, str]]:
         headers: dict[str, str] = {}
         propagate.inject(headers, trace)
         token = self._token() if callable(self._token) else self._token
@@ -119,15 +138,23 @@ class Connection:
             if not (token.isascii() and token.isprintable()):
                 raise InvalidArgumentError("token: must be printable ASCII on one line")
             headers["authorization"] = f"Bearer {token}"
+        headers[CLOCK_HEADER], headers[TIMEOUT_HEADER] = f"{time.time():.6f}", f"{timeout_s:.3f}"
         return [(name.lower(), value) for name, value in headers.items()]
 
-    def _finish(self, call: Call[R], response: Callable[[], object]) -> R:
-        try:
-            result = call.read(response())
-        except grpc.RpcError as failure:
-            raise error_of(failure, self._target) from None
+    def _read(self, call: Call[R], response: object) -> R:
+        result = call.read(response)
         self.exemptions.learn(call, result)
         return result
+
+    def _error_of(self, failure: grpc.RpcError) -> LegatoError:
+        error = error_of(failure, self._target)
+        if isinstance(error, RefusedError):
+            self._throttle.note_refusal()
+        return error
+
+
+def _scores(response: pb.RecordAnswerResponse) -> AnswerScores:
+    return wire.decode_response(response, AnswerScores)
 
 
 def running_future() -> futures.Future[Any]:

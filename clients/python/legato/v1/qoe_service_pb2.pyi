@@ -681,6 +681,46 @@ class RecordAnswerResponse(google.protobuf.message.Message):
 global___RecordAnswerResponse = RecordAnswerResponse
 
 @typing.final
+class RecordAnswersRequest(google.protobuf.message.Message):
+    """Finished answers."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: builtins.int
+    @property
+    def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RecordAnswerRequest]:
+        """Up to 256. If any is invalid, none is stored."""
+
+    def __init__(
+        self,
+        *,
+        records: collections.abc.Iterable[global___RecordAnswerRequest] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["records", b"records"]) -> None: ...
+
+global___RecordAnswersRequest = RecordAnswersRequest
+
+@typing.final
+class RecordAnswersResponse(google.protobuf.message.Message):
+    """The predicted scores of recorded answers."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SCORES_FIELD_NUMBER: builtins.int
+    @property
+    def scores(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RecordAnswerResponse]:
+        """In the order of the request's records."""
+
+    def __init__(
+        self,
+        *,
+        scores: collections.abc.Iterable[global___RecordAnswerResponse] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["scores", b"scores"]) -> None: ...
+
+global___RecordAnswersResponse = RecordAnswersResponse
+
+@typing.final
 class SubmitFeedbackRequest(google.protobuf.message.Message):
     """Feedback on one answer."""
 

@@ -30,7 +30,12 @@ class QoeServiceStub(object):
 
     A value outside its range fails with INVALID_ARGUMENT, naming the field; a message over 16 MiB fails with
     RESOURCE_EXHAUSTED. While the store is down, Predict, BatchPredict and RecommendPacing answer from defaults and say
-    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry.
+    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry. An overloaded server
+    refuses calls with CANCELLED or RESOURCE_EXHAUSTED, without running them.
+
+    Fields named *_unix_s are by the caller's clock. To have them moved to the server's, send the headers
+    legato-clock-unix-s (that clock's reading as the call begins) and legato-timeout-s (the call's timeout), unchanged in
+    retries. With or without them, a time that the server can tell is too late counts as the latest possible.
     """
 
     def __init__(self, channel):
@@ -74,6 +79,11 @@ class QoeServiceStub(object):
                 request_serializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswerRequest.SerializeToString,
                 response_deserializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswerResponse.FromString,
                 _registered_method=True)
+        self.RecordAnswers = channel.unary_unary(
+                '/legato.v1.QoeService/RecordAnswers',
+                request_serializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswersRequest.SerializeToString,
+                response_deserializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswersResponse.FromString,
+                _registered_method=True)
         self.SubmitFeedback = channel.unary_unary(
                 '/legato.v1.QoeService/SubmitFeedback',
                 request_serializer=legato_dot_v1_dot_qoe__service__pb2.SubmitFeedbackRequest.SerializeToString,
@@ -111,7 +121,12 @@ class QoeServiceServicer(object):
 
     A value outside its range fails with INVALID_ARGUMENT, naming the field; a message over 16 MiB fails with
     RESOURCE_EXHAUSTED. While the store is down, Predict, BatchPredict and RecommendPacing answer from defaults and say
-    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry.
+    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry. An overloaded server
+    refuses calls with CANCELLED or RESOURCE_EXHAUSTED, without running them.
+
+    Fields named *_unix_s are by the caller's clock. To have them moved to the server's, send the headers
+    legato-clock-unix-s (that clock's reading as the call begins) and legato-timeout-s (the call's timeout), unchanged in
+    retries. With or without them, a time that the server can tell is too late counts as the latest possible.
     """
 
     def Predict(self, request, context):
@@ -158,6 +173,13 @@ class QoeServiceServicer(object):
 
     def RecordAnswer(self, request, context):
         """Stores how an answer arrived and was shown, and feeds its backend's latency state.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecordAnswers(self, request, context):
+        """RecordAnswer for up to 256 answers. If it fails, some may have been stored, and sending them again is safe.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -243,6 +265,11 @@ def add_QoeServiceServicer_to_server(servicer, server):
                     request_deserializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswerRequest.FromString,
                     response_serializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswerResponse.SerializeToString,
             ),
+            'RecordAnswers': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordAnswers,
+                    request_deserializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswersRequest.FromString,
+                    response_serializer=legato_dot_v1_dot_qoe__service__pb2.RecordAnswersResponse.SerializeToString,
+            ),
             'SubmitFeedback': grpc.unary_unary_rpc_method_handler(
                     servicer.SubmitFeedback,
                     request_deserializer=legato_dot_v1_dot_qoe__service__pb2.SubmitFeedbackRequest.FromString,
@@ -286,7 +313,12 @@ class QoeService(object):
 
     A value outside its range fails with INVALID_ARGUMENT, naming the field; a message over 16 MiB fails with
     RESOURCE_EXHAUSTED. While the store is down, Predict, BatchPredict and RecommendPacing answer from defaults and say
-    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry.
+    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry. An overloaded server
+    refuses calls with CANCELLED or RESOURCE_EXHAUSTED, without running them.
+
+    Fields named *_unix_s are by the caller's clock. To have them moved to the server's, send the headers
+    legato-clock-unix-s (that clock's reading as the call begins) and legato-timeout-s (the call's timeout), unchanged in
+    retries. With or without them, a time that the server can tell is too late counts as the latest possible.
     """
 
     @staticmethod
@@ -468,6 +500,33 @@ class QoeService(object):
             '/legato.v1.QoeService/RecordAnswer',
             legato_dot_v1_dot_qoe__service__pb2.RecordAnswerRequest.SerializeToString,
             legato_dot_v1_dot_qoe__service__pb2.RecordAnswerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/legato.v1.QoeService/RecordAnswers',
+            legato_dot_v1_dot_qoe__service__pb2.RecordAnswersRequest.SerializeToString,
+            legato_dot_v1_dot_qoe__service__pb2.RecordAnswersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -22,7 +22,12 @@ class QoeServiceStub:
 
     A value outside its range fails with INVALID_ARGUMENT, naming the field; a message over 16 MiB fails with
     RESOURCE_EXHAUSTED. While the store is down, Predict, BatchPredict and RecommendPacing answer from defaults and say
-    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry.
+    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry. An overloaded server
+    refuses calls with CANCELLED or RESOURCE_EXHAUSTED, without running them.
+
+    Fields named *_unix_s are by the caller's clock. To have them moved to the server's, send the headers
+    legato-clock-unix-s (that clock's reading as the call begins) and legato-timeout-s (the call's timeout), unchanged in
+    retries. With or without them, a time that the server can tell is too late counts as the latest possible.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -68,6 +73,12 @@ class QoeServiceStub:
     ]
     """Stores how an answer arrived and was shown, and feeds its backend's latency state."""
 
+    RecordAnswers: grpc.UnaryUnaryMultiCallable[
+        legato.v1.qoe_service_pb2.RecordAnswersRequest,
+        legato.v1.qoe_service_pb2.RecordAnswersResponse,
+    ]
+    """RecordAnswer for up to 256 answers. If it fails, some may have been stored, and sending them again is safe."""
+
     SubmitFeedback: grpc.UnaryUnaryMultiCallable[
         legato.v1.qoe_service_pb2.SubmitFeedbackRequest,
         legato.v1.qoe_service_pb2.SubmitFeedbackResponse,
@@ -109,7 +120,12 @@ class QoeServiceAsyncStub:
 
     A value outside its range fails with INVALID_ARGUMENT, naming the field; a message over 16 MiB fails with
     RESOURCE_EXHAUSTED. While the store is down, Predict, BatchPredict and RecommendPacing answer from defaults and say
-    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry.
+    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry. An overloaded server
+    refuses calls with CANCELLED or RESOURCE_EXHAUSTED, without running them.
+
+    Fields named *_unix_s are by the caller's clock. To have them moved to the server's, send the headers
+    legato-clock-unix-s (that clock's reading as the call begins) and legato-timeout-s (the call's timeout), unchanged in
+    retries. With or without them, a time that the server can tell is too late counts as the latest possible.
     """
 
     Predict: grpc.aio.UnaryUnaryMultiCallable[
@@ -154,6 +170,12 @@ class QoeServiceAsyncStub:
     ]
     """Stores how an answer arrived and was shown, and feeds its backend's latency state."""
 
+    RecordAnswers: grpc.aio.UnaryUnaryMultiCallable[
+        legato.v1.qoe_service_pb2.RecordAnswersRequest,
+        legato.v1.qoe_service_pb2.RecordAnswersResponse,
+    ]
+    """RecordAnswer for up to 256 answers. If it fails, some may have been stored, and sending them again is safe."""
+
     SubmitFeedback: grpc.aio.UnaryUnaryMultiCallable[
         legato.v1.qoe_service_pb2.SubmitFeedbackRequest,
         legato.v1.qoe_service_pb2.SubmitFeedbackResponse,
@@ -195,7 +217,12 @@ class QoeServiceServicer(metaclass=abc.ABCMeta):
 
     A value outside its range fails with INVALID_ARGUMENT, naming the field; a message over 16 MiB fails with
     RESOURCE_EXHAUSTED. While the store is down, Predict, BatchPredict and RecommendPacing answer from defaults and say
-    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry.
+    so, and the calls that need it fail with UNAVAILABLE. Every call is safe to retry. An overloaded server
+    refuses calls with CANCELLED or RESOURCE_EXHAUSTED, without running them.
+
+    Fields named *_unix_s are by the caller's clock. To have them moved to the server's, send the headers
+    legato-clock-unix-s (that clock's reading as the call begins) and legato-timeout-s (the call's timeout), unchanged in
+    retries. With or without them, a time that the server can tell is too late counts as the latest possible.
     """
 
     @abc.abstractmethod
@@ -253,6 +280,14 @@ class QoeServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[legato.v1.qoe_service_pb2.RecordAnswerResponse, collections.abc.Awaitable[legato.v1.qoe_service_pb2.RecordAnswerResponse]]:
         """Stores how an answer arrived and was shown, and feeds its backend's latency state."""
+
+    @abc.abstractmethod
+    def RecordAnswers(
+        self,
+        request: legato.v1.qoe_service_pb2.RecordAnswersRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[legato.v1.qoe_service_pb2.RecordAnswersResponse, collections.abc.Awaitable[legato.v1.qoe_service_pb2.RecordAnswersResponse]]:
+        """RecordAnswer for up to 256 answers. If it fails, some may have been stored, and sending them again is safe."""
 
     @abc.abstractmethod
     def SubmitFeedback(
