@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from statsmodels.regression.linear_model import WLS
 
 from legato.values import Measure, Sample
+from legato_lab.clustered import t_test
 from legato_model.columns import Floats
 
 ALPHA = 0.05
@@ -30,17 +30,10 @@ def compare(paced: Sample, holdout: Sample) -> Comparison | None:
     arms = [_users(sample) for sample in (paced, holdout)]
     if not any(_varies(means) for means, _ in arms):
         return None
-    means, answers = np.hstack(arms)
-    is_paced = np.arange(len(means)) < len(arms[0][0])
-    # On users' means weighted by their answers, HC3 is the jackknife that leaves out one user at a time.
-    fit = WLS(means, np.column_stack([np.ones(len(means)), is_paced]), answers).fit(cov_type="HC3")
-    # Kish's effective number of users: a few heavy ones leave fewer degrees of freedom than their head count.
-    fit._results.df_resid_inference = max(min(n.sum() ** 2 / np.sum(n**2) for _, n in arms) - 1, 1)
-    test = fit.t_test([0, 1], use_t=True)
-    difference = mean_of(paced) - mean_of(holdout)
-    [(low, high)] = np.clip(test.conf_int(ALPHA), -1, 1) if paced.measure in SHARES else test.conf_int(ALPHA)
+    test, difference = t_test(*arms), mean_of(paced) - mean_of(holdout)
+    low, high = np.clip(test.interval, -1, 1) if paced.measure in SHARES else test.interval
     interval = min(float(low), difference), max(float(high), difference)
-    return Comparison(difference, test.sd.item(), interval, test.pvalue.item())
+    return Comparison(difference, test.standard_error, interval, test.p_value)
 
 
 def _users(sample: Sample) -> Floats:

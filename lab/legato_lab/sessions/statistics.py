@@ -7,8 +7,6 @@ from itertools import combinations
 
 from scipy.special import stdtr, stdtrit
 
-from legato_lab.holm import holm
-
 SIGNIFICANCE = 0.05
 # With fewer people than this, a standard error is itself too uncertain to test with. An assumption.
 FEWEST_USERS = 5
@@ -57,9 +55,11 @@ class Sample:
 def p_values(samples: Mapping[str, Sample]) -> dict[tuple[str, str], float]:
     """For each pair of systems that can be tested, both ways round, with Holm's correction for their number."""
     testable = [name for name, sample in samples.items() if len(sample.pulls) >= FEWEST_USERS]
-    pairs, corrected = list(combinations(testable, 2)), {}
-    for (a, b), p in zip(pairs, holm([_p_value(samples[a], samples[b]) for a, b in pairs]), strict=True):
-        corrected[a, b] = corrected[b, a] = p
+    raw = sorted((_p_value(samples[a], samples[b]), a, b) for a, b in combinations(testable, 2))
+    # statsmodels collects garbage at each correction, which makes a log with many measures several times slower.
+    corrected, largest = {}, 0.0
+    for rank, (p, a, b) in enumerate(raw):
+        corrected[a, b] = corrected[b, a] = largest = max(largest, min(p * (len(raw) - rank), 1.0))
     return corrected
 
 

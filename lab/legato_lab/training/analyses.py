@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from statsmodels.stats.multitest import multipletests
 
-from legato_lab.holm import holm
-from legato_lab.training import clustered
-from legato_lab.training.panel import DENSITY, FACTOR_NAMES, Panel
+from legato_lab.clustered import t_test
+from legato_lab.training.panel import DENSITY, FACTOR_NAMES, Panel, group_means
 from legato_lab.training.results import Component, LevelMean, TraitEffect
 from legato_model.columns import Column, Floats
 from legato_model.fitting.ratings import CHANNELS, LIKE, RESPONSIVENESS, Codes
@@ -33,8 +33,8 @@ def level_means(panel: Panel) -> Iterator[LevelMean]:
             for level, label in enumerate(labels):
                 if (chosen := (codes == level) & ratings.usable[:, channel]).any():
                     given = ratings.given[chosen, channel]
-                    estimate = clustered.mean(ratings.person[chosen], given)
-                    interval = estimate.interval if estimate else None
+                    people = _by_person(ratings.person[chosen], given, np.ones(len(given)))
+                    interval = t_test(people).interval if people.shape[1] > 1 else None
                     mean = float(given.mean())
                     yield LevelMean(FACTOR_NAMES[factor], label, CHANNELS[channel], len(given), mean, interval)
 
@@ -64,7 +64,8 @@ def components(panel: Panel) -> list[Component]:
 def trait_effects(panel: Panel, channels: Sequence[int]) -> list[TraitEffect]:
     """Compares the two sides of each trait in how far each factor moves their ratings. Smallest p first."""
     effects = sorted((e for channel in channels for e in _trait_effects(panel, channel)), key=lambda e: e.p_value)
-    for effect, corrected in zip(effects, holm([effect.p_value for effect in effects]), strict=True):
+    p_values = multipletests([effect.p_value for effect in effects], method="holm")[1].tolist() if effects else []
+    for effect, corrected in zip(effects, p_values, strict=True):
         effect.p_value, effect.found = corrected, corrected < FALSE_ALARMS
     return effects
 
@@ -83,32 +84,41 @@ def _trait_effects(panel: Panel, channel: int) -> Iterator[TraitEffect]:
             continue
         for column, (trait, *sides) in _TRAITS.items():
             masks = [ratings.rows[:, column] == side for side in (1, -1)]
-            slopes = [_slope(ratings.person[m], given[m], inputs[m] / span, index) for m in masks]
-            if slopes[0] and slopes[1]:
-                (first, first_people), (second, second_people) = slopes[0], slopes[1]
-                difference = first.minus(second)
+            first, second = (_slopes(ratings.person[m], given[m], inputs[m] / span, index) for m in masks)
+            if first is not None and second is not None:
+                difference = t_test(first, second)
                 yield TraitEffect(
                     trait=trait,
                     factor=FACTOR_NAMES[factor],
                     target=CHANNELS[channel],
                     sides=(sides[0], sides[1]),
-                    people=(first_people, second_people),
-                    change=(first.value, second.value),
+                    people=(first.shape[1], second.shape[1]),
+                    change=(_weighted_mean(first), _weighted_mean(second)),
                     difference_interval=difference.interval,
                     p_value=difference.p_value,
                 )
 
 
-def _slope(person: Codes, given: Floats, inputs: Floats, index: int) -> tuple[clustered.Estimate, int] | None:
-    """The slope on one input with the others held still, and the number of people who show it."""
-    people = len(np.unique(person[np.abs(inputs[:, index]) > 1e-9]))
-    if people < FEWEST_PER_SIDE:
+def _slopes(person: Codes, given: Floats, inputs: Floats, index: int) -> Floats | None:
+    """Each person's slope on one input with the others held still. None if too few people saw that input vary."""
+    if len(np.unique(person[np.abs(inputs[:, index]) > 1e-9])) < FEWEST_PER_SIDE:
         return None
     others, pair = np.delete(inputs, index, axis=1), np.column_stack([given, inputs[:, index]])
     given, alone = (pair - others @ np.linalg.lstsq(others, pair)[0]).T
-    estimate = clustered.ratio(person, alone * given, alone**2) if alone.std() > 1e-6 else None
-    return (estimate, people) if estimate else None
+    slopes = _by_person(person, alone * given, alone**2)
+    return slopes if alone.std() > 1e-6 and slopes.shape[1] > 1 else None
+
+
+def _by_person(person: Codes, weighted: Floats, weights: Floats) -> Floats:
+    """A row of each person's weighted mean, over a row of their weights. Those with no weight are left out."""
+    totals, weight = np.bincount(person, weighted), np.bincount(person, weights)
+    counted = weight > 1e-9 * weight.sum()
+    return np.array([totals[counted] / weight[counted], weight[counted]])
+
+
+def _weighted_mean(people: Floats) -> float:
+    return float(np.average(people[0], weights=people[1]))
 
 
 def _centred(group: Codes, columns: Floats) -> Floats:
-    return np.column_stack([column - clustered.group_means(group, column) for column in columns.T])
+    return np.column_stack([column - group_means(group, column) for column in columns.T])

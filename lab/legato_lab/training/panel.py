@@ -102,3 +102,9 @@ def _levels(values: Floats) -> Levels:
 
 def _short(value: float) -> str:
     return f"{value:.0f}" if value >= 10 else f"{round(value, 2):g}"
+
+
+def group_means(group: Codes, values: Floats) -> Floats:
+    """For each value, the mean of its group."""
+    means: Floats = np.bincount(group, values)[group] / np.bincount(group)[group]
+    return means

@@ -55,7 +55,7 @@ def level_means(canvas: Canvas, results: Results, *, likes: bool) -> str:
         for place, target in enumerate(targets):
             shown = [mean for mean in means if (mean.factor, mean.target) == (factor, target)]
             at = [labels.index(mean.level) + 0.07 * (place - (len(targets) - 1) / 2) for mean in shown]
-            reach = [mean.interval[1] - mean.mean if mean.interval else 0 for mean in shown]
+            reach = [max(mean.interval[1] - mean.mean, 0) if mean.interval else 0 for mean in shown]
             colour, values = _CHANNEL_COLOURS[target], [mean.mean for mean in shown]
             axes.errorbar(at, values, reach, fmt="o-", color=colour, ms=3.5, lw=1.2, label=target.capitalize())
         axes.set_xticks(range(len(labels)), [label.replace(" to ", " to\n") for label in labels])

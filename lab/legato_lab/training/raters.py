@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from legato_lab.training.clustered import group_means
-from legato_lab.training.panel import Panel
+from legato_lab.training.panel import Panel, group_means
 from legato_lab.training.results import Rejection
 from legato_model.columns import Floats
 from legato_model.fitting.ratings import LIKE, Codes

@@ -6,8 +6,7 @@ import numpy as np
 
 from legato_lab.training.agreement import agreement, rmse
 from legato_lab.training.baselines import BASELINES, baseline_inputs, predict_baseline
-from legato_lab.training.clustered import group_means
-from legato_lab.training.panel import FACTOR_NAMES, Panel
+from legato_lab.training.panel import FACTOR_NAMES, Panel, group_means
 from legato_lab.training.raters import FEWEST_FOR_MEAN, without_bias
 from legato_lab.training.results import Ablation, Agreement, UnseenLevels
 from legato_model.columns import Floats
