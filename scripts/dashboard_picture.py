@@ -22,17 +22,16 @@ from tests.support.dashboard import running_dashboard
 from tests.support.service import PATIENT
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "dashboard.png"
-USERS, ANSWERS_A_MINUTE = 600, 10
+USERS, ANSWERS_A_MINUTE = 600, 20
 # Each backend's state, given the minute of the hour.
 BACKENDS = {
     "self-hosted-70b": lambda minute: Latency(
-        first_token_s=0.9, tokens_per_s=24, stalls_per_minute=16 if minute > 22 else 2, stall_s=1.9
+        first_token_s=0.9, tokens_per_s=24, stalls_per_minute=22 if minute > 17 else 3, stall_s=1.9
     ),
     "batch-queue": lambda minute: Latency(first_token_s=2.5 + minute / 20, tokens_per_s=60),
-    "edge-8b": lambda minute: Latency(first_token_s=0.4, tokens_per_s=9),
+    "edge-8b": lambda minute: Latency(first_token_s=0.4, tokens_per_s=14),
     "behind-gateway": lambda minute: Latency(first_token_s=0.7, tokens_per_s=45, gap_s=0.7),
-    "hosted-large": lambda minute: Latency(first_token_s=1.1, tokens_per_s=70, stalls_per_minute=1, stall_s=1.2),
-    "hosted-small": lambda minute: Latency(first_token_s=0.2, tokens_per_s=140),
+    "hosted-api": lambda minute: Latency(first_token_s=0.2, tokens_per_s=140),
 }
 
 

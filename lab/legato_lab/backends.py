@@ -10,7 +10,8 @@ _NOTICEABLE = 0.05
 
 class Cost(NamedTuple):
     cause: str
-    points: float
+    raw: float
+    shown: float
 
 
 def display_name(backend: str) -> str:
@@ -18,24 +19,27 @@ def display_name(backend: str) -> str:
 
 
 def costs(figures: Figures) -> list[Cost]:
-    """The predicted points that each cause takes from the mean score as shown."""
-    lost = figures.points_lost
-    return [
-        Cost("waiting", lost.wait),
-        Cost("speed", lost.speed),
-        Cost("stalls", lost.stalls),
-        Cost("failures", figures.points_lost_to_failures),
-        Cost("accuracy", lost.accuracy),
-        Cost("filler", lost.density),
+    """The predicted points that each cause takes from the mean score. Content counts only where it was stated."""
+    raw, shown = figures.raw_points_lost, figures.points_lost
+    delivery = [
+        Cost("waiting", raw.wait, shown.wait),
+        Cost("speed", raw.speed, shown.speed),
+        Cost("stalls", raw.stalls, shown.stalls),
+        Cost("failures", figures.points_lost_to_failures, figures.points_lost_to_failures),
     ]
+    content = [Cost("accuracy", raw.accuracy, shown.accuracy), Cost("filler", raw.density, shown.density)]
+    return delivery + [cost for cost in content if cost.shown]
 
 
 def worst_cost(figures: Figures) -> str:
-    """One sentence on what costs the backend's users the most."""
-    if figures.shown is None:
+    """One sentence on what costs the backend's users the most.
+
+    It goes by the raw stream: pacing trades stalls for slower text, and the stalls are what the operator can fix.
+    """
+    if figures.raw is None or figures.shown is None:
         return "Its answers held no text to score."
-    cause, points = max(costs(figures), key=lambda cost: cost.points)
-    if points < _NOTICEABLE:
+    cause, points, _ = max(costs(figures), key=lambda cost: cost.raw)
+    if min(points, max(cost.shown for cost in costs(figures))) < _NOTICEABLE:
         return "Nothing measured costs its users much."
     subject, evidence = {
         "waiting": ("Waiting costs", _waiting(figures)),
@@ -45,7 +49,9 @@ def worst_cost(figures: Figures) -> str:
         "accuracy": ("Inaccurate content costs", ""),
         "filler": ("Filler costs", ""),
     }[cause]
-    return f"{subject} the most, {points:.2f} points{f': {evidence}' if evidence else ''}."
+    gain = figures.shown.mean - figures.raw.mean
+    won_back = f"; pacing wins back {gain:.2f}" if gain >= _NOTICEABLE else ""
+    return f"{subject} the most, {points:.2f} points{f': {evidence}' if evidence else ''}{won_back}."
 
 
 def _waiting(figures: Figures) -> str:

@@ -52,6 +52,8 @@ def test_the_figures_are_those_of_the_recorded_answers(connect_service, store_fi
     for cause in ("wait", "speed", "stalls"):
         expected = sum(getattr(each, cause) for each in lost) / 4
         assert getattr(figures.points_lost, cause) == pytest.approx(expected, abs=1e-4)
+    raw = [client.predict(timeline=answer["arrived"], explain=True).points_lost.stalls for answer in answers[:3]]
+    assert figures.raw_points_lost.stalls == pytest.approx(sum(raw) / 4, abs=1e-4)
     assert figures.points_lost.accuracy == 0
     others = sum(each.paced.overall for each in scores[:3]) / 3
     assert figures.shown.mean + figures.points_lost_to_failures == pytest.approx(others, abs=1e-4)
@@ -194,6 +196,7 @@ def test_the_command_prints_the_worst_first_and_says_what_costs_most(connect_ser
     }
     for name, timeline in timelines.items():
         client.record_answer(answer_id=f"of {name}", backend=name, arrived=timeline)
+    client.record_answer(answer_id="b", backend="paced", arrived=stream(stalls=5), shown=delayed(stream(13), 1))
     client.record_answer(answer_id="a", backend="down", outcome=Outcome.FAILED)
     client.list_backends()
     assert main(["backends", "--last", "15m", "--json", *target]) == 0
@@ -205,6 +208,8 @@ def test_the_command_prints_the_worst_first_and_says_what_costs_most(connect_ser
         "down: Failures cost the most, 4.00 points: 100% of answers fail.",
         "[red]queued\ufffd[2J: Waiting costs the most",
         "slow: Slow text costs the most",
+        "paced: Stalls cost the most",
+        "5.0 in an answer, of 2.0 s each; pacing wins back",
         "9.0 in an answer, of 2.0 s each.",
         "(unnamed): Nothing measured costs its users much.",
         "Scores are predicted",

@@ -40,7 +40,7 @@ def test_the_page_follows_the_service_from_empty_to_away(page, start_service):  
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
         server.stop()
-        expect(page.get_by_role("alert")).to_contain_text("The service is not giving figures")
+        expect(page.get_by_role("alert")).to_contain_text("The service is not answering")
         expect(page.get_by_role("alert")).to_contain_text("These figures are from")
         start_service(port=server.port)
         expect(page.get_by_role("alert")).to_be_hidden()

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         if tested := [lift for lift in lifts if lift.interval]:
             rows += [(f"On {display_name(backend)}",), *wording.rows(tested)]
     if rows:
-        print_table(wording.COLUMNS, rows, labels=2)
+        print_table(wording.COLUMNS, rows)
         print()
     print_lines(filter(None, [wording.warning(report), *wording.findings(report), *wording.notes(report)]))
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from msgspec import structs
 
 from legato import Client
-from legato.errors import LegatoError
+from legato.errors import DeadlineExceededError, LegatoError, UnavailableError
 from legato.values import Backend
 from legato_lab.backends import costs, display_name, worst_cost
 from legato_lab.lift import lift_of_experiment, wording
@@ -22,7 +22,7 @@ def dashboard_section(client: Client) -> Section:
         try:
             listed = client.list_backends(window_s=window_s, history=True)
         except LegatoError as error:
-            return json_response({"service_error": str(error)})
+            return json_response({"trouble": _trouble(error)})
         return json_response(structs.asdict(listed) | {"backends": list(map(_described, listed.backends))})
 
     @routes.get("/lift")
@@ -45,6 +45,14 @@ def dashboard_section(client: Client) -> Section:
 
     page = Page("/", Path(__file__).with_name("static") / "dashboard.html", "Backends")
     return Section(pages=[page], package=__package__, private_routes=routes)
+
+
+def _trouble(error: LegatoError) -> str:
+    if not isinstance(error, UnavailableError | DeadlineExceededError):
+        return f"The service refused to give its figures: {error}."
+    if str(error).startswith("store:"):
+        return f"The service cannot read its {error}. This page keeps trying."
+    return "The service is not answering. Check that it runs at the dashboard's --target. This page keeps trying."
 
 
 def _described(backend: Backend) -> dict[str, object]:

@@ -9,7 +9,7 @@ from legato_lab.lift.comparison import SHARES
 from legato_lab.lift.report import FEWEST_USERS, Lift, LiftReport
 from legato_lab.lift.sizing import POWER
 
-COLUMNS = ("Measure", "Result", "Paced", "Holdout", "Lift", "95% interval", "Users")
+COLUMNS = ("Measure", "Lift", "95% interval", "Paced", "Holdout", "Users", "Result")
 _NAMES = {
     Measure.OVERALL: "overall rating",
     Measure.CONTENT: "content rating",
@@ -27,12 +27,12 @@ def rows(lifts: Sequence[Lift]) -> list[tuple[str, ...]]:
     return [
         (
             _NAMES[lift.measure].capitalize(),
-            lift.verdict,
-            _number(lift, lift.paced.mean),
-            _number(lift, lift.holdout.mean),
-            _number(lift, lift.difference, "+"),
-            " to ".join(_number(lift, end, "+") for end in lift.interval or [None]),
+            _change(lift, lift.difference) if lift.difference is not None else "–",
+            _change(lift, *lift.interval) if lift.interval else "–",
+            _mean(lift, lift.paced.mean),
+            _mean(lift, lift.holdout.mean),
             f"{lift.paced.users:,} / {lift.holdout.users:,}",
+            lift.verdict,
         )
         for lift in lifts
     ]
@@ -55,7 +55,7 @@ def findings(report: LiftReport) -> list[str]:
     if not report.lifts:
         return ["Too little data: no answer is from a holdout experiment. Set LEGATO_HOLDOUT_SHARE to run one."]
     clear = [f"{lift.verdict}{_on(lift)}" for lift in report.lifts if lift.clear]
-    lines = [f"Clear: {'; '.join(clear)}."] if clear else ["Nothing is clear yet over all answers.", _wait(report)]
+    lines = [f"Clear: {'; '.join(clear)}."] if clear else ["Overall, nothing is clear yet.", _wait(report)]
     for backend, lifts in report.by_backend.items():
         if clear := [f"{lift.verdict}{_on(lift)}" for lift in lifts if lift.clear]:
             lines.append(f"On {display_name(backend)}: {'; '.join(clear)}.")
@@ -94,7 +94,7 @@ def _wait(report: LiftReport) -> str:
             return "The model predicts no gain on these streams, so more users are unlikely to show one."
         return "How many users it would take is unknown: there are too few ratings, thumbs, stops or regenerations."
     outlook, lift = min(outlooks, key=lambda pair: pair[0].more_users)
-    gain = f"the predicted change in {_NAMES[lift.measure]} ({_number(lift, outlook.predicted_difference, '+')})"
+    gain = f"the predicted change in {_NAMES[lift.measure]} ({_change(lift, outlook.predicted_difference)})"
     if not outlook.more_users:
         return f"There are enough users to show {gain}, so the real change is probably smaller."
     days = (
@@ -115,5 +115,12 @@ def _about(amount: float) -> str:
     return f"{math.ceil(amount / unit) * unit:,}"
 
 
-def _number(lift: Lift, value: float | None, sign: str = "") -> str:
-    return "–" if value is None else format(value, f"{sign}.1%" if lift.measure in SHARES else f"{sign},.2f")
+def _mean(lift: Lift, value: float | None) -> str:
+    return "–" if value is None else format(value, ".1%" if lift.measure in SHARES else ",.2f")
+
+
+def _change(lift: Lift, *ends: float) -> str:
+    """A difference or a range of them. Between shares it is in percentage points."""
+    if lift.measure in SHARES:
+        return " to ".join(f"{100 * end:+.1f}" for end in ends) + " pp"
+    return " to ".join(f"{end:+,.2f}" for end in ends)

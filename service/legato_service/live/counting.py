@@ -5,51 +5,78 @@ from collections.abc import Sequence
 import numpy as np
 
 from legato.values import Outcome, Verdict
+from legato_model.columns import Floats
 from legato_model.explain import points_lost
 from legato_model.model import Model
 from legato_service.answer import Answer
 from legato_service.live.measuring import stored_row
-from legato_service.rated import STUDY_MEASURE
-from legato_service.store.totals import POINTS_LOST, SCALE, SCALED, SCORE_BINS_PER_POINT, WIDTH, Sum, Sums
+from legato_service.measured import Measured
+from legato_service.rated import STUDY_MEASURE, RatedAnswer
+from legato_service.store.totals import (
+    POINTS_LOST,
+    RAW_POINTS_LOST,
+    SCALE,
+    SCALED,
+    SCORE_BINS_PER_POINT,
+    WIDTH,
+    Sum,
+    Sums,
+)
 
-_MEASURED = [Sum.FIRST_TOKEN_S, Sum.TIMED_TOKENS, Sum.FLOW_S, Sum.STALLS, Sum.STALLED_S, Sum.LAG_S]
-_COUNTED = [Sum.WITH_TEXT, Sum.FAILED, Sum.STOPPED, Sum.REGENERATED, Sum.LIKED, Sum.DISLIKED]
-_SCORES = {Sum.RAW_SCORE: Sum.RAW_BINS, Sum.SHOWN_SCORE: Sum.SHOWN_BINS}
+_BINS = {Sum.RAW_SCORE: Sum.RAW_BINS, Sum.SHOWN_SCORE: Sum.SHOWN_BINS}
 
 
 def sums_of(model: Model, answers: Sequence[Answer]) -> Sums:
     """A row for each answer. It is all zeros for one with no record, or from a study, whose timings are made up."""
-    counted, values, explained, rows, stated = [], [], [], [], []
-    for index, answer in enumerate(answers):
-        if (measured := answer.measured) is None or STUDY_MEASURE in answer.feedback.measures:
-            continue
-        rated = answer.joined()
-        failed, waited_s = rated.outcome == Outcome.FAILED, measured.first_token_s
-        counted.append(index)
-        values.append(
-            (
-                *(waited_s or 0.0, measured.timed_tokens, measured.flow_s),
-                *(measured.stalls, measured.stalled_s, measured.lag_s),
-                *(waited_s is not None, failed, rated.stopped, rated.regenerated),
-                *(rated.verdict == Verdict.LIKE, rated.verdict == Verdict.DISLIKE),
-                *((measured.raw.overall, measured.shown.overall) if measured.raw and measured.shown else (0.0, 0.0)),
-            )
-        )
-        if measured.raw and measured.shown and not failed:
-            explained.append(index)
-            rows.append(stored_row(rated, rated.features, measured.content, measured.sensitivity))
-            # The model assumes a typical accuracy and density where none is known, and that is no backend's fault.
-            stated.append((measured.content.accuracy is not None, measured.content.density is not None, 1, 1, 1))
-
+    counted = {
+        index: (answer.joined(), answer.measured)
+        for index, answer in enumerate(answers)
+        if answer.measured and STUDY_MEASURE not in answer.feedback.measures
+    }
     sums = np.zeros((len(answers), WIDTH))
     if counted:
-        sums[counted, Sum.ANSWERS] = 1
-        sums[np.ix_(counted, [*_MEASURED, *_COUNTED, *_SCORES])] = values
-    if explained:
-        sums[explained, POINTS_LOST] = points_lost(model, np.array(rows)) * stated
-    [scored] = sums[:, Sum.SHOWN_SCORE].nonzero()
-    sums[scored, Sum.SCORED] = 1
-    for score, bins in _SCORES.items():
+        values = [_values(*pair) for pair in counted.values()]
+        sums[np.ix_(list(counted), list(values[0]))] = [list(each.values()) for each in values]
+    [scored] = sums[:, Sum.SCORED].nonzero()
+    for score, bins in _BINS.items():
         sums[scored, bins + ((sums[scored, score] - 1) * SCORE_BINS_PER_POINT).astype(int)] = 1
+    if explained := scored[sums[scored, Sum.FAILED] == 0].tolist():
+        lost = _points_lost(model, [counted[index] for index in explained])
+        sums[explained, RAW_POINTS_LOST], sums[explained, POINTS_LOST] = lost
     sums[:, SCALED] *= SCALE
     return sums.round().astype(np.int64)
+
+
+def _values(rated: RatedAnswer, measured: Measured) -> dict[Sum, float]:
+    raw, shown = (measured.raw.overall, measured.shown.overall) if measured.raw and measured.shown else (0.0, 0.0)
+    return {
+        Sum.ANSWERS: 1,
+        Sum.SCORED: shown > 0,
+        Sum.WITH_TEXT: measured.first_token_s is not None,
+        Sum.FAILED: rated.outcome == Outcome.FAILED,
+        Sum.STOPPED: rated.stopped,
+        Sum.REGENERATED: rated.regenerated,
+        Sum.LIKED: rated.verdict == Verdict.LIKE,
+        Sum.DISLIKED: rated.verdict == Verdict.DISLIKE,
+        Sum.STALLS: measured.stalls,
+        Sum.RAW_SCORE: raw,
+        Sum.SHOWN_SCORE: shown,
+        Sum.FIRST_TOKEN_S: measured.first_token_s or 0.0,
+        Sum.TIMED_TOKENS: measured.timed_tokens,
+        Sum.FLOW_S: measured.flow_s,
+        Sum.STALLED_S: measured.stalled_s,
+        Sum.LAG_S: measured.lag_s,
+    }
+
+
+def _points_lost(model: Model, answers: Sequence[tuple[RatedAnswer, Measured]]) -> tuple[Floats, Floats]:
+    """Raw, and as shown."""
+    rows = [
+        stored_row(rated, features, measured.content, measured.sensitivity)
+        for rated, measured in answers
+        for features in (measured.raw_features or rated.features, rated.features)
+    ]
+    lost = points_lost(model, np.array(rows))
+    # The model assumes a typical accuracy and density where none is known, and that is no backend's fault.
+    stated = [(m.content.accuracy is not None, m.content.density is not None, 1, 1, 1) for _, m in answers]
+    return lost[0::2] * stated, lost[1::2] * stated

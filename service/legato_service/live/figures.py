@@ -10,7 +10,17 @@ from legato.values import Backend, BackendList, Figures, History, ListBackendsRe
 from legato.values.figures import DAY_S, RETENTION_S
 from legato.values.ranges import RATING, SHARE
 from legato_model.columns import Floats
-from legato_service.store.totals import POINTS_LOST, SCALE, SCALED, SCORE_BINS, SCORE_BINS_PER_POINT, Sum, Sums, Totals
+from legato_service.store.totals import (
+    POINTS_LOST,
+    RAW_POINTS_LOST,
+    SCALE,
+    SCALED,
+    SCORE_BINS,
+    SCORE_BINS_PER_POINT,
+    Sum,
+    Sums,
+    Totals,
+)
 
 _LOW_PERCENT = 10
 # By default, the shortest step that covers the window in this many.
@@ -87,6 +97,7 @@ def _figures(sums: Sums) -> Figures:
         raw=summary(Sum.RAW_SCORE, Sum.RAW_BINS),
         shown=summary(Sum.SHOWN_SCORE, Sum.SHOWN_BINS),
         points_lost=PointsLost(*(max(lost / scored, 0.0) for lost in total[POINTS_LOST])),
+        raw_points_lost=PointsLost(*(max(lost / scored, 0.0) for lost in total[RAW_POINTS_LOST])),
         points_lost_to_failures=share(Sum.FAILED, scored) * (RATING.clamp(others_mean) - RATING.low),
         first_token_s=per(Sum.FIRST_TOKEN_S, Sum.WITH_TEXT),
         tokens_per_s=per(Sum.TIMED_TOKENS, Sum.FLOW_S),

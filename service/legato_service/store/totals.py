@@ -47,6 +47,11 @@ class Sum(IntEnum):
     LOST_TO_WAIT = auto()
     LOST_TO_SPEED = auto()
     LOST_TO_STALLS = auto()
+    RAW_LOST_TO_ACCURACY = auto()
+    RAW_LOST_TO_DENSITY = auto()
+    RAW_LOST_TO_WAIT = auto()
+    RAW_LOST_TO_SPEED = auto()
+    RAW_LOST_TO_STALLS = auto()
     FIRST_TOKEN_S = auto()
     TIMED_TOKENS = auto()
     FLOW_S = auto()
@@ -59,6 +64,7 @@ WIDTH = max(Sum) + 1
 SCALED = slice(Sum.RAW_SCORE, Sum.SHADOW_GAIN + 1)
 # In the order of PointsLost.
 POINTS_LOST = slice(Sum.LOST_TO_ACCURACY, Sum.LOST_TO_STALLS + 1)
+RAW_POINTS_LOST = slice(Sum.RAW_LOST_TO_ACCURACY, Sum.RAW_LOST_TO_STALLS + 1)
 Sums = NDArray[np.int64]
 
 

@@ -56,6 +56,7 @@ class Figures(google.protobuf.message.Message):
     RAW_FIELD_NUMBER: builtins.int
     SHOWN_FIELD_NUMBER: builtins.int
     POINTS_LOST_FIELD_NUMBER: builtins.int
+    RAW_POINTS_LOST_FIELD_NUMBER: builtins.int
     POINTS_LOST_TO_FAILURES_FIELD_NUMBER: builtins.int
     FIRST_TOKEN_S_FIELD_NUMBER: builtins.int
     TOKENS_PER_S_FIELD_NUMBER: builtins.int
@@ -111,6 +112,12 @@ class Figures(google.protobuf.message.Message):
     def points_lost(self) -> legato.v1.answer_pb2.PointsLost:
         """The mean points lost as shown. Accuracy and density count only for answers that state them."""
 
+    @property
+    def raw_points_lost(self) -> legato.v1.answer_pb2.PointsLost:
+        """Likewise, had text been shown as it arrived. Pacing trades stalls for slower text, so this names the backend's own
+        faults.
+        """
+
     def __init__(
         self,
         *,
@@ -118,6 +125,7 @@ class Figures(google.protobuf.message.Message):
         raw: global___ScoreSummary | None = ...,
         shown: global___ScoreSummary | None = ...,
         points_lost: legato.v1.answer_pb2.PointsLost | None = ...,
+        raw_points_lost: legato.v1.answer_pb2.PointsLost | None = ...,
         points_lost_to_failures: builtins.float = ...,
         first_token_s: builtins.float | None = ...,
         tokens_per_s: builtins.float | None = ...,
@@ -132,8 +140,8 @@ class Figures(google.protobuf.message.Message):
         shadow_plans: builtins.int = ...,
         shadow_gain: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_liked_share", b"_liked_share", "_shadow_gain", b"_shadow_gain", "_stall_s", b"_stall_s", "_tokens_per_s", b"_tokens_per_s", "first_token_s", b"first_token_s", "liked_share", b"liked_share", "points_lost", b"points_lost", "raw", b"raw", "shadow_gain", b"shadow_gain", "shown", b"shown", "stall_s", b"stall_s", "tokens_per_s", b"tokens_per_s"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_liked_share", b"_liked_share", "_shadow_gain", b"_shadow_gain", "_stall_s", b"_stall_s", "_tokens_per_s", b"_tokens_per_s", "answers", b"answers", "failed_share", b"failed_share", "first_token_s", b"first_token_s", "liked_share", b"liked_share", "mean_lag_s", b"mean_lag_s", "points_lost", b"points_lost", "points_lost_to_failures", b"points_lost_to_failures", "raw", b"raw", "regenerated_share", b"regenerated_share", "shadow_gain", b"shadow_gain", "shadow_plans", b"shadow_plans", "shown", b"shown", "stall_s", b"stall_s", "stalls_per_answer", b"stalls_per_answer", "stopped_share", b"stopped_share", "thumbs", b"thumbs", "tokens_per_s", b"tokens_per_s"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_liked_share", b"_liked_share", "_shadow_gain", b"_shadow_gain", "_stall_s", b"_stall_s", "_tokens_per_s", b"_tokens_per_s", "first_token_s", b"first_token_s", "liked_share", b"liked_share", "points_lost", b"points_lost", "raw", b"raw", "raw_points_lost", b"raw_points_lost", "shadow_gain", b"shadow_gain", "shown", b"shown", "stall_s", b"stall_s", "tokens_per_s", b"tokens_per_s"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_liked_share", b"_liked_share", "_shadow_gain", b"_shadow_gain", "_stall_s", b"_stall_s", "_tokens_per_s", b"_tokens_per_s", "answers", b"answers", "failed_share", b"failed_share", "first_token_s", b"first_token_s", "liked_share", b"liked_share", "mean_lag_s", b"mean_lag_s", "points_lost", b"points_lost", "points_lost_to_failures", b"points_lost_to_failures", "raw", b"raw", "raw_points_lost", b"raw_points_lost", "regenerated_share", b"regenerated_share", "shadow_gain", b"shadow_gain", "shadow_plans", b"shadow_plans", "shown", b"shown", "stall_s", b"stall_s", "stalls_per_answer", b"stalls_per_answer", "stopped_share", b"stopped_share", "thumbs", b"thumbs", "tokens_per_s", b"tokens_per_s"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_first_token_s", b"_first_token_s"]) -> typing.Literal["first_token_s"] | None: ...
     @typing.overload

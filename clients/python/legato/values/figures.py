@@ -43,6 +43,7 @@ class Figures(Value, frozen=True, kw_only=True, omit_defaults=False):
     raw: ScoreSummary | None = None
     shown: ScoreSummary | None = None
     points_lost: PointsLost
+    raw_points_lost: PointsLost
     points_lost_to_failures: float
     first_token_s: float | None = None
     tokens_per_s: float | None = None

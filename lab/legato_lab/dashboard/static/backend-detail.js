@@ -16,12 +16,18 @@ function shadowGain({ shadow_gain: gain, shadow_plans: plans }) {
 
 function costBars(costs) {
   // Bars fill the track at one point, so that a small cost looks small.
-  const full = Math.max(1, ...costs.map(([, points]) => points));
-  return costs.flatMap(([cause, points]) => {
-    const fill = element("span", { className: "fill" });
+  const full = Math.max(1, ...costs.flatMap(([, ...points]) => points));
+  const bar = (points, side) => {
+    const fill = element("span", { className: `fill ${side}` });
     fill.style.width = `${(100 * points) / full}%`;
-    return [element("dt", {}, cause), element("dd", {}, points.toFixed(2), element("span", { className: "track" }, fill))];
-  });
+    return fill;
+  };
+  return costs.flatMap(([cause, raw, shown]) => [
+    element("dt", {}, cause),
+    element("dd", { className: "raw", title: "Raw" }, raw.toFixed(2)),
+    element("dd", { className: "paced", title: "As shown" }, shown.toFixed(2)),
+    element("dd", { className: "track" }, bar(raw, "raw"), bar(shown, "paced")),
+  ]);
 }
 
 function measured(figures) {

@@ -28,7 +28,7 @@ function rowOf({ name, title, sentence, figures, history }) {
     element("span", { className: "name", dir: "auto", title }, title),
     sparkline(history, listed),
     element("b", { title: "Predicted score, as shown" }, meanOf(figures.shown)),
-    element("span", { className: "soft small" }, sentence),
+    element("span", { className: "soft small" }, sentence.replace(/(?<=\d) (?=s\b)/g, "\u00a0")),
   );
   return row;
 }
@@ -75,10 +75,9 @@ const fetched = async (path) => (await withKey(`dashboard/${path}`, undefined, A
 
 async function updateBackends() {
   const window_s = byId("window").value;
-  const reply = await fetched(`backends?window_s=${window_s}`).catch((error) => ({ site_error: explain(error) }));
+  const reply = await fetched(`backends?window_s=${window_s}`).catch((error) => ({ trouble: explain(error) }));
   if (window_s !== byId("window").value) return;
-  if (reply.site_error) return showTrouble(reply.site_error);
-  if (reply.service_error) return showTrouble(`The service is not giving figures (${reply.service_error}). This page keeps trying.`);
+  if (reply.trouble) return showTrouble(reply.trouble);
   [listed, updatedAt] = [reply, new Date()];
   showTrouble("");
   show();

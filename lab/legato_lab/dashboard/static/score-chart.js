@@ -36,7 +36,9 @@ export function drawScores(svg, history, period) {
   const { x, y } = drawAxes(svg, timeAxis(period), SCORES);
   for (const run of runs(history, period.step_s)) {
     const points = (column) => run.map((index) => [x(history.start_unix_s[index]), y(history[column][index])]);
-    const band = shape("path", { class: "band", d: `${path([...points("shown"), ...points("shown_low").reverse()])}Z` });
+    // A few failures can pull the mean below the worst tenth.
+    const lows = points("shown_low").map(([across, down], index) => [across, Math.max(down, y(history.shown[run[index]]))]);
+    const band = shape("path", { class: "band", d: `${path([...points("shown"), ...lows.reverse()])}Z` });
     svg.append(band, line(points("raw"), "raw"), line(points("shown"), "paced"));
   }
 }
