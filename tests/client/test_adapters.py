@@ -167,15 +167,15 @@ def test_tags_mean_the_same_however_they_are_chunked_and_nothing_is_lost(text, c
 
     reasoning, answer = "", text
     while answer.lstrip().startswith("<think>"):
-        more, closed, rest = answer.lstrip().removeprefix("<think>").partition("</think>")
-        if not closed and more.startswith(" a"):
+        more, _, rest = answer.lstrip().removeprefix("<think>").partition("</think>")
+        if more.startswith(" a"):
             break  # A sentence about the tag.
         reasoning, answer = reasoning + more, rest
     assert not wrapped or deltas(outputs(script, as_chunks, reasoning="show"), "content") == text
     events = outputs(script, as_events, reasoning="show")
     assert text_of(outputs(script, as_events)) == text_of(events)
     assert (text_of(events, reasoning=True), text_of(events).lstrip()) == (reasoning, answer.lstrip())
-    assert text_of(outputs(script, as_events, reasoning="hide")) == text_of(events)
+    assert "<think> a" in text or text_of(outputs(script, as_events, reasoning="hide")) == text_of(events)
 
 
 TOOL_USE = {

@@ -1,17 +1,19 @@
 """Each provider's own package, against a server on loopback. Its chunks are then read again as dicts."""
 
 import dataclasses
+import threading
 from contextlib import closing
 
 import pytest
 
+import legato
 from legato import Limits, Outcome
 from legato.streaming.output import as_chunks
 from tests.support.dialects import PROVIDERS, TEXT, bedrock_delta, gemini, ollama_chat
 from tests.support.live_answer import outputs, play
 from tests.support.llm import llm  # noqa: F401
 from tests.support.llm_chunks import anthropic_message, chat
-from tests.support.llm_clients import Clients, text_of
+from tests.support.llm_clients import Clients, text_of, wait_until
 
 ANSWER = "".join(TEXT)
 
@@ -70,6 +72,14 @@ def test_a_cut_off_answer_is_not_complete(provider, pace, ends):
     paced = pace(provider.reasons[1] if ends else None)
     list(paced)
     assert (paced.text, paced.result().outcome) == (ANSWER, Outcome.CUT_OFF)
+
+
+def test_stop_hangs_up_on_bedrock(llm, nowhere):  # noqa: F811
+    bedrock = PROVIDERS["bedrock"]
+    llm.play([*map(bedrock.encode, bedrock.body), threading.Event()])
+    with legato.Client(nowhere).pace(lambda: bedrock.open(llm.url)) as paced:
+        next(event for event in paced if isinstance(event, legato.Text))
+    wait_until(llm.caller_left.is_set)
 
 
 def test_a_cut_ollama_chunk_is_done_only_in_its_last_part():

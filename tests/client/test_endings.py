@@ -76,7 +76,7 @@ def test_a_stop_during_a_tool_is_the_readers_wait_and_not_the_backends_stall(rec
     "script",
     [
         [chat("Hi", finish="stop"), 10.0, chat_envelope([], USAGE)],
-        [chat("Hi", finish="stop"), 10.0, STOP],
+        [chat("Hi", finish="stop"), 0.1, STOP],
         [chat("Hi"), chat(tool_calls=TOOL_CALLS), 10.0, chat(finish="tool_calls")],
     ],
     ids=["late usage", "left after the finish", "a closing tool call"],
@@ -100,6 +100,7 @@ TOOL_ROUND = [HI, chat(tool_calls=TOOL_CALLS), chat(finish="tool_calls")]
 ENDINGS = {
     Outcome.COMPLETE: [
         ["Hi"],
+        [*TOOL_ROUND, 0.1, STOP],
         [HI, chat(finish="stop"), chat_envelope([], USAGE)],
         [HI, chat(finish="eos_token"), " Sources: none."],
         [*TOOL_ROUND, chat("", role="assistant", usage=USAGE)],
@@ -107,11 +108,15 @@ ENDINGS = {
         [HI, chat(finish="length"), HI, chat(finish="stop")],
         [*CLAUDE_HI, {"type": "message_stop"}],
         [RESPONSE_HI, response_event("completed", response={"status": "completed"})],
+        [{"error": "boom"}, "A fallback."],
+        ["Hi", {"type": "sources", "error": "the index is slow"}],
+        [*TOOL_ROUND, {"choices": [{"index": 0, "content_filter_results": {}}]}],
         [HI | {"error": None}, chat(finish="stop")],
     ],
     Outcome.CUT_OFF: [
         [HI],
         [HI, " Sources: none."],
+        [HI, chat(finish="stop"), chat(reasoning="Hm")],
         [*TOOL_ROUND, chat("", role="assistant")],
         *([HI, chat(finish=reason)] for reason in ("length", "content_filter", "model_length", "something new")),
         CLAUDE_HI,
@@ -140,7 +145,13 @@ ENDINGS = {
         [chat(reasoning_content="Hm"), chat(finish="length")],
         ["<think>Hm</think>\n\n"],
     ],
-    Outcome.STOPPED: [[HI, 0.1, STOP], [*TOOL_ROUND, 0.1, STOP], [HI, chat(finish="stop"), Busy(), 0.1, STOP]],
+    Outcome.STOPPED: [
+        [HI, 0.1, STOP],
+        [*TOOL_ROUND, 2.0, STOP],
+        [HI, chat(finish="stop"), Busy(), 0.1, STOP],
+        [HI, chat(finish="stop"), 10.0, STOP],
+        [chat(tool_calls=TOOL_CALLS), HI, chat(finish="tool_calls"), 2.0, STOP],
+    ],
 }
 
 
@@ -167,6 +178,11 @@ def test_keep_alives_do_not_put_off_giving_up(keep_alive):
 @pytest.mark.parametrize("work", ["a", chat(reasoning="a"), chat(tool_calls=TOOL_CALLS), Busy(), chat("b", index=1)])
 def test_progress_puts_off_giving_up(work):
     assert play([HI, *[4.0, work] * 3, chat(finish="stop")], give_up_after_s=5)[1].outcome == Outcome.COMPLETE
+
+
+def test_a_step_that_hangs_after_another_has_finished_is_no_success():
+    answer = play([chat("Plan.", finish="stop"), 9.0, HI], give_up_after_s=5)[1]
+    assert (answer.outcome, type(answer.error)) == (Outcome.FAILED, legato.SourceTimeoutError)
 
 
 def test_giving_up_gives_the_text_then_raises_and_closes_the_source(connect, alone):
@@ -208,6 +224,13 @@ def test_a_source_that_was_not_understood_is_an_error_where_its_text_would_be_lo
     assert all(isinstance(frame, str) and "complete" not in frame for frame in seen)
 
 
+@pytest.mark.parametrize(
+    "chunk", [{"token": "Hi"}, {"done": False, "message": "Hi"}, {"event_kind": "x", "text": "Hi"}]
+)
+def test_neither_a_keep_alive_nor_a_likeness_makes_a_source_understood(chunk):
+    assert isinstance(play([{"type": "ping"}, chunk], as_sse)[1].error, legato.InvalidArgumentError)
+
+
 def test_chunks_that_are_not_understood_pass_with_one_warning_and_no_score(client, caplog):
     source = [{"token": "secret"}, {"token": "b"}]
     paced = client.pace(Script(*source))
@@ -219,7 +242,7 @@ def test_chunks_that_are_not_understood_pass_with_one_warning_and_no_score(clien
 
 
 def test_chunks_that_are_not_understood_stop_the_indicator():
-    events = outputs([1.0, *[b"x", 0.1] * 50], give_up_after_s=2)
+    events = outputs([1.0, *[b"x", 0.1] * 50])
     assert [type(event) for event in events] == [ThinkingStarted, ThinkingStopped, *[Other] * 50]
 
 

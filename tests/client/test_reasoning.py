@@ -28,6 +28,19 @@ LEAKS = {
         YES,
     ],
     "continued after a limit": [chat("<think>a", finish="length"), chat("secret</think>"), YES],
+    "lower case and a tool": [
+        chat("<think> a secret"),
+        chat(tool_calls=TOOL_CALLS, finish="tool_calls"),
+        chat("</think>"),
+        YES,
+    ],
+    "after the caller's text": ["Y", ollama_chat("<think>secret</think>es.")],
+    "a retry": [chat("<think>a</think>Y"), chat(role="assistant"), chat("<think>secret</think>es.")],
+    "a retry after a failure": [chat("<think>secret"), {"error": "x"}, chat("Yes.", role="assistant")],
+    "parallel messages": [
+        {"type": "AIMessageChunk", "id": name, "content": text}
+        for name, text in [("a", "Y"), ("b", "<think>"), ("a", "es"), ("b", "secret</think>.")]
+    ],
     "lower case": ["<think> secret", " </think>Yes."],
     "across blocks": [
         *anthropic_message(text_block("<think>a"), text_block("secret"), text_block("secret</think>Yes.")),
@@ -146,6 +159,28 @@ def test_an_answer_that_quotes_a_tag_is_whole(quote, reasoning):
     done = response_event("output_text.done", text=whole)
     *events, last = outputs([*wrapped, chat(finish="stop"), done], reasoning=reasoning)
     assert (text_of(events), last.chunk) == (whole, done)
+
+
+@pytest.mark.parametrize("text", ["<think> opens it; </think> ends it.", "<think>. That one.", "<think> XML tags do."])
+def test_unless_hiding_a_quoted_tag_is_text_at_once_however_the_answer_ends(text):
+    timed, answer = play([*map(chat, text), 20.0])
+    assert answer.text == text
+    assert max(time_s for time_s, event in timed if isinstance(event, Text)) < 1
+
+
+def test_a_role_on_every_chunk_starts_one_message():
+    script = [chat(text, role="assistant") for text in ("Hm</think>", "Write ", "<think>", "here.")]
+    assert play(script, starts_in_reasoning=True)[1].text == "Write <think>here."
+
+
+def test_a_server_that_parses_the_tags_itself_leaves_none_open():
+    assert play([chat(reasoning_content="Hm"), YES], starts_in_reasoning=True)[1].text == "Yes."
+
+
+def test_hiding_keeps_what_langchain_merges_blocks_by_and_the_results_of_tools():
+    blocks = [{"type": "text", "text": "Hi", "index": "lc_txt_0"}, {"type": "web_search_tool_result", "content": ["a"]}]
+    script = [{"type": "AIMessageChunk", "content": [block]} for block in blocks]
+    assert outputs(script, as_chunks, reasoning="hide") == script
 
 
 def test_a_later_block_of_one_message_opens_no_reasoning_but_a_message_after_a_tool_does():

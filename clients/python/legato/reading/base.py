@@ -22,6 +22,10 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     busy: bool = False
     # It shows that the source is getting on, in none of the ways above.
     progress: bool = False
+    # It opens a message. An answer has several where tools, steps or retries are involved.
+    starts: bool = False
+    # Which message it belongs to, where several may stream at once.
+    message_id: str = ""
     # It ends a block of text, so none may be held past it.
     final: bool = False
     # How the source says that its message ended.

@@ -28,47 +28,56 @@ def outcome_of(finish_reason: object) -> Outcome | None:
 
 
 class EndingTracker:
-    """An answer may span several messages, as with tools or a retry. The last one that gave output decides."""
+    """An answer may span several messages, as with tools or a retry. The last one decides how it ended."""
 
-    __slots__ = ("_calling_tool", "_reported", "finished_s", "has_output", "latest", "progress_s")
+    __slots__ = ("_ending_given", "called_tool", "finished_s", "has_output", "message_outcome", "progress_s")
 
     def __init__(self) -> None:
         self.progress_s = 0.0
         # Whether any visible text or a tool call has come.
         self.has_output = False
-        # How the latest message ended, if nothing more comes.
-        self.latest = Outcome.COMPLETE
-        # When the source said that its message had ended, unless more is to follow.
+        # The current message's outcome if nothing more comes, and whether the source itself has said so.
+        self.message_outcome, self._ending_given = Outcome.COMPLETE, False
+        self.called_tool = False
+        # When the source ended its message, if nothing has followed it.
         self.finished_s: float | None = None
-        self._reported = False
-        self._calling_tool = False
 
     @property
     def outcome(self) -> Outcome:
         """What the answer's outcome is if the source ends now."""
-        return self.latest if self.has_output else Outcome.FAILED
+        return self.message_outcome if self.has_output else Outcome.FAILED
 
     def note_progress(self, now_s: float) -> None:
-        """The answer goes on."""
         self.progress_s, self.finished_s = now_s, None
 
-    def note(self, now_s: float, reading: Reading) -> None:
-        unreported = Outcome.CUT_OFF if reading.expects_ending else Outcome.COMPLETE
+    def note_string(self, now_s: float) -> None:
+        """The caller's own text replaces a message that failed, as a fallback does, but completes no other."""
+        self.has_output, self.progress_s, self.finished_s = True, now_s, None
+        if self._ending_given and self.message_outcome is Outcome.FAILED:
+            self.message_outcome = Outcome.COMPLETE
+
+    def note(self, now_s: float, reading: Reading, starts: bool) -> None:
         # Some servers send white space to keep a connection open.
-        if reading.tool_call or (reading.text and not reading.text.isspace()):
+        is_output = reading.tool_call or (reading.text and not reading.text.isspace())
+        if is_output or starts or reading.reasoning:
             self.progress_s, self.finished_s = now_s, None
-            self.latest, self._reported, self._calling_tool = unreported, False, reading.tool_call
-            self.has_output |= reading.tool_call
-        elif reading.reasoning or reading.busy:
+            # A failure stands until a retry has given something.
+            if is_output or self.message_outcome is not Outcome.FAILED:
+                self.called_tool = reading.tool_call or (self.called_tool and not (starts or self._ending_given))
+                self.message_outcome = Outcome.CUT_OFF if reading.expects_ending else Outcome.COMPLETE
+                self._ending_given = False
+                self.has_output |= reading.tool_call
+        elif reading.busy:
             self.note_progress(now_s)
         elif reading.progress:
             self.progress_s = now_s
         if reading.ending is not None:
-            # Some servers follow an error with an ordinary finish.
-            self.latest = max(self.latest, reading.ending, key=_BEST_FIRST.index) if self._reported else reading.ending
-            self._reported, self.progress_s = True, now_s
-            if self.finished_s is None and not self._calling_tool:
-                self.finished_s = now_s
-        elif self._calling_tool and self._reported and reading.expects_ending and self.latest is Outcome.COMPLETE:
-            # The message that follows a tool's result has begun.
-            self.latest, self._reported, self._calling_tool = unreported, False, False
+            self._note_ending(now_s, reading.ending)
+
+    def _note_ending(self, now_s: float, ending: Outcome) -> None:
+        # Some servers follow an error with an ordinary finish.
+        if not self._ending_given or _BEST_FIRST.index(ending) > _BEST_FIRST.index(self.message_outcome):
+            self.message_outcome = ending
+        self._ending_given, self.progress_s = True, now_s
+        if self.finished_s is None:
+            self.finished_s = now_s

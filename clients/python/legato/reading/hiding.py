@@ -24,18 +24,18 @@ class Hider:
         # The choice or candidate that the rules are inside, and whether this is its last delta.
         self.choice, self.choice_ends = 0, False
         self._open_in_prompt = open_in_prompt
-        self._tagged = open_in_prompt
+        self._has_tagged_reasoning = open_in_prompt
         self._tags: dict[int, ThinkTags] = {}
-        self._answers: defaultdict[int, list[str]] = defaultdict(list)
+        self._answers: defaultdict[int, str] = defaultdict(str)
         self._last_delta = ("", "")
 
     def note_delta(self, text: str, pieces: list[Piece], choice: int = 0) -> str:
         """Takes note of how a delta's text divided. Returns the part that is the answer's."""
         answer = "".join(piece for piece, kind in pieces if kind is Kind.ANSWER)
-        self._answers[choice].append(answer)
+        self._answers[choice] += answer
         self._last_delta = text, answer
         if any(kind is not Kind.ANSWER for _, kind in pieces) or (text and not pieces):
-            self._tagged = True
+            self._has_tagged_reasoning = True
             self.withheld |= bool(pieces) or len(text) > 1
         return answer
 
@@ -45,7 +45,7 @@ class Hider:
             return self.emptied(text)
         if not self.choice:
             return text
-        tags = self._tags.setdefault(self.choice, ThinkTags(TAGS_TO_HIDE, self._open_in_prompt))
+        tags = self._tags.setdefault(self.choice, ThinkTags(hiding=True, open_in_prompt=self._open_in_prompt))
         answer = self.note_delta(text, tags.feed(text) + (tags.flush(False) if self.choice_ends else []), self.choice)
         return text if answer == text else answer
 
@@ -57,13 +57,12 @@ class Hider:
         """The rule for a field that repeats a whole block of the answer's text."""
         if not isinstance(text, str):
             return self.emptied(text)
-        if not self._tagged:
-            tags = ThinkTags(TAGS_TO_HIDE)
+        if not self._has_tagged_reasoning:
+            tags = ThinkTags(hiding=True)
             answer = "".join(piece for piece, kind in tags.feed(text) + tags.flush(False) if kind is Kind.ANSWER)
             return text if answer == text else answer
         # A block can start or end inside reasoning, so only text that has already passed as the answer's is safe.
-        known = "\0".join(map("".join, self._answers.values()))
-        while text not in known:
+        while text and not any(text in answer for answer in self._answers.values()):
             ends = [at + len(closer) for closer in TAGS_TO_HIDE.values() if (at := text.find(closer)) >= 0]
             text = text[min(ends) :].lstrip("\r\n") if ends else ""
         return text

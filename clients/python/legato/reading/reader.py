@@ -1,6 +1,7 @@
 """Takes a source's chunks apart for the pacer, keeping what is needed to put them together again."""
 
 import logging
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -11,7 +12,7 @@ from legato.reading.base import Adapter, Busy, Reading
 from legato.reading.dialects import DIALECTS, STRINGS
 from legato.reading.endings import EndingTracker
 from legato.reading.hiding import Hider
-from legato.reading.think_tags import TAGS, TAGS_TO_HIDE, Kind, Piece, ThinkTags
+from legato.reading.think_tags import Kind, Piece, ThinkTags
 from legato.values import Outcome
 
 # Reasoning is left in the source's chunks but not shown; or paced like text; or taken out of everything.
@@ -49,10 +50,13 @@ class ChunkReader:
         "_adapters",
         "_hider",
         "_last_text",
+        "_last_was_start",
+        "_new_tags",
         "_pacer",
         "_shows_from_field",
         "_shows_reasoning",
         "_tags",
+        "_tags_by_message",
         "_understood",
         "_unknown_type",
         "ending",
@@ -66,7 +70,11 @@ class ChunkReader:
         self._adapter = self._adapters[0]
         self._shows_reasoning = reasoning == "show"
         self._hider = Hider(starts_in_reasoning) if reasoning == "hide" else None
-        self._tags = ThinkTags(TAGS_TO_HIDE if self._hider else TAGS, starts_in_reasoning)
+        self._new_tags = partial(ThinkTags, reasoning == "hide", starts_in_reasoning)
+        self._tags = self._new_tags()
+        self._tags_by_message: dict[str, ThinkTags] = {}
+        # None until a provider's chunk has come.
+        self._last_was_start: bool | None = None
         # Some servers send reasoning both in a field and in tags. Whichever comes first is the one shown.
         self._shows_from_field: bool | None = None
         # The chunk and adapter that will carry text which the tags are holding.
@@ -81,9 +89,10 @@ class ChunkReader:
 
     def feed(self, now_s: float, chunk: Any) -> None:
         adapter = self._adapter
-        if adapter is STRINGS and type(chunk) is str and self._tags.past and not self._hider:
+        if adapter is STRINGS and type(chunk) is str and self._tags.in_answer and not self._hider:
             self._receive_answer(now_s, chunk, None)
         elif type(chunk) is Busy:
+            self.ending.note_progress(now_s)
             self._await_tool(now_s)
         elif reading := adapter.read(chunk):
             self._feed_known(now_s, chunk, adapter, reading)
@@ -92,7 +101,8 @@ class ChunkReader:
 
     def finish(self, now_s: float, ended_well: bool) -> None:
         """No more chunks will come, so text that looked like a tag is let go."""
-        self._pass_held(now_s, self._tags.flush(ended_well and self.ending.latest is Outcome.COMPLETE))
+        for tags in (self._tags, *self._tags_by_message.values()):
+            self._pass_held(now_s, tags.flush(ended_well and self.ending.message_outcome is Outcome.COMPLETE))
 
     def _feed_by_any_adapter(self, now_s: float, chunk: Any) -> None:
         for adapter in self._adapters:
@@ -108,22 +118,22 @@ class ChunkReader:
                 _log.warning(
                     "Legato cannot read a chunk of %s, so it is %s. See pace(adapter=).", self._unknown_type, fate
                 )
-        # For all we know, a source that we cannot read is showing text.
-        if not self._understood:
-            self.ending.note_progress(now_s)
         if not self._hider:
+            # For all we know, a source that we cannot read is showing text.
             self._pacer.receive_other(now_s, chunk, visible=not self._understood)
 
     def _feed_known(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading) -> None:
-        self._understood = True
         if reading.split:
             for single in reading.split:
                 self.feed(now_s, single)
             return
+        if not self._understood:
+            # A keep-alive says nothing about the chunks around it.
+            self._understood = any((reading.text, reading.reasoning, reading.tool_call, reading.starts, reading.ending))
         if adapter is not STRINGS:
-            self.ending.note(now_s, reading)
+            self.ending.note(now_s, reading, self._follow_messages(reading))
         ends_text = reading.final or reading.tool_call or reading.ending is not None
-        if reading.text and self._tags.past and not (reading.reasoning or ends_text or self._hider):
+        if reading.text and self._tags.in_answer and not (reading.reasoning or ends_text or self._hider):
             part = Part(chunk, adapter, reading.text, Kind.ANSWER, False, True, True, True, reading.metadata)
             self._receive_answer(now_s, reading.text, part)
         else:
@@ -135,11 +145,32 @@ class ChunkReader:
         if reading.ending is not None:
             self._next_message()
 
+    def _follow_messages(self, reading: Reading) -> bool:
+        """Whether this chunk opens a message. If so, its tags count afresh."""
+        if reading.message_id:
+            is_new = reading.message_id not in self._tags_by_message
+            if is_new:
+                self._tags_by_message[reading.message_id] = self._new_tags()
+            self._tags = self._tags_by_message[reading.message_id]
+            return is_new and reading.ending is None and reading.expects_ending
+        # Some servers repeat the role, which marks a start, on every chunk.
+        starts = reading.starts and not self._last_was_start
+        # Any text before the provider's first chunk was the caller's own.
+        if starts or self._last_was_start is None:
+            self._next_message(abandon_reasoning=self.ending.message_outcome is Outcome.FAILED)
+            self._last_was_start = starts
+        if reading.text or reading.reasoning or reading.ending:
+            self._last_was_start = reading.starts
+        return starts
+
     def _feed_mixed(self, now_s: float, chunk: Any, adapter: Adapter, reading: Reading, ends_text: bool) -> None:
         """For any chunk but one that holds only the answer's next text."""
         pieces = self._tags.feed(reading.text) if reading.text else []
+        if reading.reasoning and not reading.text:
+            self._tags.reasoning_came_in_a_field()
         if ends_text:
-            pieces += self._tags.flush(None if reading.ending is None else reading.ending is Outcome.COMPLETE)
+            is_last = reading.ending is not None and not self.ending.called_tool
+            pieces += self._tags.flush(reading.ending is Outcome.COMPLETE if is_last else None)
         if not reading.text:
             self._pass_held(now_s, pieces)
             pieces = []
@@ -212,18 +243,18 @@ class ChunkReader:
     def _receive_answer(self, now_s: float, text: str, part: Part | None) -> None:
         self._pacer.receive(now_s, text, origin=part)
         if text and not text.isspace():
-            self.ending.has_output, self.ending.progress_s = True, now_s
             if part is None or part.adapter is STRINGS:
-                self.ending.finished_s = None
+                self.ending.note_string(now_s)
+            else:
+                self.ending.has_output = True
 
     def _await_tool(self, now_s: float) -> None:
         self._pacer.flush()
         self._pacer.busy(now_s)
-        self.ending.note_progress(now_s)
         self._next_message()
 
-    def _next_message(self) -> None:
-        self._tags.next_message()
+    def _next_message(self, abandon_reasoning: bool = False) -> None:
+        self._tags.next_message(abandon_reasoning)
         self._shows_from_field = None
 
 

@@ -6,7 +6,6 @@
 """
 
 import re
-from collections.abc import Mapping
 from enum import Enum, auto
 
 # What reasoning models write unasked: DeepSeek and Qwen, Gemini, Seed, Magistral, Kimi.
@@ -20,7 +19,9 @@ TAGS = {
 # Prompts often ask for these two, to parse them out of the text. So they count only where reasoning must be hidden.
 TAGS_TO_HIDE = TAGS | {"<thinking>": "</thinking>", "<reasoning>": "</reasoning>"}
 # Reasoning starts on a new line or straight after its tag. A sentence about the tag goes on: "<think> is a tag".
-_SENTENCE_GOES_ON = re.compile(r" [a-z(]|[,:;`] ")
+_SENTENCE_GOES_ON = re.compile(r" [a-z(]| [A-Z]{2}|[.,:;`] ")
+# Too little follows the tag to tell.
+_UNDECIDED = re.compile(r"(?: [A-Z]?|[.,:;`])?")
 _BETWEEN_QUOTED_TAGS = (" and ", " or ")
 
 
@@ -34,28 +35,39 @@ class Kind(Enum):
 class _State(Enum):
     START = auto()
     INSIDE = auto()
-    # After an opening tag that may be a quotation. The text is held until a closing tag or the end decides.
+    # While hiding, after a tag that seems to be quoted. The text is held until a closing tag or the end decides.
     UNSURE = auto()
     AFTER_CLOSE = auto()
-    PAST = auto()
+    ANSWER = auto()
 
 
 Piece = tuple[str, Kind]
 
 
 class ThinkTags:
-    __slots__ = ("_closers", "_held", "_in_prompt", "_open_in_prompt", "_state", "_tags", "_unsure", "past")
+    __slots__ = (
+        "_closers",
+        "_held",
+        "_hiding",
+        "_in_prompt",
+        "_open_in_prompt",
+        "_state",
+        "_tags",
+        "_unsure",
+        "in_answer",
+    )
 
-    def __init__(self, tags: Mapping[str, str] = TAGS, open_in_prompt: bool = False) -> None:
+    def __init__(self, hiding: bool = False, open_in_prompt: bool = False) -> None:
         """With `open_in_prompt`, each message starts inside reasoning, and only the closing tag is expected."""
-        self._tags, self._open_in_prompt = tags, open_in_prompt
+        self._hiding, self._open_in_prompt = hiding, open_in_prompt
+        self._tags = TAGS_TO_HIDE if hiding else TAGS
         self._state, self._in_prompt = _State.START, open_in_prompt
         self._closers: tuple[str, ...] = ()
         # What may be the start of a tag.
         self._held = ""
         self._unsure: list[str] = []
         # Whether all further text is the answer's. Stored, since every chunk asks and an enum lookup is slow.
-        self.past = False
+        self.in_answer = False
 
     def feed(self, text: str) -> list[Piece]:
         text, self._held = self._held + text, ""
@@ -67,12 +79,12 @@ class ThinkTags:
                 rest = text.lstrip("\r\n")
                 pieces.append((text[: len(text) - len(rest)], Kind.MARKUP))
                 text, self._state = rest, _State.START if rest else _State.AFTER_CLOSE
-            elif self._state is _State.PAST:
+            elif self._state is _State.ANSWER:
                 pieces.append((text, Kind.ANSWER))
                 break
             else:
                 text = self._close(text, pieces)
-        self.past = self._state is _State.PAST
+        self.in_answer = self._state is _State.ANSWER
         return _without_empty(*pieces)
 
     def flush(self, complete: bool | None = None) -> list[Piece]:
@@ -81,7 +93,7 @@ class ThinkTags:
             if complete is None:
                 return []
             tag, *rest = *self._unsure, self._held
-            self._unsure, self._held, self._state = [], "", _State.PAST if complete else _State.INSIDE
+            self._unsure, self._held, self._state = [], "", _State.ANSWER if complete else _State.INSIDE
             pieces = [(tag, Kind.MARKUP), ("".join(rest), Kind.REASONING)]
             return [(tag + "".join(rest), Kind.ANSWER)] if complete else pieces
         held, self._held = self._held, ""
@@ -91,10 +103,15 @@ class ThinkTags:
         inside = self._state is _State.INSIDE or self._in_prompt
         return _without_empty((held, Kind.REASONING if inside else Kind.ANSWER))
 
-    def next_message(self) -> None:
+    def next_message(self, abandon_reasoning: bool = False) -> None:
         """The model will start afresh, and so may reason again."""
-        if self._state in (_State.PAST, _State.AFTER_CLOSE):
-            self._state, self._in_prompt, self.past = _State.START, self._open_in_prompt, False
+        if abandon_reasoning or self._state in (_State.ANSWER, _State.AFTER_CLOSE):
+            self._state, self._in_prompt, self.in_answer = _State.START, self._open_in_prompt, False
+
+    def reasoning_came_in_a_field(self) -> None:
+        """The server has parsed the tags itself, so the text will not start inside one."""
+        if self._state is _State.START:
+            self._in_prompt = False
 
     def _opening_tag(self, text: str) -> str:
         return next(filter(text.startswith, self._tags), "")
@@ -103,16 +120,17 @@ class ThinkTags:
         rest = text.lstrip()
         space, tag = text[: len(text) - len(rest)], self._opening_tag(rest)
         body = rest.removeprefix(tag)
-        undecided = body in ("", " ", ",", ":", ";", "`") if tag else any(t.startswith(rest) for t in self._tags)
+        undecided = _UNDECIDED.fullmatch(body) if tag else any(t.startswith(rest) for t in self._tags)
         pieces.append((space, Kind.MARKUP if tag or self._in_prompt else Kind.ANSWER))
         if undecided:
             self._held = rest
             return ""
-        if not (tag or self._in_prompt):
-            self._state = _State.PAST
+        quoted = not self._in_prompt and _SENTENCE_GOES_ON.match(body)
+        if not (tag or self._in_prompt) or (quoted and not self._hiding):
+            self._state = _State.ANSWER
             return rest
         self._closers = (self._tags[tag],) if tag else tuple(self._tags.values())
-        if _SENTENCE_GOES_ON.match(body) and not self._in_prompt:
+        if quoted:
             self._state, self._unsure = _State.UNSURE, [tag]
         else:
             self._state = _State.INSIDE
@@ -131,7 +149,7 @@ class ThinkTags:
                 return ""
             tag, reasoning, self._unsure = self._unsure[0], "".join(self._unsure[1:]), []
             if reasoning in _BETWEEN_QUOTED_TAGS:
-                self._state = _State.PAST
+                self._state = _State.ANSWER
                 return tag + reasoning + closer + rest
             pieces.append((tag, Kind.MARKUP))
         pieces += [(reasoning, Kind.REASONING), (closer, Kind.MARKUP)]

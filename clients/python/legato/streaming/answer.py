@@ -14,7 +14,7 @@ from legato.pacing.plans import light_plan
 from legato.reading.reader import ChunkReader
 from legato.streaming.options import PaceOptions
 from legato.streaming.output import End, Heartbeat, Step
-from legato.values import Outcome, Plan, Timeline
+from legato.values import Outcome, Plan, Timeline, ranges
 
 # The source is not read while this much waits. Both are above what 5 s, the default lag limit, bring at 800 chunks a
 # second, so it takes a stuck consumer to reach them.
@@ -111,17 +111,19 @@ class LiveAnswer:
         # An answer that ends well with a tool call has left nobody waiting for text.
         if not (self._source_outcome() is Outcome.COMPLETE and self.pacer.history.busy):
             finished_s = self._reader.ending.finished_s
-            self._waited_until_s = now_s if finished_s is None else finished_s
+            self._waited_until_s = now_s if finished_s is None or error is not None else finished_s
 
     def stop(self, now_s: float) -> None:
         """Ends the answer where the consumer has got to. One whose text was all shown keeps its own outcome."""
-        if self._reader.ending.finished_s is not None:
+        finished_s = self._reader.ending.finished_s
+        # Consumers often leave at the finish reason. One who stays on is waiting for a further message.
+        if finished_s is not None and now_s <= max(finished_s, self.pacer.history.shown.last_s) + ranges.STALL_AFTER_S:
             self.end(now_s)
         elif not self.ended:
             self.ended = True
             self._reader.finish(now_s, ended_well=False)
             self._waited_until_s = None if self.full else now_s
-            self.outcome = Outcome.FAILED if self._reader.ending.latest is Outcome.FAILED else Outcome.STOPPED
+            self.outcome = Outcome.FAILED if self._reader.ending.message_outcome is Outcome.FAILED else Outcome.STOPPED
         self.outcome = self.outcome or self._source_outcome()
         if self.outcome is not Outcome.FAILED and self.unshown_text:
             self.outcome = Outcome.STOPPED
@@ -186,9 +188,7 @@ class LiveAnswer:
         give_up_s = math.inf if limit_s is None or self.ended else ending.progress_s + limit_s
         if now_s >= give_up_s:
             give_up_s = math.inf
-            # A source that has finished its answer and only fails to close has not failed.
-            error = SourceTimeoutError(f"the source made no progress for {limit_s:g} s")
-            self.end(now_s, error if ending.finished_s is None else None)
+            self.end(now_s, SourceTimeoutError(f"the source made no progress for {limit_s:g} s"))
         heartbeat_s = max(self._heartbeat_s, self.pacer.history.shown.last_s) + HEARTBEAT_S
         if now_s >= heartbeat_s:
             self.ready.append(Heartbeat())

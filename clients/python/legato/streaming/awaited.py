@@ -33,8 +33,8 @@ class AsyncPacedStream(BaseStream, Generic[C]):
 
     def __init__(self, connection: Connection, source: AsyncSource[C], options: PaceOptions) -> None:
         super().__init__(connection, source, options)
-        self._reader: asyncio.Task[None] | None = None
-        # Cancelled any sooner, the reader would never close the source; any later, its closing would be cut short.
+        self._source_task: asyncio.Task[None] | None = None
+        # Cancelled any sooner, the task would never close the source; any later, its closing would be cut short.
         self._cancellable = False
         self._step_ready: asyncio.Future[None] | None = None
         self._room: asyncio.Future[None] | None = None
@@ -66,9 +66,9 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         """Stops the answer if it has not ended, and waits for the source to be closed."""
         self.stop()
         self._start()
-        if self._reader is not None and not self._reader.done():
-            # Unlike a plain await, this lets the reader finish closing even if we are cancelled again.
-            await asyncio.wait([self._reader])
+        if self._source_task is not None and not self._source_task.done():
+            # Unlike a plain await, this lets the task finish closing even if we are cancelled again.
+            await asyncio.wait([self._source_task])
 
     async def _render(
         self, form: Callable[[Step], Sequence[T]], on_thinking: Callable[[bool], object] | None = None
@@ -139,7 +139,7 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         self._poll(monotonic() - self._started_s)
 
     def _apply(self, change: Callable[[float], None]) -> None:
-        if self._reader is None or _running_loop() is self._loop:
+        if self._source_task is None or _running_loop() is self._loop:
             change(self._now_s())
             self._poll(self._now_s())
         else:
@@ -150,14 +150,14 @@ class AsyncPacedStream(BaseStream, Generic[C]):
     def _stop(self, now_s: float) -> None:
         super()._stop(now_s)
         self._cancel_timer()
-        if self._reader is not None and self._cancellable:
+        if self._source_task is not None and self._cancellable:
             self._cancellable = False
-            self._reader.cancel()
+            self._source_task.cancel()
 
     def _start_reading(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._timers = timers_of(self._loop)
-        self._reader = self._loop.create_task(self._read(), name="legato-source")
+        self._source_task = self._loop.create_task(self._read(), name="legato-source")
 
     async def _read(self) -> None:
         resources, error = AsyncExitStack(), None

@@ -1,5 +1,6 @@
 """Closes a blocking source once, in the way that is safe while another thread may be blocked reading it."""
 
+import contextvars
 import inspect
 import socket
 import threading
@@ -27,16 +28,27 @@ class SourceCloser:
         self._stream = stream
         return stream
 
-    def interrupt(self) -> None:
-        """Wakes a blocked read, where anything can. For threads other than the reader, which then calls `close`."""
+    def interrupt(self) -> threading.Thread | None:
+        """Wakes a blocked read, where anything can. The thread that was reading then calls `close`.
+
+        Returns the thread that is closing the stream, if one was needed.
+        """
         stream = self._stream
-        # The openai package's streaming helpers have no public name for theirs.
+        # The openai package's streaming helpers, and botocore's streams, have no public name for their response.
         response = getattr(stream, "response", None) or getattr(stream, "_response", None)
         if hasattr(response, "extensions"):
             _hang_up(response)
+        elif shut_down := getattr(getattr(stream, "_raw_stream", None), "shutdown", None):
+            with suppress(OSError, RuntimeError, ValueError):
+                shut_down()
         # Only the thread that runs a generator can close it.
-        elif stream is not None and not inspect.isgenerator(stream):
-            self.close()
+        elif hasattr(stream, "close") and not inspect.isgenerator(stream):
+            # Its `close` may wait for the blocked read, and the caller must not.
+            closing = threading.Thread(target=contextvars.copy_context().run, args=(self.close,), daemon=True)
+            closing.name = "legato-source"
+            closing.start()
+            return closing
+        return None
 
     def close(self) -> None:
         with self._lock:

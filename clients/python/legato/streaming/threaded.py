@@ -22,9 +22,9 @@ T = TypeVar("T")
 Stream = Iterable[C] | AbstractContextManager[Iterable[C]]
 Source = Stream[C] | Callable[[], Stream[C]]
 
-# A thread cannot be interrupted. If the source stays silent for longer than this after Stop, the caller goes on, and
-# the thread ends when the source next speaks.
-_JOIN_S = 0.25
+# A thread cannot be interrupted. Stop waits this long for the source to close, and as long for its thread to end.
+# Then the caller goes on, and the thread ends when the source next yields.
+_JOIN_S = 0.125
 
 
 class PacedStream(BaseStream, Generic[C]):
@@ -33,7 +33,7 @@ class PacedStream(BaseStream, Generic[C]):
     def __init__(self, connection: Connection, source: Source[C], options: PaceOptions) -> None:
         super().__init__(connection, source, options)
         self._changed = threading.Condition()
-        self._reader = threading.Thread(
+        self._source_thread = threading.Thread(
             target=contextvars.copy_context().run, args=(self._read,), name="legato-source", daemon=True
         )
         self._closer = SourceCloser()
@@ -63,7 +63,8 @@ class PacedStream(BaseStream, Generic[C]):
 
     def stop(self) -> None:
         super().stop()
-        self._closer.interrupt()
+        if closing := self._closer.interrupt():
+            closing.join(_JOIN_S)
 
     def close(self) -> None:
         """Stops the answer if it has not ended, and waits for the source to be closed."""
@@ -72,8 +73,8 @@ class PacedStream(BaseStream, Generic[C]):
             return
         self.stop()
         self._apply(lambda _: self._start())
-        if self._reader is not threading.current_thread():
-            self._reader.join(_JOIN_S)
+        if self._source_thread is not threading.current_thread():
+            self._source_thread.join(_JOIN_S)
 
     def _render(
         self, form: Callable[[Step], Sequence[T]], on_thinking: Callable[[bool], object] | None = None
@@ -122,7 +123,7 @@ class PacedStream(BaseStream, Generic[C]):
             self._changed.notify_all()
 
     def _start_reading(self) -> None:
-        self._reader.start()
+        self._source_thread.start()
 
     def _read(self) -> None:
         answer, session, error = self._answer, self._session, None

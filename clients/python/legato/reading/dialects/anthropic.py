@@ -61,7 +61,7 @@ class MessageEvents:
             case "content_block_stop":
                 return Reading(final=True)
             case "message_start":
-                return Reading(progress=True, expects_ending=True)
+                return Reading(starts=True, expects_ending=True)
             case "message_delta":
                 return Reading(ending=outcome_of(fields_of(event.get("delta")).get("stop_reason")))
             case "message_stop":

@@ -45,7 +45,7 @@ class ConverseEvents:
         if "contentBlockStop" in event:
             return Reading(final=True)
         if "messageStart" in event:
-            return Reading(progress=True, expects_ending=True)
+            return Reading(starts=True, expects_ending=True)
         if "messageStop" in event:
             return Reading(ending=outcome_of(fields_of(event["messageStop"]).get("stopReason")) or Outcome.COMPLETE)
         if any(map(event.get, _ERRORS.split())):

@@ -4,7 +4,7 @@ from typing import Any
 
 from legato.pacing.events import Text
 from legato.reading.fields import Path, fields_of, replaced, text_in, value_at
-from legato.reading.hiding import Hider, allow, by_field, each
+from legato.reading.hiding import Hider, allow, each
 
 # The fields that may hold each type's reasoning: as a string, or in further blocks.
 _REASONING_FIELDS = {
@@ -17,16 +17,19 @@ _REASONING_FIELDS = {
 # What tells an accumulator which block a piece belongs to.
 _IDENTITY = frozenset({"type", "index"})
 
-_block_rule = by_field(
-    "type",
-    {
-        "text": allow("type id annotations citations phase extras", text=Hider.delta),
-        "reference tool_reference image image_url file document_url audio": Hider.keep,
-        "tool_use tool_call tool_call_chunk function_call input_json_delta server_tool_use": Hider.keep,
-    },
-    otherwise=allow("type id format signature encrypted_content"),
-)
-content_rule = each(lambda hider, item: hider.delta(item) if isinstance(item, str) else _block_rule(hider, item))
+_MEDIA = ("reference", "image", "image_url", "file", "document_url", "audio")
+_text_rule = allow("type index id annotations citations phase extras", text=Hider.delta)
+_reasoning_rule = allow("type index id format signature encrypted_content", extras=allow("signature encrypted_content"))
+
+
+@each
+def content_rule(hider: Hider, block: Any) -> Any:
+    kind = text_in(fields_of(block), "type")
+    if isinstance(block, str):
+        return hider.delta(block)
+    if kind in _MEDIA or "tool" in kind or kind.endswith(("_call", "_json_delta")):
+        return block
+    return (_text_rule if kind == "text" else _reasoning_rule)(hider, block)
 
 
 def read_block(block: Any) -> tuple[str, str]:

@@ -90,7 +90,8 @@ class ChatChunks:
             tool_call=any(map(delta.get, ("tool_calls", "function_call", "audio", "images"))),
             progress=unread or len(choices) > 1,
             ending=failure or outcome_of(finish_reason),
-            expects_ending=not fields.get("usage") or bool(text),
+            starts=bool(delta.get("role")) and not (finish_reason or (fields.get("usage") and not text)),
+            expects_ending=True,
         )
 
     def rebuild(self, chunk: Any, part: Text) -> Any:

@@ -52,9 +52,10 @@ class MessageChunks:
             metadata=is_last or ending is not None,
             tool_call=any(map(message.get, _TOOL_CALLS)),
             progress=bool(blocks and not text),
+            message_id=text_in(message, "id"),
             ending=ending,
             # LangChain marks a last chunk even if the provider's stream just stopped. Fake models name no provider.
-            expects_ending="model_provider" in details and bool(text or not is_last),
+            expects_ending="model_provider" in details and bool(text or reasoning or not is_last),
         )
 
     def rebuild(self, chunk: Any, part: Text) -> Any:

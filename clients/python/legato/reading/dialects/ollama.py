@@ -28,9 +28,9 @@ class OllamaChunks:
     def read(self, chunk: Any) -> Reading | None:
         fields = fields_of(chunk)
         done = fields.get("done")
-        if not isinstance(done, bool) or not ("message" in fields or "response" in fields or "done_reason" in fields):
-            return None
         message = fields_of(fields.get("message"))
+        if not isinstance(done, bool) or not (message or isinstance(fields.get("response"), str) or done):
+            return None
         ending = outcome_of(fields.get("done_reason")) or Outcome.COMPLETE if done else None
         return Reading(
             text=text_in(message, "content") or text_in(fields, "response"),

@@ -32,7 +32,9 @@ class ErrorChunks:
 
     def read(self, chunk: Any) -> Reading | None:
         fields = fields_of(chunk)
-        failed = fields.get("error") or "error" in (fields.get("type"), fields.get("object"))
+        # An event of another type may well have an `error` of its own, as a tool's result does.
+        kind = fields.get("type") or fields.get("object")
+        failed = kind == "error" or (kind is None and fields.get("error"))
         return Reading(ending=Outcome.FAILED) if failed else None
 
     def rebuild(self, chunk: Any, part: Text) -> Any:

@@ -43,7 +43,9 @@ class AgentEvents:
                 ),
                 "function_tool_call function_tool_result output_tool_call output_tool_result": Hider.keep,
                 # Without the run's messages, which hold its reasoning.
-                "agent_run_result": allow(_EVENT_FIELDS, result=allow(output=_output_rule)),
+                "agent_run_result": allow(
+                    _EVENT_FIELDS, result=allow(output=_output_rule, _state=allow("usage run_id"))
+                ),
             },
             otherwise=allow(_EVENT_FIELDS),
         )
@@ -67,9 +69,9 @@ class AgentEvents:
                 if response.get("provider_response_id") and not details.get("finish_reason"):
                     return Reading(ending=Outcome.CUT_OFF)
                 return Reading(ending=outcome_of(response.get("finish_reason")) or Outcome.COMPLETE)
-            case "":
-                return None
-        return Reading(progress=True)
+            case "final_result" | "function_tool_call" | "function_tool_result":
+                return Reading(progress=True)
+        return Reading(progress=True) if type(chunk).__module__.startswith("pydantic_ai.") else None
 
     def rebuild(self, chunk: Any, part: Text) -> Any:
         event = fields_of(chunk)

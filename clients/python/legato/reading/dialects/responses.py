@@ -68,7 +68,7 @@ class ResponseEvents:
             case "response.output_text.delta" | "response.refusal.delta":
                 return Reading(text=text_in(event, "delta"), metadata=bool(event.get("logprobs")), expects_ending=True)
             case "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" | "response.reasoning.delta":
-                return Reading(reasoning=text_in(event, "delta"))
+                return Reading(reasoning=text_in(event, "delta"), expects_ending=True)
             case "response.output_text.done":
                 return Reading(final=True)
             case "response.completed" | "response.incomplete" | "response.failed" | "response.cancelled":
@@ -77,13 +77,13 @@ class ResponseEvents:
                 return Reading(ending=outcome_of(status) or outcome_of(kind.removeprefix("response.")))
             case "response.output_item.added":
                 kind = text_in(fields_of(event.get("item")), "type")
-                is_text = kind in ("message", "reasoning")
-                return Reading(busy=kind == "reasoning", tool_call=not is_text, expects_ending=True)
+                is_tool = _is_tool(kind) or kind == "program"
+                return Reading(busy=not is_tool and kind != "message", tool_call=is_tool, expects_ending=True)
+            case "response.created":
+                return Reading(starts=True, expects_ending=True)
             case "response.in_progress" | "response.queued" | "keepalive":
                 return Reading()
-        return (
-            Reading(progress=True, expects_ending=kind == "response.created") if kind.startswith("response.") else None
-        )
+        return Reading(progress=True) if kind.startswith("response.") else None
 
     def rebuild(self, chunk: Any, part: Text) -> Any:
         held_back: dict[str, Any] = {"logprobs": []} if fields_of(chunk).get("logprobs") and not part.last else {}
