@@ -1,6 +1,6 @@
 """Legato beside an empty gRPC echo and KServe: one core each, loaded by h2load from another.
 
-    python -m benchmarks.serving KSERVE_PYTHON [--rounds N] [--users N]
+    python -m benchmarks.serving KSERVE_PYTHON [--predict-only] [--rounds N] [--users N]
 
 Machines are noisy, so each round times every server in turn, and a ratio is the median of the rounds' own.
 Prints Markdown, and exits 1 if a target is missed.
@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -29,6 +30,7 @@ HERE = Path(__file__).parent
 # Enough for about a second of each.
 CALLS = {"Echo": 8_000, "Predict": 6_000, "BatchPredict": 600, "RecommendPacing": 2_400}
 KSERVE_CALLS = {"single": 2_400, "batch": 40}
+_PREDICT_ROWS = ("Echo", "KServe, single", "Predict")
 
 
 class Figures(NamedTuple):
@@ -44,6 +46,7 @@ Rounds = dict[str, list[Figures]]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kserve_python", type=Path, help="the Python of an environment with kserve and lightgbm")
+    parser.add_argument("--predict-only", action="store_true", help="only `Predict`'s ratios, in about a minute")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--users", type=int, default=1_000_000, help="how many new users to send for the memory check")
     parser.add_argument("--learning-rate", type=float, default=0.01, help="of the full-size model")
@@ -52,7 +55,7 @@ def main() -> int:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         workloads.write_full_size(folder, args.learning_rate)
-        works = start_all(stack, folder, args.kserve_python)
+        works = start_all(stack, folder, args.kserve_python, args.predict_only)
         samples = measure(works, args.rounds)
         print(
             "| Server and call | Requests/s | CPU µs per request | p50 alone, µs | p99 alone, µs |\n|---|" + "--:|" * 4
@@ -60,7 +63,9 @@ def main() -> int:
         for name, rows in samples.items():
             row = map(median, zip(*rows, strict=True))
             print(f"| {name} | {' | '.join(f'{value:,.0f}' for value in row)} |", flush=True)
-        checks = [*ratios(samples), *(memory(works["Predict"][0], args.users) if args.users else ())]
+        checks = list(predict_ratios(samples))
+        if not args.predict_only:
+            checks += [*other_ratios(samples), *(memory(works["Predict"][0], args.users) if args.users else ())]
     print("\n| What | Measured | Target | Met |\n|---|--:|--:|---|")
     for what, value, sign, target in checks:
         print(f"| {what} | {value:.2f} | {sign} {target:.3g} | {'yes' if met(value, sign, target) else 'NO'} |")
@@ -71,7 +76,9 @@ def met(value: float, sign: str, target: float) -> bool:
     return value >= target if sign == "≥" else value <= target
 
 
-def start_all(stack: ExitStack, folder: Path, kserve_python: Path) -> dict[str, tuple[Workload, int]]:
+def start_all(
+    stack: ExitStack, folder: Path, kserve_python: Path, predict_only: bool
+) -> dict[str, tuple[Workload, int]]:
     redis = stack.enter_context(RedisServer(folder))
     echo = stack.enter_context(serving(sys.executable, HERE / "echo.py"))
     kserve = stack.enter_context(serving(kserve_python, HERE / "kserve_rival.py", folder))
@@ -87,18 +94,23 @@ def start_all(stack: ExitStack, folder: Path, kserve_python: Path) -> dict[str, 
         "OTEL_TRACES_SAMPLER_ARG": "0.01",
     }
     full_size, one_core, both_cores = folder / "model", (SERVER_CORE,), (SERVER_CORE, LOAD_CORE)
-    for label, model, cores, variables in (
-        ("", full_size, one_core, {}),
-        (", shipped model", None, one_core, {}),
-        (", metrics and 1% of traces", full_size, one_core, telemetry),
-        (", two workers", full_size, both_cores, {"LEGATO_WORKERS": "2"}),
-    ):
+    variants = {
+        # First, so that its workers find both cores unclaimed.
+        ", two workers": (full_size, both_cores, {"LEGATO_WORKERS": "2"}),
+        "": (full_size, one_core, {}),
+        ", user not cached": (full_size, one_core, {"LEGATO_CACHED_USERS": "0"}),
+        ", shipped model": (None, one_core, {}),
+        ", metrics and 1% of traces": (full_size, one_core, telemetry),
+    }
+    for label in ("", ", user not cached") if predict_only else variants:
+        model, cores, variables = variants[label]
         command = [sys.executable, "-m", "legato_cli", "serve", "--redis-url", redis.url]
         command += ["--model", model] if model else []
-        server = stack.enter_context(serving(*command, "--port", cores=cores, **variables))
+        server = stack.enter_context(serving(*command, "--port", cores=cores, LEGATO_PIN_CORES="true", **variables))
         for name, work in workloads.legato_calls(server, Model.load(model)).items():
-            works[name + label] = work, CALLS[name]
-    return works
+            if name == "Predict" or "cached" not in label:
+                works[name + label] = work, CALLS[name]
+    return {name: work for name, work in works.items() if not predict_only or name.startswith(_PREDICT_ROWS)}
 
 
 @contextmanager
@@ -129,13 +141,25 @@ def measure(works: dict[str, tuple[Workload, int]], rounds: int) -> Rounds:
     return samples
 
 
-def ratios(samples: Rounds) -> Iterator[tuple[str, float, str, float]]:
-    def ratio(figure: str, name: str, other: str) -> float:
-        pairs = zip(samples[name], samples[other], strict=True)
-        return median(getattr(ours, figure) / getattr(theirs, figure) for ours, theirs in pairs)
+def median_ratio(samples: Rounds, figure: str, name: str, other: str) -> float:
+    pairs = zip(samples[name], samples[other], strict=True)
+    return median(getattr(ours, figure) / getattr(theirs, figure) for ours, theirs in pairs)
 
+
+def predict_ratios(samples: Rounds) -> Iterator[tuple[str, float, str, float]]:
+    ratio = partial(median_ratio, samples)
     yield "`Predict` over KServe", ratio("per_s", "Predict", "KServe, single"), "≥", 2.5
-    yield "`Predict` over the echo", ratio("per_s", "Predict", "Echo"), "≥", 0.5
+    yield "`Predict` over the echo", ratio("per_s", "Predict", "Echo"), "≥", 0.8
+    yield (
+        "`Predict` CPU for a user who is not cached",
+        ratio("cpu_us", "Predict, user not cached", "Predict"),
+        "≤",
+        1.25,
+    )
+
+
+def other_ratios(samples: Rounds) -> Iterator[tuple[str, float, str, float]]:
+    ratio = partial(median_ratio, samples)
     yield "`BatchPredict` over KServe", ratio("per_s", "BatchPredict", "KServe, batch"), "≥", 15
     yield "`RecommendPacing` over the echo", ratio("per_s", "RecommendPacing", "Echo"), "≥", 1 / 6
     yield "`RecommendPacing` p99 over the echo's", ratio("p99_us", "RecommendPacing", "Echo"), "≤", 6
@@ -150,14 +174,13 @@ def memory(work: Workload, users: int) -> Iterator[tuple[str, float, str, float]
     with legato.Client(f"127.0.0.1:{server.port}") as client:
         for n in range(max(users - 60_000, 0), users):
             client.update_profile(f"stranger-{n}", workloads.PROFILES[f"user-{n % workloads.VARIANTS}"])
-    sizes_mb, cpu_s = [], server.cpu_s()
+    sizes_mb = []
     with grpc.insecure_channel(f"127.0.0.1:{server.port}") as channel:
         call = channel.unary_unary(work.method)
         for first in range(0, users, 16):
             for reply in [call.future(request) for request in workloads.strangers(first, 16)]:
                 reply.result()
             sizes_mb.append(server.largest_rss_mb() if first % 8000 == 0 else sizes_mb[-1])
-    print(f"\n`Predict` for a user who is not in the cache: {(server.cpu_s() - cpu_s) / users * 1e6:.0f} µs of CPU.")
     yield f"MB after {users // 5:,} users", sizes_mb[len(sizes_mb) // 5], "≤", 300
     yield f"MB after {users:,} users", server.largest_rss_mb(), "≤", 300
 

@@ -11,18 +11,16 @@ from pathlib import Path
 
 @contextmanager
 def pinned() -> Iterator[None]:
-    """Pins this process to a core that no other worker has claimed. If there is none, it stays where it may run."""
+    """Pins this process to a core that no other worker has claimed. If there is none, it is not pinned."""
     if sys.platform != "linux":
         yield
         return
     with socket.socket(socket.AF_UNIX) as claim:
-        if len(cores := _claim_core(claim)) == 1:
-            for thread in Path("/proc/self/task").iterdir():
-                # The thread may have ended, and a sandbox may forbid either call.
-                with suppress(OSError):
-                    os.sched_setaffinity(int(thread.name), cores)
-                    # A thread that wakes then waits for the running one, instead of preempting it to wait for the GIL.
-                    os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))
+        cores = _claim_core(claim)
+        for thread in Path("/proc/self/task").glob("*"):
+            # The thread may have ended, and a sandbox may forbid this.
+            with suppress(OSError):
+                os.sched_setaffinity(int(thread.name), cores)
         yield
 
 

@@ -39,19 +39,19 @@ class Node:
 
     def look_up(self, command: tuple[Any, ...]) -> Any:
         """Runs a command that only reads, within the lookup timeout. redis-py's pool would double its cost."""
-        pool: Any = self.quick.connection_pool
+        client: Any = self.quick
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = pool.connection_class(**pool.connection_kwargs)
+            connection = client.connection_pool.make_connection()
         try:
             try:
                 connection.send_command(*command)
-                return self.quick.parse_response(connection, command[0])
+                return client.parse_response(connection, command[0])
             except redis.ConnectionError:
                 # Redis may have closed it while it was idle. It has been reset, and now connects afresh.
                 connection.send_command(*command)
-                return self.quick.parse_response(connection, command[0])
+                return client.parse_response(connection, command[0])
         finally:
             self._idle.append(connection)
 

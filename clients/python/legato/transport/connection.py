@@ -89,11 +89,14 @@ class Connection:
     def _send_records(self, records: Sequence[Record]) -> futures.Future[Sequence[AnswerScores]]:
         first, timeout_s = records[0], max(record.timeout_s for record in records)
         requests = [pb.RecordAnswerRequest.FromString(record.data) for record in records]
-        start = partial(first.variables.run, self._start)
-        if len(records) == 1:
-            return start("RecordAnswer", lambda: requests[0], lambda reply: [_scores(reply)], timeout_s, first.trace)
-        batch = pb.RecordAnswersRequest(records=requests)
-        return start("RecordAnswers", lambda: batch, lambda reply: [*map(_scores, reply.scores)], timeout_s, Context())
+
+        def start() -> futures.Future[Sequence[AnswerScores]]:
+            if len(records) == 1:
+                return self._start("RecordAnswer", lambda: requests[0], _one_result, timeout_s, first.trace)
+            batch = partial(pb.RecordAnswersRequest, records=requests)
+            return self._start("RecordAnswers", batch, _all_results, timeout_s, Context())
+
+        return first.variables.run(start)
 
     def _start(
         self, method: str, message: Callable[[], Any], read: Callable[[Any], R], timeout_s: float, trace: Context | None
@@ -153,8 +156,12 @@ class Connection:
         return error
 
 
-def _scores(response: pb.RecordAnswerResponse) -> AnswerScores:
-    return wire.decode_response(response, AnswerScores)
+def _one_result(response: pb.RecordAnswerResponse) -> Sequence[AnswerScores]:
+    return [wire.decode_response(response, AnswerScores)]
+
+
+def _all_results(response: pb.RecordAnswersResponse) -> Sequence[AnswerScores]:
+    return [wire.decode_response(scores, AnswerScores) for scores in response.scores]
 
 
 def running_future() -> futures.Future[Any]:
