@@ -12,6 +12,7 @@ from cachetools import TTLCache
 from msgspec import structs
 
 from legato.errors import InvalidArgumentError
+from legato.streaming.judging import Question
 from legato.values import Complaint, Judgement, ranges
 from legato_judge import builtin
 from legato_judge.complaints import OPENING_CHARACTERS, complaint_of
@@ -20,10 +21,8 @@ from legato_judge.grading import JudgeError
 from legato_judge.language import language_identifier
 from legato_judge.likes import LikeModel, like_features
 from legato_judge.logistic import Features, shipped_weights
-from legato_judge.messages import Message, last_exchange, read_prompt
+from legato_judge.messages import last_exchange, read_prompt
 
-# The user's message, or all the messages of the request, in which case the sources are found among them too.
-Question = str | Sequence[Message]
 # Question, answer and sources together: over a million tokens.
 MOST_CHARACTERS = 5_000_000
 # Answers that may wait in the background. More are dropped, so that a slow judge cannot fill the memory.

@@ -20,6 +20,7 @@ from legato_proxy.apis import GEMINI, OLLAMA, Api
 from legato_proxy.errors import UpstreamError
 from legato_proxy.framing import Framing, JsonArray, JsonLines, ServerSentEvents
 from legato_proxy.identity import BackendNames, conversation_of, user_of
+from legato_proxy.messages import messages_of
 from legato_proxy.metrics import Metrics
 from legato_proxy.prompts import Prompt
 from legato_proxy.regenerations import Regenerations, digest_of
@@ -57,6 +58,8 @@ class Answer:
             conversation_id=conversation_id,
             backend=resources.backends.name(self._model),
             reasoning=resources.settings.reasoning,
+            judge=resources.settings.judge,
+            question=messages_of(body) if resources.settings.judge else "",
             limits=legato.Limits() if self._streams else _NO_DELAY,
             give_up_after_s=resources.settings.give_up_after_s if self._streams else None,
         )

@@ -7,6 +7,7 @@ from typing import Literal
 from yarl import URL
 
 from legato import InvalidArgumentError, Tls
+from legato.streaming.judging import Judge
 
 MIB = 1024 * 1024
 # Above what hosted APIs accept in one request, images included. Uploads to other paths are streamed, and have no limit.
@@ -29,6 +30,9 @@ class Settings:
     # On SIGTERM: how long to serve on while reporting unready, then how long open answers may take.
     drain_s: float = 0.0
     grace_s: float = 120.0
+
+    # It must start no thread before its first answer, since workers are forked.
+    judge: Judge | None = None
 
     # The service, and a function that gives the proxy's own token for it.
     target: str = "localhost:50051"

@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from legato.errors import InvalidArgumentError
+from legato_cli.judge_options import add_judge_options, judge_of
 from legato_cli.options import add_access_options, add_store_options, store_settings, tls_of
 
 if TYPE_CHECKING:
+    from legato_judge import Judge
     from legato_proxy.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -56,6 +58,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_const",
         const="true",
         default="",
+    )
+
+    judging = add_judge_options(parser)
+    judging.add_argument(
+        "--judge", action="store_true", help="judge each answer against its request's tool results and context"
+    )
+    judging.add_argument(
+        "--judge-share", type=float, metavar="SHARE", help="how many of the answers to judge, 0 to 1 (1)"
     )
 
     add = partial(_add_option, parser.add_argument_group("the service"))
@@ -108,12 +118,21 @@ def _settings(args: argparse.Namespace) -> Settings:
         check_token=_token_check(args.tokens_dir) if args.tokens_dir else None,
         allowed_hosts=frozenset(args.allow_host.lower().replace(",", " ").split()),
         token=_own_token(args),
+        judge=_judge(args),
     )
     if not args.target:
         return settings
     # A client opens nothing yet, but refuses a malformed target.
     legato.Client(args.target).close()
     return replace(settings, target=args.target, tls=tls_of(args))
+
+
+def _judge(args: argparse.Namespace) -> Judge | None:
+    if args.judge:
+        return judge_of(args, share=1.0 if args.judge_share is None else args.judge_share)
+    if args.judge_url or args.judge_model or args.judge_likes or args.judge_share is not None:
+        raise InvalidArgumentError("--judge: is needed for the other --judge options to take effect")
+    return None
 
 
 def _token_check(folder: Path) -> Callable[[str], None]:
@@ -168,6 +187,8 @@ def _announce(args: argparse.Namespace, settings: Settings, listener: socket.soc
         "access": "a token in X-Legato-Token" if settings.check_token else "no tokens",
         "workers": args.workers,
     }
+    if args.judge:
+        facts["judge"] = f"{args.judge_model}, which is sent the text" if args.judge_model else "built in"
     if args.log_format == "json":
         log.info("Legato's proxy is on %s; %s", url, "; ".join(f"{name}: {fact}" for name, fact in facts.items()))
         return

@@ -102,6 +102,9 @@ def _turn(answer: RatedAnswer, reserved: Collection[str]) -> Turn:
             if (value := getattr(answer, name)) is not None:
                 within.check(name, value)
                 numbers[name] = value
+    for name in ("accuracy", "density", "like_probability"):
+        if (value := getattr(answer.judgement, name, None)) is not None:
+            numbers[f"judgement.{name}"] = value
     for name, value in answer.measures.items():
         ranges.MEASURE.check(f"measures[{name!r}]", value)
         key = column_name(name)

@@ -81,7 +81,7 @@ class Recording:
 
         with self._cache.changing(request.user_id):
             answer_id = request.answer_id or self._store.conversations.answer_before(
-                request.user_id, request.conversation_id, given_unix_s
+                request.user_id, request.conversation_id, request.next_answer_id
             )
             changed = self._change(request.user_id, answer_id, given_unix_s, add) if answer_id else None
             if changed:

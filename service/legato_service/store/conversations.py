@@ -31,7 +31,9 @@ class Conversation(msgspec.Struct, frozen=True, omit_defaults=True):
             state = structs.replace(
                 state, latest_answer=answer.answer_id, asked_unix_s=answer.asked_unix_s, previous_answer=previous
             )
-        said_unix_s = max(answer.given_unix_s.get("reasons", 0.0), answer.complained_unix_s)
+        # A complaint is dated to its answer, so that any later answer supersedes it, however close their times.
+        complained_unix_s = answer.asked_unix_s if answer.complained_unix_s else 0.0
+        said_unix_s = max(answer.given_unix_s.get("reasons", 0.0), complained_unix_s)
         reasons = answer.disliked_for
         if said_unix_s >= self.disliked_unix_s and (reasons is not None or answer.answer_id == self.disliked_answer):
             return structs.replace(
@@ -62,10 +64,10 @@ class Conversations:
         """The reasons for the dislike that the next answer should make up for, or None if there is none."""
         return self._read(user_id, conversation_id, quick).disliked_for
 
-    def answer_before(self, user_id: str, conversation_id: str, unix_s: float) -> str:
-        """The id of the answer that a message sent at that time replies to. Its own answer may be recorded already."""
+    def answer_before(self, user_id: str, conversation_id: str, next_answer_id: str) -> str:
+        """The id of the conversation's last answer, other than the next one, which may be recorded already."""
         state = self._read(user_id, conversation_id, quick=False)
-        return state.latest_answer if state.asked_unix_s < unix_s else state.previous_answer
+        return state.previous_answer if state.latest_answer == next_answer_id else state.latest_answer
 
     def _read(self, user_id: str, conversation_id: str, quick: bool) -> Conversation:
         space, name = _place(user_id, conversation_id)

@@ -1,11 +1,13 @@
 """What the caller chose for one answer."""
 
 import time
+from collections.abc import Sequence
 from typing import get_args
 
 from legato.errors import InvalidArgumentError
 from legato.reading.base import Adapter
 from legato.reading.reader import Reasoning
+from legato.streaming.judging import Judge, Question
 from legato.values import RecommendPacingRequest, Value, ranges
 
 _CLOCK_SKEW_S = 300.0
@@ -19,6 +21,9 @@ class PaceOptions(Value, frozen=True, kw_only=True):
     adapter: Adapter | None = None
     give_up_after_s: float | None = None
     started_unix_s: float | None = None
+    judge: Judge | None = None
+    question: Question = ""
+    sources: Sequence[str] = ()
     timeout_s: float | None = None
 
     def __post_init__(self) -> None:
@@ -27,6 +32,8 @@ class PaceOptions(Value, frozen=True, kw_only=True):
             raise InvalidArgumentError(f"reasoning: {self.reasoning!r} must be one of keep, show, hide")
         if self.adapter is not None and not (hasattr(self.adapter, "read") and hasattr(self.adapter, "rebuild")):
             raise InvalidArgumentError("adapter: must have the methods read and rebuild")
+        if self.judge is not None and not isinstance(self.judge, Judge):
+            raise InvalidArgumentError(f"judge: must be a legato_judge.Judge(), not {type(self.judge).__name__}")
         ranges.TIMEOUT_S.check("give_up_after_s", self.give_up_after_s)
         ranges.TIMEOUT_S.check("timeout_s", self.timeout_s)
         ranges.UNIX_S.check("started_unix_s", self.started_unix_s)

@@ -10,11 +10,12 @@ from opentelemetry import context
 from legato.pacing.replanning import ForecastCheck
 from legato.streaming import telemetry
 from legato.streaming.answer import LiveAnswer
+from legato.streaming.judging import Judging
 from legato.streaming.options import PaceOptions
 from legato.streaming.result import PacedResult, mean_lag_s
 from legato.transport import calls
 from legato.transport.connection import Connection, running_future
-from legato.values import PASSTHROUGH, AnswerScores, Mode, Recommendation
+from legato.values import PASSTHROUGH, AnswerScores, Mode, Outcome, Recommendation
 
 # Comparing a stream with its forecast costs as much as pacing a chunk. This is under a stall, so one follows each.
 _CHECK_EVERY_S = 0.7
@@ -37,13 +38,24 @@ class Session:
         self._check: ForecastCheck | None = None
         self._asked_s = 0.0
         self._retry_after_s = _FIRST_RETRY_S
+        self._judging = None
+        if options.judge is not None:
+            self._judging = Judging(
+                connection, options.judge, options.request, options.answer_id, options.question, options.timeout_s
+            )
 
-    def open(self, now_s: float, apply: Apply) -> None:
+    def open(self, now_s: float, started_unix_s: float, apply: Apply) -> None:
         """Asks for the first plan. An exempt answer asks too: that is how a change of mode or of mind is heard."""
         self._mode = self._connection.exemptions.mode
         if self._connection.exemptions.cover(self._options.request):
             self._answer.set_plan(PASSTHROUGH)
-        if self.result is None:
+        if self.result is not None:
+            return
+        if self._judging and self._options.request.conversation_id and self._mode != Mode.OFF:
+            # The plan's advice depends on whether the question is a complaint.
+            sent = self._judging.send_complaint(started_unix_s)
+            sent.add_done_callback(lambda _: apply(lambda now_s: self._ask(now_s, apply)))
+        else:
             self._ask(now_s, apply)
 
     def replan(self, now_s: float, apply: Apply) -> None:
@@ -64,6 +76,10 @@ class Session:
                 promise.set_result(unscored)
             else:
                 self._send(unscored, started_unix_s, promise)
+                if self._judging:
+                    self._judging.note_record(promise)
+                    if unscored.text and unscored.outcome != Outcome.FAILED:
+                        self._judging.send_figures(unscored.text, self._options.sources, started_unix_s)
         except Exception as error:
             telemetry.report_fallback("RecordAnswer", error)
             promise.set_exception(error)

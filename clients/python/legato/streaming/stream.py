@@ -85,7 +85,7 @@ class BaseStream(ABC):
         self._start_clock()
         self._answer.count_silence_from(now_s := self._now_s())
         self._start_reading()
-        self._session.open(now_s, self._apply)
+        self._session.open(now_s, self._started_unix_s, self._apply)
 
     def _stop(self, now_s: float) -> None:
         if self._session.result is None:

@@ -200,16 +200,26 @@ def delete_user(user_id: str, *, timeout_s: float | None = None) -> Call[None]:
 
 def submit_feedback(
     *,
-    answer_id: str,
+    answer_id: str = "",
     user_id: str = "",
     feedback: Feedback | None = None,
     withdraw: bool = False,
     given_unix_s: float | None = None,
+    judgement: values.Judgement | None = None,
+    conversation_id: str = "",
+    next_answer_id: str = "",
     timeout_s: float | None = None,
 ) -> Call[None]:
-    """Adds the user's verdict to an answer, before or after its record."""
+    """Adds the user's verdict, or a judge's, to an answer, before or after its record."""
     request = values.SubmitFeedbackRequest(
-        user_id=user_id, answer_id=answer_id, feedback=feedback, withdraw=withdraw, given_unix_s=given_unix_s
+        user_id=user_id,
+        answer_id=answer_id,
+        feedback=feedback,
+        withdraw=withdraw,
+        given_unix_s=given_unix_s,
+        judgement=judgement,
+        conversation_id=conversation_id,
+        next_answer_id=next_answer_id,
     )
     return Call("SubmitFeedback", request, _nothing, timeout_s)
 

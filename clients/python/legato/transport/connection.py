@@ -71,7 +71,13 @@ class Connection:
             self._records.add(Record(data, call.timeout_s or self._timeout_s, trace, scores))
         return scores
 
+    def flush_later(self, future: futures.Future[Any]) -> None:
+        """Makes `close`, and the interpreter's exit, wait up to the timeout for this future."""
+        self._unflushed.add(future)
+        future.add_done_callback(self._unflushed.discard)
+
     def flush(self) -> None:
+        futures.wait(self._unflushed.copy(), self._timeout_s)
         self._records.close()
 
     def close(self) -> None:
@@ -84,6 +90,7 @@ class Connection:
     def _start_afresh(self) -> None:
         self._lock = threading.RLock()
         self._channel: grpc.Channel | None = None
+        self._unflushed: set[futures.Future[Any]] = set()
         self._records = RecordQueue(self._send_records, self._timeout_s)
 
     def _send_records(self, records: Sequence[Record]) -> futures.Future[Sequence[AnswerScores]]:

@@ -733,6 +733,7 @@ class SubmitFeedbackRequest(google.protobuf.message.Message):
     GIVEN_UNIX_S_FIELD_NUMBER: builtins.int
     JUDGEMENT_FIELD_NUMBER: builtins.int
     CONVERSATION_ID_FIELD_NUMBER: builtins.int
+    NEXT_ANSWER_ID_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     """As in the answer's record, up to 256 bytes. Absent: an anonymous user."""
     answer_id: builtins.str
@@ -744,8 +745,12 @@ class SubmitFeedbackRequest(google.protobuf.message.Message):
     a newer verdict. Absent: now.
     """
     conversation_id: builtins.str
-    """In place of answer_id, and only with a judgement alone: the conversation, up to 256 bytes, whose last answer before
-    given_unix_s is meant. If none is recorded, nothing is stored. Absent: answer_id names the answer.
+    """In place of answer_id, and only with a judgement alone: the conversation, up to 256 bytes, whose last recorded
+    answer is meant. If there is none, nothing is stored. Absent: answer_id names the answer.
+    """
+    next_answer_id: builtins.str
+    """With conversation_id: the answer that is being written in reply, up to 256 bytes, which is passed over if it has
+    been recorded meanwhile. Absent: none.
     """
     @property
     def feedback(self) -> legato.v1.feedback_pb2.Feedback:
@@ -765,9 +770,10 @@ class SubmitFeedbackRequest(google.protobuf.message.Message):
         given_unix_s: builtins.float | None = ...,
         judgement: legato.v1.feedback_pb2.Judgement | None = ...,
         conversation_id: builtins.str = ...,
+        next_answer_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "feedback", b"feedback", "given_unix_s", b"given_unix_s", "judgement", b"judgement"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "answer_id", b"answer_id", "conversation_id", b"conversation_id", "feedback", b"feedback", "given_unix_s", b"given_unix_s", "judgement", b"judgement", "user_id", b"user_id", "withdraw", b"withdraw"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_given_unix_s", b"_given_unix_s", "answer_id", b"answer_id", "conversation_id", b"conversation_id", "feedback", b"feedback", "given_unix_s", b"given_unix_s", "judgement", b"judgement", "next_answer_id", b"next_answer_id", "user_id", b"user_id", "withdraw", b"withdraw"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_given_unix_s", b"_given_unix_s"]) -> typing.Literal["given_unix_s"] | None: ...
 
 global___SubmitFeedbackRequest = SubmitFeedbackRequest

@@ -170,10 +170,12 @@ class SubmitFeedbackRequest(Value, frozen=True, kw_only=True):
     given_unix_s: float | None = None
     judgement: Judgement | None = None
     conversation_id: str = ""
+    next_answer_id: str = ""
 
     def __post_init__(self) -> None:
         ranges.check_id("user_id", self.user_id)
         ranges.check_id("answer_id", self.answer_id, required=not self.conversation_id)
+        ranges.check_id("next_answer_id", self.next_answer_id)
         ranges.check_id("conversation_id", self.conversation_id)
         ranges.UNIX_S.check("given_unix_s", self.given_unix_s)
         ranges.check_type("feedback", self.feedback, Feedback, optional=True)
