@@ -95,7 +95,6 @@ def start_all(
     }
     full_size, one_core, both_cores = folder / "model", (SERVER_CORE,), (SERVER_CORE, LOAD_CORE)
     variants = {
-        # First, so that its workers find both cores unclaimed.
         ", two workers": (full_size, both_cores, {"LEGATO_WORKERS": "2"}),
         "": (full_size, one_core, {}),
         ", user not cached": (full_size, one_core, {"LEGATO_CACHED_USERS": "0"}),

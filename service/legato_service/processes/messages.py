@@ -12,14 +12,15 @@ class WorkerConfig(NamedTuple):
     """The only message to a worker. When the link closes, the supervisor has died."""
 
     settings: Settings
-    # No other worker is listening, so whoever has the port is a stranger.
+    # No other worker is listening, so the port must be free.
     alone: bool
     # False once a worker has compiled the kernels: where the cache cannot be written, each has to.
     leave_if_compiled: bool
+    core: int | None
 
 
 class Report(NamedTuple):
-    """From a worker that is serving. It is also its sign of life."""
+    """From a worker that is serving. It is also its heartbeat."""
 
     port: int
     model_version: str

@@ -1,10 +1,11 @@
-"""Keeps the workers running, and hears their reports."""
+"""Keeps the workers running, and receives their reports."""
 
 import logging
 import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
@@ -35,14 +36,15 @@ class _Worker:
         self.link: Connection[WorkerConfig, Report | Compiled | Failed] = Connection(ours.detach())
         with suppress(ConnectionError):
             self.link.send(config)
+        self.core = config.core
         self.report: Report | None = None
         self.exit_message: Compiled | Failed | None = None
         self.silent_s = 0.0
 
 
 class Pool:
-    def __init__(self, settings: Settings, totals: Totals) -> None:
-        self._settings, self._totals = settings, totals
+    def __init__(self, settings: Settings, totals: Totals, cores: Sequence[int] = ()) -> None:
+        self._settings, self._totals, self._cores = settings, totals, cores
         self._workers: list[_Worker] = []
         self._compiled = self._stopping = False
         self._retry_at = 0.0
@@ -58,7 +60,8 @@ class Pool:
         # The first starts alone: it claims the port, and compiles the kernels for all.
         alone = not self.reports
         while len(self._workers) < (1 if alone else self._settings.workers) and time.monotonic() >= self._retry_at:
-            self._workers.append(_Worker(WorkerConfig(self._settings, alone, not self._compiled)))
+            core = min(set(self._cores) - {worker.core for worker in self._workers}, default=None)
+            self._workers.append(_Worker(WorkerConfig(self._settings, alone, not self._compiled, core)))
         self._listen()
         self._totals.gauges = _gauges(self.reports)
 
@@ -76,12 +79,12 @@ class Pool:
 
     def _listen(self) -> None:
         started = time.monotonic()
-        speaking = wait([worker.link for worker in self._workers], TICK_S)
+        readable = wait([worker.link for worker in self._workers], TICK_S)
         # Capped, so that time for which the whole service was suspended is not held against a worker.
         waited_s = min(time.monotonic() - started, TICK_S)
         for worker in list(self._workers):
-            if worker.link in speaking:
-                self._hear(worker)
+            if worker.link in readable:
+                self._receive(worker)
             elif worker.report:
                 worker.silent_s += waited_s
                 if worker.silent_s > HUNG_AFTER_S:
@@ -89,7 +92,7 @@ class Pool:
                     worker.process.kill()
                     self._reap(worker)
 
-    def _hear(self, worker: _Worker) -> None:
+    def _receive(self, worker: _Worker) -> None:
         try:
             message = worker.link.recv()
         except (EOFError, OSError):

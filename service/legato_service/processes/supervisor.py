@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from legato.errors import UnavailableError
 from legato_service.ports import vacant_port
+from legato_service.processes.cores import reserved_cores
 from legato_service.processes.messages import Report
 from legato_service.processes.pool import Pool
 from legato_service.processes.probes import serving_probes
@@ -30,8 +31,12 @@ def supervise(settings: Settings, announce: Callable[[Report], None]) -> None:
     log.info("Starting. The first start compiles the model's kernels, which takes a while.")
     signals = catch_signals()
     totals = Totals()
-    pool, announced = Pool(settings, totals), False
-    with serving_probes(settings.host, settings.probe_port) as set_ready, exporting(totals):
+    with (
+        reserved_cores(settings.workers if settings.pin_cores else 0) as cores,
+        serving_probes(settings.host, settings.probe_port) as set_ready,
+        exporting(totals),
+    ):
+        pool, announced = Pool(settings, totals, cores), False
         try:
             ready = False
             while not signals:

@@ -6,14 +6,14 @@ import signal
 import sys
 import threading
 import time
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
 from legato.errors import LegatoError
 from legato_service.background import every
 from legato_service.ports import vacant_port
-from legato_service.processes.cores import pinned
+from legato_service.processes.cores import pin_to
 from legato_service.processes.messages import REPORT_EVERY_S, Compiled, Failed, Report, WorkerConfig
 from legato_service.processes.signals import TICK_S, catch_signals
 from legato_service.telemetry.logs import configure_logs
@@ -38,8 +38,9 @@ def main(link: "Connection[object, WorkerConfig]") -> int:
     try:
         with worker_telemetry() as telemetry:
             server = _start(config, telemetry)
-            with pinned() if config.settings.pin_cores else nullcontext():
-                _serve(server, telemetry, link)
+            if config.core is not None:
+                pin_to(config.core)
+            _serve(server, telemetry, link)
     except _JustCompiledError:
         link.send(Compiled())
     except (LegatoError, OSError) as error:
