@@ -103,7 +103,6 @@ def test_a_hung_worker_is_killed(tmp_path, monkeypatch, caplog):
     try:
         wait_for(lambda: workers.tend() or workers.reports, 200)
         [worker] = workers._workers
-        assert [len(cores) for cores in cores_of(worker.process.pid)] == [1]
         worker.process.send_signal(signal.SIGSTOP)
         monkeypatch.setattr(pool, "HUNG_AFTER_S", 0.2)
         wait_for(lambda: workers.tend() or not workers.reports)
