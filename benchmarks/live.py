@@ -8,10 +8,14 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 from legato import Client, Timeline
 from legato.values.figures import DAY_S, HOUR_S
+from legato_lab.readers import read_streams
+from legato_lab.replay import Replayer
+from legato_model.model import Model
 from tests.support.redis_server import RedisServer
 from tests.support.replica import Replica
 from tests.support.service_inputs import stream
@@ -89,6 +93,19 @@ def time_reading(url: str) -> None:
             print(f"ListBackends over {label}, {count} backends with history: {time.monotonic() - started:.2f} s")
 
 
+def compare_shadow_gain(folder: Path) -> None:
+    model = Model.load()
+    for path in sorted(folder.glob("traces*/*.jsonl")):
+        replayer, forecast, replayed = Replayer(model), [], []
+        for each in islice((s for s in read_streams(path) if 1 < len(s.chunks) <= 1500 and not s.failed), 60):
+            paced = replayer.pace(each)
+            raw, shown = replayer.scores(paced)
+            forecast.append(paced.decisions[0].paced.overall - paced.decisions[0].unpaced.overall)
+            replayed.append(shown.overall - raw.overall)
+        if forecast:
+            print(f"{path.stem}: shadow gain {statistics.mean(forecast):.2f}, replayed {statistics.mean(replayed):.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--baseline", type=Path, metavar="CHECKOUT", help="of a release to compare RecordAnswer with")
@@ -96,6 +113,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, RedisServer(Path(folder)) as redis:
         compare_cpu(redis.url, baseline)
         time_reading(redis.url)
+    if shared := os.environ.get("LEGATO_SHARED"):
+        compare_shadow_gain(Path(shared))
+    else:
+        print("Shadow mode's gain was not checked: set LEGATO_SHARED to the folder of real recordings.")
 
 
 if __name__ == "__main__":

@@ -70,10 +70,12 @@ def main() -> None:
     ):
         simulate_an_hour(client)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.5)
         page.goto(link)
+        # Down to the experiment's card, whose simulated result could be taken for a real one.
         page.wait_for_selector("#lift table")
-        page.screenshot(path=PICTURE, full_page=True)
+        height = page.evaluate("document.getElementById('lift').offsetTop") - 1
+        page.screenshot(path=PICTURE, full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": height})
 
 
 if __name__ == "__main__":

@@ -63,4 +63,4 @@ def _stalls(figures: Figures) -> str:
         return "text comes in bursts"
     if figures.stalls_per_answer < 0.5:
         return f"one of {figures.stall_s:,.1f} s in every {1 / figures.stalls_per_answer:,.0f} answers"
-    return f"{figures.stalls_per_answer:,.1f} in an answer, of {figures.stall_s:,.1f} s each"
+    return f"{figures.stalls_per_answer:,.1f} an answer, {figures.stall_s:,.1f} s each"

@@ -209,8 +209,8 @@ def test_the_command_prints_the_worst_first_and_says_what_costs_most(connect_ser
         "[red]queued\ufffd[2J: Waiting costs the most",
         "slow: Slow text costs the most",
         "paced: Stalls cost the most",
-        "5.0 in an answer, of 2.0 s each; pacing wins back",
-        "9.0 in an answer, of 2.0 s each.",
+        "5.0 an answer, 2.0 s each; pacing wins back",
+        "9.0 an answer, 2.0 s each.",
         "(unnamed): Nothing measured costs its users much.",
         "Scores are predicted",
     ):
