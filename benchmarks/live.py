@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
-from legato import Client, Timeline
+from legato import Client, Mode, Timeline
 from legato.values.figures import DAY_S, HOUR_S
 from legato_lab.readers import read_streams
 from legato_lab.replay import Replayer
@@ -22,7 +22,7 @@ from tests.support.service_inputs import stream
 
 ARRIVED = stream(stalls=2)
 SHOWN = Timeline(times_s=[1 + 0.045 * frame for frame in range(200)], tokens=[1.0] * 200)
-ROUNDS, CALLS_A_ROUND, BACKENDS = 5, 1200, 200
+ROUNDS, CALLS_A_ROUND, BACKENDS = 5, 1000, 200
 SETTINGS = {"OTEL_METRICS_EXPORTER": "none", "lookup_timeout_s": 10, "write_timeout_s": 10, "drain_s": 0}
 
 
@@ -32,13 +32,14 @@ def cpu_s(replica: Replica) -> float:
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
-def record_cpu_us(replica: Replica) -> float:
+def record_cpu_us(replica: Replica, mode: Mode) -> float:
     with Client(replica.address, timeout_s=30) as client, ThreadPoolExecutor(4) as callers:
 
         def record(number: int) -> None:
             ids = {"user_id": f"user-{number % 500}", "answer_id": uuid.uuid4().hex}
             client.record_answer(**ids, backend=f"backend-{number % 5}", arrived=ARRIVED, shown=SHOWN)
 
+        client.set_mode(mode)
         record(0)
         before = cpu_s(replica)
         list(callers.map(record, range(CALLS_A_ROUND)))
@@ -47,7 +48,7 @@ def record_cpu_us(replica: Replica) -> float:
 
 
 def compare_cpu(url: str, baseline: Path | None) -> None:
-    variants = {"now": {}, "now, with a holdout": {"holdout_share": 0.5}}
+    variants = {"now": {}, "now, with a holdout": {"holdout_share": 0.5}, "now, in shadow mode": {}}
     if baseline:
         packages = ("cli", "clients/python", "controller", "lab", "model", "service")
         variants["baseline"] = {"PYTHONPATH": os.pathsep.join(str(baseline.resolve() / name) for name in packages)}
@@ -56,7 +57,13 @@ def compare_cpu(url: str, baseline: Path | None) -> None:
             name: stack.enter_context(Replica(redis_url=url, **SETTINGS, **settings)).ready()
             for name, settings in variants.items()
         }
-        rounds = [{name: record_cpu_us(replica) for name, replica in replicas.items()} for _ in range(ROUNDS)]
+        rounds = [
+            {
+                name: record_cpu_us(replica, Mode.SHADOW if "shadow" in name else Mode.ON)
+                for name, replica in replicas.items()
+            }
+            for _ in range(ROUNDS)
+        ]
     for name in variants:
         line = f"RecordAnswer, {name}: {statistics.median(each[name] for each in rounds):.0f} µs of CPU"
         if baseline and name != "baseline":
@@ -72,6 +79,7 @@ def time_reading(url: str) -> None:
         Client(first.ready().address, timeout_s=30) as writer,
         Client(second.ready().address, timeout_s=30) as reader,
     ):
+        writer.set_mode(Mode.ON)
         delays_s = []
         for name in map(str, range(5)):
             writer.record_answer(answer_id=name, backend=name, arrived=ARRIVED)
@@ -93,17 +101,24 @@ def time_reading(url: str) -> None:
             print(f"ListBackends over {label}, {count} backends with history: {time.monotonic() - started:.2f} s")
 
 
-def compare_shadow_gain(folder: Path) -> None:
-    model = Model.load()
-    for path in sorted(folder.glob("traces*/*.jsonl")):
-        replayer, forecast, replayed = Replayer(model), [], []
-        for each in islice((s for s in read_streams(path) if 1 < len(s.chunks) <= 1500 and not s.failed), 60):
-            paced = replayer.pace(each)
-            raw, shown = replayer.scores(paced)
-            forecast.append(paced.decisions[0].paced.overall - paced.decisions[0].unpaced.overall)
-            replayed.append(shown.overall - raw.overall)
-        if forecast:
-            print(f"{path.stem}: shadow gain {statistics.mean(forecast):.2f}, replayed {statistics.mean(replayed):.2f}")
+def compare_shadow_gain(url: str, folder: Path) -> None:
+    model, gaps = Model.load(), {}
+    with Replica(redis_url=url, **SETTINGS) as replica, Client(replica.ready().address, timeout_s=30) as client:
+        client.set_mode(Mode.SHADOW)
+        for path in sorted(folder.glob("traces*/*.jsonl")):
+            replayer, backend, replayed = Replayer(model), path.stem, []
+            for each in islice((s for s in read_streams(path) if 1 < len(s.chunks) <= 1500 and not s.failed), 60):
+                paced = replayer.pace(each)
+                raw, shown = replayer.scores(paced)
+                replayed.append(shown.overall - raw.overall)
+                client.recommend_pacing(backend=backend)
+                arrived = paced.pacer.history.arrived_timeline()
+                client.record_answer(answer_id=uuid.uuid4().hex, backend=backend, arrived=arrived, content=each.content)
+            [listed] = client.list_backends(backend=backend).backends
+            gaps[backend] = listed.figures.shadow_gain - statistics.mean(replayed), statistics.mean(replayed)
+    worst = max(gaps, key=lambda backend: abs(gaps[backend][0]))
+    print(f"Shadow mode's gain less a full replay's, at worst of {len(gaps)} real recordings:", end=" ")
+    print("{:+.3f} on {:.3f}".format(*gaps[worst]), f"({worst})")
 
 
 def main() -> None:
@@ -113,10 +128,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, RedisServer(Path(folder)) as redis:
         compare_cpu(redis.url, baseline)
         time_reading(redis.url)
-    if shared := os.environ.get("LEGATO_SHARED"):
-        compare_shadow_gain(Path(shared))
-    else:
-        print("Shadow mode's gain was not checked: set LEGATO_SHARED to the folder of real recordings.")
+        if shared := os.environ.get("LEGATO_SHARED"):
+            compare_shadow_gain(redis.url, Path(shared))
+        else:
+            print("Shadow mode's gain was not checked: set LEGATO_SHARED to the folder of real recordings.")
 
 
 if __name__ == "__main__":

@@ -29,3 +29,5 @@ class Measured(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     stalls: float = 0.0
     stalled_s: float = 0.0
     lag_s: float = 0.0
+    # In shadow mode, the points that pacing would have won.
+    shadow_gain: float | None = None

@@ -8,9 +8,22 @@ from contextlib import suppress
 import pytest
 from msgspec import structs
 
-from legato import Client, Content, Feedback, InvalidArgumentError, Mode, Outcome, Timeline, UnavailableError, Verdict
+from legato import (
+    Client,
+    Content,
+    Feedback,
+    InvalidArgumentError,
+    Mode,
+    Outcome,
+    Profile,
+    Timeline,
+    UnavailableError,
+    Verdict,
+)
 from legato.values.figures import DAY_S, HOUR_S, MINUTE_S
 from legato_cli.main import main
+from legato_lab import simulated
+from legato_lab.replay import Replayer
 from legato_service.store.totals import MAX_BACKENDS, OTHER_BACKENDS
 from tests.support.service_inputs import STALLING, stream
 
@@ -168,7 +181,7 @@ def test_the_totals_hold_no_ids(connect_service, store_fields):
     assert store_fields["redis_url"] or not any(b"private" in value for value in store.database.scan(""))
 
 
-def test_shadow_mode_reports_and_totals_what_pacing_would_gain(connect_service):
+def test_shadow_mode_reports_what_pacing_would_gain(connect_service):
     client, _ = connect_service()
     on = client.recommend_pacing(backend="b", latency=STALLING)
     assert on.if_paced is None
@@ -178,9 +191,25 @@ def test_shadow_mode_reports_and_totals_what_pacing_would_gain(connect_service):
     gain = on.paced.overall - on.unpaced.overall
     assert gain > 0.1
     assert f"Pacing would gain {gain:.2f} points." in shadow.reasons
-    client.recommend_pacing(backend="b", so_far=STALLED)
-    client.record_answer(answer_id="a", backend="b", arrived=STALLED)
-    assert (figures_of(client).shadow_plans, figures_of(client).shadow_gain) == (1, pytest.approx(gain, abs=1e-4))
+
+
+@pytest.mark.parametrize("planned_here", [True, False])
+def test_a_backends_shadow_gain_is_what_pacing_its_streams_would_have_won(connect_service, shipped_model, planned_here):
+    client, _ = connect_service()
+    planner = client if planned_here else connect_service()[0]
+    for each in (client, planner):
+        each.set_mode(Mode.SHADOW)
+    replayer, gains = Replayer(shipped_model), []
+    for seed in range(30):
+        paced = replayer.pace(simulated.simulated_stream(simulated.STALLING, seed))
+        raw, shown = replayer.scores(paced)
+        gains.append(shown.overall - raw.overall)
+        planner.recommend_pacing(backend="b")
+        client.record_answer(answer_id=str(seed), backend="b", arrived=paced.pacer.history.arrived_timeline())
+    client.record_answer(answer_id="off", backend="b", arrived=STALLED, profile=Profile(pacing_off=True))
+    assert sum(gains) / 30 > 0.15
+    figures = figures_of(client)
+    assert (figures.shadow_answers, figures.shadow_gain) == (30, pytest.approx(sum(gains) / 30, rel=0.25))
 
 
 def test_the_command_prints_the_worst_first_and_says_what_costs_most(connect_service, start_service, capsys):

@@ -24,13 +24,14 @@ def test_the_page_follows_the_service_from_empty_to_away(page, start_service):  
         expect(page.get_by_role("link", name="Playground")).to_have_attribute("href", "/playground")
 
         client.set_mode(Mode.SHADOW)
-        plan = client.recommend_pacing(backend="stalling", latency=STALLING)
+        client.recommend_pacing(backend="stalling", latency=STALLING)
         score = client.record_answer(answer_id="1", backend="stalling", arrived=stream(stalls=6)).paced.overall
         client.record_answer(answer_id="2", backend=MARKUP, arrived=stream())
         expect(page.locator(".backend .name")).to_have_text(["stalling", MARKUP])
         expect(page.locator("#shown")).to_have_text(f"{score:.2f}")
         expect(page.locator("#sentence")).to_contain_text("Stalls cost the most")
-        expect(page.locator("#gain")).to_contain_text(f"{plan.if_paced.overall - plan.unpaced.overall:.2f} points")
+        gain = client.list_backends().backends[0].figures.shadow_gain
+        expect(page.locator("#gain")).to_contain_text(f"Pacing would gain {gain:.2f} points")
         expect(page.locator("#chart path.paced")).to_have_count(1)
 
         page.set_viewport_size({"width": 360, "height": 700})

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         )
         print(f"No answer was recorded in this time. {why}")
         return
-    shadowed = any(backend.figures.shadow_plans for backend in backends)
+    shadowed = any(backend.figures.shadow_answers for backend in backends)
     columns = (*_COLUMNS, "If paced") if shadowed else _COLUMNS
     print_table(columns, (_row(backend)[: len(columns)] for backend in backends))
     print()
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     print("\nScores are predicted, 1 to 5, not rated by people. Score is the mean as shown, and Raw without pacing.")
     print("Nine answers in ten score Low or more. Stalls are for each answer.")
     if shadowed:
-        print("If paced is the gain predicted for the streams that were in shadow mode.")
+        print("If paced is the gain predicted for the answers that were in shadow mode.")
 
 
 def _row(backend: Backend) -> tuple[str, ...]:

@@ -5,7 +5,9 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from legato.values import (
+    PASSTHROUGH,
     BatchPredictRequest,
+    Content,
     Delivery,
     Latency,
     Pause,
@@ -14,6 +16,8 @@ from legato.values import (
     RecommendPacingRequest,
     Timeline,
 )
+from legato_controller.simulate import paced_row
+from legato_model.rows import answer_row
 from legato_service.background import every
 from legato_service.engine.durability import DurabilityCheck
 from legato_service.engine.managing import Managing
@@ -48,7 +52,7 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         cache = StoreCache(store, settings)
         served = ServedModel(cache, settings)
         collector = Collector(store.totals, served)
-        scoring = Scoring(cache, served, collector, settings)
+        scoring = Scoring(cache, served, settings)
         _warm(scoring)
         cache.sync()
         served.follow()
@@ -63,7 +67,8 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
 
         stack.enter_context(every(_SWEEP_EVERY_S, sweep))
         stack.enter_context(collector.flushing(lambda: cache.breaker.opened_at is None))
-        recording, reporting = Recording(cache, served, collector, settings), Reporting(cache, collector, settings)
+        recording = Recording(cache, served, scoring, collector, settings)
+        reporting = Reporting(cache, collector, settings)
         yield Engine(scoring, recording, Managing(cache), reporting, store)
 
 
@@ -73,6 +78,7 @@ def _warm(scoring: Scoring) -> None:
     delivery = Delivery(tokens_per_s=20, tokens=100, pauses=[Pause(position=0.5, duration_s=2)])
     scoring.predict(PredictRequest(delivery=delivery, explain=True))
     scoring.predict(PredictRequest(timeline=timeline))
+    paced_row(answer_row(timeline, Content()), timeline, PASSTHROUGH)
     scoring.batch_predict(BatchPredictRequest(tokens_per_s=[20, 30], tokens=[100, 200]))
     for profile in (Profile(), Profile(pacing_off=True), Profile(fixed_tokens_per_s=10)):
         scoring.recommend_pacing(RecommendPacingRequest(profile=profile, latency=Latency(stalls_per_minute=10)))

@@ -30,3 +30,7 @@ def arm_of(user_id: str, settings: Settings) -> Literal["paced", "holdout"] | No
         return None
     draw = int(digest("holdout", f"{settings.holdout_salt}\0{user_id}"), 16)
     return "holdout" if draw < settings.holdout_share * 2**128 else "paced"
+
+
+def chose_own_pacing(profile: Profile) -> bool:
+    return bool(profile.pacing_off or profile.fixed_tokens_per_s)

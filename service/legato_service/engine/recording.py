@@ -18,13 +18,15 @@ from legato.values import (
     SubmitFeedbackRequest,
     Timeline,
 )
+from legato_controller.simulate import paced_row
 from legato_model.columns import STALLED, Floats
 from legato_model.model import Model
 from legato_model.rows import answer_row
 from legato_service.answer import Answer
 from legato_service.engine.learning import learn_sensitivity
 from legato_service.engine.models import ServedModel
-from legato_service.engine.readers import Reader, arm_of, reader_of
+from legato_service.engine.readers import Reader, arm_of, chose_own_pacing, reader_of
+from legato_service.engine.scoring import Scoring
 from legato_service.engine.store_cache import StoreCache
 from legato_service.live.collector import Collector
 from legato_service.live.measuring import features_of, mean_lag_s, predicted, rescored
@@ -38,9 +40,11 @@ FAILED_SCORES = Scores(1.0, 1.0, 1.0)
 
 
 class Recording:
-    def __init__(self, cache: StoreCache, served: ServedModel, collector: Collector, settings: Settings) -> None:
+    def __init__(
+        self, cache: StoreCache, served: ServedModel, scoring: Scoring, collector: Collector, settings: Settings
+    ) -> None:
         self._cache, self._store, self._served, self._settings = cache, cache.store, served, settings
-        self._collector = collector
+        self._scoring, self._collector = scoring, collector
 
     def record_answer(self, request: RecordAnswerRequest) -> AnswerScores:
         model, asked_unix_s = self._served.current, _or_now(request.started_unix_s)
@@ -65,6 +69,7 @@ class Recording:
                 stalls=seen.stalls,
                 stalled_s=seen.stalled_s,
                 lag_s=0.0 if request.shown is None else mean_lag_s(request.arrived, request.shown),
+                shadow_gain=self._shadow_gain(request, reader, arrived, unpaced),
             )
             self._keep(record, measured, asked_unix_s, seen)
         hidden_s = 0.0 if arrived is None or shown is None else arrived[STALLED].sum() - shown[STALLED].sum()
@@ -86,6 +91,18 @@ class Recording:
             changed = self._change(request.user_id, answer_id, given_unix_s, add) if answer_id else None
             if changed:
                 self._store.conversations.follow(changed.after)
+
+    def _shadow_gain(
+        self, request: RecordAnswerRequest, reader: Reader, arrived: Floats | None, unpaced: Scores | None
+    ) -> float | None:
+        """Runs the withheld plan over the stream as it really came. A plan's own forecast can be far out."""
+        in_shadow = self._cache.switches.mode == Mode.SHADOW and request.plan.passthrough
+        if not in_shadow or unpaced is None or chose_own_pacing(reader.profile):
+            return None
+        if arrived is None or request.outcome == Outcome.FAILED or not request.arrived.has_text:
+            return 0.0
+        plan = self._scoring.withheld_plan(request.backend, request.arrived)
+        return self._served.current.judge(paced_row(arrived, request.arrived, plan))[0].overall - unpaced.overall
 
     def _keep(self, record: RatedAnswer, measured: Measured, asked_unix_s: float, seen: Observation) -> None:
         def add_record(old: Answer) -> Answer:

@@ -7,26 +7,33 @@ from legato.values import (
     BatchPredictRequest,
     Mode,
     ModelInfo,
+    Plan,
     PointsLost,
     Prediction,
     PredictRequest,
     Recommendation,
     RecommendPacingRequest,
+    Timeline,
 )
 from legato_controller.advice import advise, needs_revising
 from legato_controller.recommend import recommend
 from legato_model.explain import points_lost
 from legato_model.rows import answer_row, batch_rows
+from legato_service.engine.cache import Cache
 from legato_service.engine.models import ServedModel, describe
-from legato_service.engine.readers import arm_of, reader_of
+from legato_service.engine.readers import arm_of, chose_own_pacing, reader_of
 from legato_service.engine.store_cache import Lookups, StoreCache
-from legato_service.live.collector import Collector
 from legato_service.settings import Settings
+from legato_service.store.totals import MAX_BACKENDS
+
+# Longer than most answers stream, and short enough to follow a change in the backend.
+_WITHHELD_TTL_S = 60.0
 
 
 class Scoring:
-    def __init__(self, cache: StoreCache, served: ServedModel, collector: Collector, settings: Settings) -> None:
-        self._cache, self._served, self._collector, self._settings = cache, served, collector, settings
+    def __init__(self, cache: StoreCache, served: ServedModel, settings: Settings) -> None:
+        self._cache, self._served, self._settings = cache, served, settings
+        self._withheld: Cache[Plan] = Cache(MAX_BACKENDS, _WITHHELD_TTL_S)
 
     def predict(self, request: PredictRequest) -> Prediction:
         model, lookups = self._served.current, Lookups(self._cache)
@@ -65,6 +72,20 @@ class Scoring:
         )
 
     def recommend_pacing(self, request: RecommendPacingRequest) -> Recommendation:
+        recommendation, best = self._recommend(request)
+        if recommendation.mode == Mode.SHADOW and best and request.so_far is None:
+            self._withheld.forget([request.backend])
+            self._withheld.get(request.backend, lambda: best)
+        return recommendation
+
+    def withheld_plan(self, backend: str, arrived: Timeline) -> Plan:
+        """The backend's latest plan in shadow mode. If other workers made those, a default one stands in."""
+        return self._withheld.get(
+            backend, lambda: self._recommend(RecommendPacingRequest(backend=backend, so_far=arrived))[1] or PASSTHROUGH
+        )
+
+    def _recommend(self, request: RecommendPacingRequest) -> tuple[Recommendation, Plan | None]:
+        """Also gives the best plan, withheld or not, unless the user chose their own pacing."""
         model, lookups, mode = self._served.current, Lookups(self._cache), self._cache.switches.mode
         profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
         so_far = None if request.so_far is None else Observation.of(request.so_far)
@@ -81,6 +102,7 @@ class Scoring:
             limits=request.limits,
             recovery=advice.recovery,
         )
+        best = None if chose_own_pacing(profile) else decision.plan
         reasons, if_paced = list(decision.reasons), None
         if held_out or mode != Mode.ON:
             why = (
@@ -89,12 +111,9 @@ class Scoring:
             if_paced, gain = decision.paced, decision.paced.overall - decision.unpaced.overall
             reasons = [why, *(reasons if profile.pacing_off else [f"Pacing would gain {max(gain, 0):.2f} points."])]
             decision = decision._replace(plan=PASSTHROUGH, paced=decision.unpaced, mean_lag_s=0.0)
-            # A stream counts once, by its first plan.
-            if mode == Mode.SHADOW and so_far is None and not lookups.unavailable:
-                self._collector.add_shadow_gain(request.backend, gain)
         if lookups.unavailable:
             reasons.append("The store did not answer, so defaults stood in for what it holds.")
-        return Recommendation(
+        recommendation = Recommendation(
             plan=decision.plan,
             paced=decision.paced,
             unpaced=decision.unpaced,
@@ -110,6 +129,7 @@ class Scoring:
             profile_source=source,
             store_unavailable=lookups.unavailable,
         )
+        return recommendation, best
 
     def get_model(self) -> ModelInfo:
         return describe(self._served.current, store_unavailable=self._cache.breaker.opened_at is not None)

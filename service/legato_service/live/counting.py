@@ -59,6 +59,7 @@ def _values(rated: RatedAnswer, measured: Measured) -> dict[Sum, float]:
         Sum.LIKED: rated.verdict == Verdict.LIKE,
         Sum.DISLIKED: rated.verdict == Verdict.DISLIKE,
         Sum.STALLS: measured.stalls,
+        Sum.SHADOW_ANSWERS: measured.shadow_gain is not None,
         Sum.RAW_SCORE: raw,
         Sum.SHOWN_SCORE: shown,
         Sum.FIRST_TOKEN_S: measured.first_token_s or 0.0,
@@ -66,6 +67,7 @@ def _values(rated: RatedAnswer, measured: Measured) -> dict[Sum, float]:
         Sum.FLOW_S: measured.flow_s,
         Sum.STALLED_S: measured.stalled_s,
         Sum.LAG_S: measured.lag_s,
+        Sum.SHADOW_GAIN: measured.shadow_gain or 0.0,
     }
 
 

@@ -109,8 +109,8 @@ def _figures(sums: Sums) -> Figures:
         regenerated_share=share(Sum.REGENERATED),
         thumbs=max(int(thumbs), 0),
         liked_share=share(Sum.LIKED, thumbs) if thumbs > 0 else None,
-        shadow_plans=int(total[Sum.SHADOW_PLANS]),
-        shadow_gain=per(Sum.SHADOW_GAIN, Sum.SHADOW_PLANS),
+        shadow_answers=int(total[Sum.SHADOW_ANSWERS]),
+        shadow_gain=per(Sum.SHADOW_GAIN, Sum.SHADOW_ANSWERS),
     )
 
 

@@ -38,7 +38,7 @@ class Sum(IntEnum):
     LIKED = auto()
     DISLIKED = auto()
     STALLS = auto()
-    SHADOW_PLANS = auto()
+    SHADOW_ANSWERS = auto()
     # These are multiplied by SCALE.
     RAW_SCORE = auto()
     SHOWN_SCORE = auto()

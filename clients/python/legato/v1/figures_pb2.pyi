@@ -68,7 +68,7 @@ class Figures(google.protobuf.message.Message):
     REGENERATED_SHARE_FIELD_NUMBER: builtins.int
     THUMBS_FIELD_NUMBER: builtins.int
     LIKED_SHARE_FIELD_NUMBER: builtins.int
-    SHADOW_PLANS_FIELD_NUMBER: builtins.int
+    SHADOW_ANSWERS_FIELD_NUMBER: builtins.int
     SHADOW_GAIN_FIELD_NUMBER: builtins.int
     answers: builtins.int
     """How many answers, 1 or more."""
@@ -94,10 +94,12 @@ class Figures(google.protobuf.message.Message):
     """How many answers have a thumb."""
     liked_share: builtins.float
     """The share of those thumbs that are up, 0 to 1. Absent if there are none."""
-    shadow_plans: builtins.int
-    """How many streams were planned for in shadow mode."""
+    shadow_answers: builtins.int
+    """How many were recorded in shadow mode, for users who had not chosen their own pacing."""
     shadow_gain: builtins.float
-    """The mean points that those plans were predicted to gain, had they run. Absent if there were none."""
+    """The mean predicted points that they would have gained, from running the backend's latest withheld plan over each
+    one's arrivals. Absent if there were none.
+    """
     @property
     def raw(self) -> global___ScoreSummary:
         """Their predicted overall scores, had text been shown as it arrived. A failed answer scores 1. One with neither
@@ -137,11 +139,11 @@ class Figures(google.protobuf.message.Message):
         regenerated_share: builtins.float = ...,
         thumbs: builtins.int = ...,
         liked_share: builtins.float | None = ...,
-        shadow_plans: builtins.int = ...,
+        shadow_answers: builtins.int = ...,
         shadow_gain: builtins.float | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_liked_share", b"_liked_share", "_shadow_gain", b"_shadow_gain", "_stall_s", b"_stall_s", "_tokens_per_s", b"_tokens_per_s", "first_token_s", b"first_token_s", "liked_share", b"liked_share", "points_lost", b"points_lost", "raw", b"raw", "raw_points_lost", b"raw_points_lost", "shadow_gain", b"shadow_gain", "shown", b"shown", "stall_s", b"stall_s", "tokens_per_s", b"tokens_per_s"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_liked_share", b"_liked_share", "_shadow_gain", b"_shadow_gain", "_stall_s", b"_stall_s", "_tokens_per_s", b"_tokens_per_s", "answers", b"answers", "failed_share", b"failed_share", "first_token_s", b"first_token_s", "liked_share", b"liked_share", "mean_lag_s", b"mean_lag_s", "points_lost", b"points_lost", "points_lost_to_failures", b"points_lost_to_failures", "raw", b"raw", "raw_points_lost", b"raw_points_lost", "regenerated_share", b"regenerated_share", "shadow_gain", b"shadow_gain", "shadow_plans", b"shadow_plans", "shown", b"shown", "stall_s", b"stall_s", "stalls_per_answer", b"stalls_per_answer", "stopped_share", b"stopped_share", "thumbs", b"thumbs", "tokens_per_s", b"tokens_per_s"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_first_token_s", b"_first_token_s", "_liked_share", b"_liked_share", "_shadow_gain", b"_shadow_gain", "_stall_s", b"_stall_s", "_tokens_per_s", b"_tokens_per_s", "answers", b"answers", "failed_share", b"failed_share", "first_token_s", b"first_token_s", "liked_share", b"liked_share", "mean_lag_s", b"mean_lag_s", "points_lost", b"points_lost", "points_lost_to_failures", b"points_lost_to_failures", "raw", b"raw", "raw_points_lost", b"raw_points_lost", "regenerated_share", b"regenerated_share", "shadow_answers", b"shadow_answers", "shadow_gain", b"shadow_gain", "shown", b"shown", "stall_s", b"stall_s", "stalls_per_answer", b"stalls_per_answer", "stopped_share", b"stopped_share", "thumbs", b"thumbs", "tokens_per_s", b"tokens_per_s"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_first_token_s", b"_first_token_s"]) -> typing.Literal["first_token_s"] | None: ...
     @typing.overload

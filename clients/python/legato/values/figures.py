@@ -55,7 +55,7 @@ class Figures(Value, frozen=True, kw_only=True, omit_defaults=False):
     regenerated_share: float
     thumbs: int
     liked_share: float | None = None
-    shadow_plans: int
+    shadow_answers: int
     shadow_gain: float | None = None
 
 

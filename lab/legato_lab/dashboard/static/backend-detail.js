@@ -8,10 +8,10 @@ const number = (value, digits, unit = "") =>
 const percent = (share) => number(share === null ? null : 100 * share, 1, "%");
 export const meanOf = (scores) => number(scores?.mean ?? null, 2);
 
-function shadowGain({ shadow_gain: gain, shadow_plans: plans }) {
+function shadowGain({ shadow_gain: gain, shadow_answers: answers }) {
   if (gain === null) return "";
   const amount = gain < 0.005 ? "next to nothing" : `${gain.toFixed(2)} points`;
-  return `Pacing would gain ${amount}, as predicted for ${counted(plans, "stream")} in shadow mode.`;
+  return `Pacing would gain ${amount}, as predicted for ${counted(answers, "answer")} in shadow mode.`;
 }
 
 function costBars(costs) {
