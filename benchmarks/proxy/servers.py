@@ -60,8 +60,8 @@ def _listens(port):
 
 def service(redis_url):
     port = free_port()
-    # Niced, so that it does not hold up the traffic that is being timed.
-    command = ["nice", *LEGATO, "serve", "--port", port, "--redis-url", redis_url]
+    # It runs only when the traffic, which is being timed, does not need their core.
+    command = ["chrt", "--idle", 0, *LEGATO, "serve", "--port", port, "--redis-url", redis_url]
     return _running(command, port, LOAD_CORE, LEGATO_PIN_CORES="false")
 
 

@@ -1,40 +1,21 @@
-"""`legato proxy` as real processes."""
+"""The command: its own service, its workers, signals and options."""
 
 import json
 import os
-import re
 import signal
-import subprocess
-import sys
 import threading
-from contextlib import contextmanager
 
 import httpx
 import psutil
 import pytest
 
 from legato_cli.main import main
+from tests.proxy.process import running
 from tests.proxy.providers import CHAT, sse
 from tests.proxy.upstream import JSON
 from tests.support.llm_chunks import chat
-from tests.support.redis_server import wait_for
+from tests.support.redis_server import free_port, wait_for
 from tests.support.replica import is_running
-
-ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("LEGATO_", "OTEL_"))}
-
-
-@contextmanager
-def running(*options):
-    """Gives the process, and a caller of the URL that it printed."""
-    command = [sys.executable, "-m", "legato_cli", "proxy", "--port", "0", *map(str, options)]
-    environment = ENVIRONMENT | {"LEGATO_WRITE_TIMEOUT_S": "10"}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, process_group=0) as process:
-        try:
-            url = re.search(r"http://\S+", process.stdout.readline())[0]
-            with httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False) as caller:
-                yield process, caller
-        finally:
-            process.terminate()
 
 
 def test_it_runs_a_service_of_its_own_and_ctrl_c_lets_an_answer_finish(upstream, tmp_path):
@@ -106,3 +87,9 @@ def test_bad_options_are_refused_with_their_cause(options, cause, capsys):
     error = capsys.readouterr().err
     assert cause in " ".join(error.split())
     assert "secret" not in error
+
+
+def test_it_refuses_to_be_its_own_upstream(capsys):
+    port = free_port()
+    assert main(["proxy", "--upstream", f"http://localhost:{port}", "--port", str(port)]) == 2
+    assert "own address" in capsys.readouterr().err

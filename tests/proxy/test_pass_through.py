@@ -135,3 +135,12 @@ def test_a_passed_stream_is_not_held_and_its_break_is_passed_on(upstream, proxy)
         assert next(pieces) == b"second"
         with pytest.raises(httpx.RemoteProtocolError):
             next(pieces)
+
+
+@pytest.mark.parametrize("content", [rb"\ud83d", "é".encode("latin-1")])
+def test_a_broken_character_in_the_prompt_does_not_stop_pacing(content, upstream, proxy):
+    upstream.play(BURST)
+    body = b'{"stream": true, "user": "u", "messages": [{"content": "%b"}]}' % content
+    response = proxy.post(CHAT.path, content=body, headers={"X-OpenWebUI-User-Name": b"Zo\xeb"})
+    assert "X-Legato-Answer-Id" in response.headers
+    assert upstream.requests[0].body == body

@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from legato.errors import InvalidArgumentError
 from legato_cli.judge_options import add_judge_options, judge_of
@@ -87,7 +88,7 @@ def run(args: argparse.Namespace) -> None:
     settings = _settings(args)
     configure_logs(args.log_format)
     with listen(args.host, args.port) as listener, ExitStack() as stack:
-        _check_exposure(args, listener)
+        _check_address(args, listener)
         store = None
         if not args.target:
             from legato_cli.own_service import own_service
@@ -168,9 +169,12 @@ def _own_token(args: argparse.Namespace) -> Callable[[], str]:
     )
 
 
-def _check_exposure(args: argparse.Namespace, listener: socket.socket) -> None:
+def _check_address(args: argparse.Namespace, listener: socket.socket) -> None:
+    (host, port), upstream = listener.getsockname()[:2], urlsplit(args.upstream)
+    if upstream.port == port and upstream.hostname in (host, "localhost", "127.0.0.1"):
+        raise InvalidArgumentError(f"--upstream: is the proxy's own address; choose another --port than {port}")
     allowed = args.allow_unauthenticated.lower() in ("1", "true", "yes", "on")
-    if not (args.tokens_dir or allowed or ipaddress.ip_address(listener.getsockname()[0]).is_loopback):
+    if not (args.tokens_dir or allowed or ipaddress.ip_address(host).is_loopback):
         raise InvalidArgumentError(
             f"--host: on {args.host}, anyone who can reach this machine could use the upstream, and read and erase "
             "profiles. Set --tokens-dir, or accept that with --allow-unauthenticated"
