@@ -141,7 +141,7 @@ async def main(args):
         start = stack.enter_context
         args.folder = Path(start(tempfile.TemporaryDirectory()))
         redis = start(RedisServer(args.folder))
-        service = start(servers.service(redis.url))
+        service = start(servers.service(redis.url, idle=args.part == "speed"))
         proxy = start(servers.legato_proxy(upstream, service))
         gc.freeze()
         checks = await PARTS[args.part](args, start, upstream, proxy, service, servers.adopt(redis))

@@ -58,10 +58,10 @@ def _listens(port):
         return not probe.connect_ex(("127.0.0.1", port))
 
 
-def service(redis_url):
+def service(redis_url, idle):
+    """If `idle`, it runs only when the traffic, whose every delay is being timed, does not need their core."""
     port = free_port()
-    # It runs only when the traffic, which is being timed, does not need their core.
-    command = ["chrt", "--idle", 0, *LEGATO, "serve", "--port", port, "--redis-url", redis_url]
+    command = [*["chrt", "--idle", 0] * idle, *LEGATO, "serve", "--port", port, "--redis-url", redis_url]
     return _running(command, port, LOAD_CORE, LEGATO_PIN_CORES="false")
 
 

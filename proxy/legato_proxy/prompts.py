@@ -1,6 +1,7 @@
 """What the proxy needs to know of a request for an answer. The body itself goes upstream untouched."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from legato_proxy.apis import GEMINI, OLLAMA, Api
 
 # Gemini and Azure name the model in the path.
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
+_SURROGATE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
 _EMPTY = (b"", b"null", b'""', b"[]")
 
 
@@ -91,10 +93,12 @@ _decode = msgspec.json.Decoder(Prompt).decode
 
 def read_prompt(body: bytes) -> Prompt | None:
     """None unless the body is a JSON object. The upstream says what is wrong with any other."""
-    try:
+    with suppress(ValueError, RecursionError):
         return _decode(body)
-    except (ValueError, RecursionError):
-        return None
+    # JavaScript apps send half a surrogate pair when they cut an emoji. Upstreams accept that, but msgspec does not.
+    with suppress(ValueError, RecursionError):
+        return _decode(_SURROGATE.sub(rb"\\u0", body))
+    return None
 
 
 def field_of(item: Any, name: str) -> Any:

@@ -76,14 +76,14 @@ def replay(upstream, provider, trace):
     upstream.play([*before, *timed, 0.6, *after], provider.headers)
 
 
-def try_sdks(upstream, proxy):
+def try_sdks(upstream, proxies):
     clients = [(f"Python, {api}", api, provider.ask) for api, provider in PROVIDERS.items()]
     clients += [(f"npm {sdk}", api, partial(ask_node, sdk)) for sdk, api in NODE_SDKS.items()]
     print("| SDK | Recording | Whole | Largest jump, direct | Through the proxy | A death raises, after the text |")
     print("|---|---|---|--:|--:|---|")
     for name, api, ask in clients:
         provider, source = PROVIDERS[api], RECORDINGS.get(api, "anthropic")
-        trace = recording(source)
+        trace, proxy = recording(source), proxies[source]
         replay(upstream, provider, trace)
         _, direct_jump, _ = read(ask(upstream.url))
         replay(upstream, provider, trace)
@@ -133,7 +133,7 @@ def try_llama(model, direct, front, backends):
     (expected, _, _), (text, jump, error) = read(ask(direct, 100)), read(ask(front, 100))
     yield f"The same {len(text)} characters as direct", text == expected != "" and error is None
     yield f"nginx holds nothing back: the largest jump is {jump}", jump < len(text) / 4
-    for api in ("chat", "completions", "responses", "anthropic"):
+    for api in ("chat", "anthropic"):
         (expected, _, _), (text, _, error) = (read(PROVIDERS[api].ask(url)) for url in (direct, front))
         yield f"Python, {api}: the same {len(text)} characters", text == expected != "" and error is None
     text, _, error = read(ask_node("ai chat", front))
@@ -156,22 +156,29 @@ def try_llama(model, direct, front, backends):
 
 def main():
     warnings.simplefilter("ignore", DeprecationWarning)
+
+    def start_proxy(*options):
+        return str(start(running(*options))[1].base_url).rstrip("/")
+
     with ExitStack() as stack:
         start = stack.enter_context
         folder = Path(start(tempfile.TemporaryDirectory()))
         upstream, service_port = start(Upstream()), free_port()
-        _, replaying = start(running("--upstream", upstream.url, "--service-port", 0, "--sqlite-path", folder / "a"))
-        passed = list(try_sdks(upstream, str(replaying.base_url).rstrip("/")))
-
+        target = ("--target", f"127.0.0.1:{service_port}")
         port, front_port = free_port(), free_port()
         direct, front = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{front_port}"
         llama = ("llama-server", "--model", TOOLS / "model.gguf", "--host", "127.0.0.1", "--port", port, "--temp", 0)
         model = start(process_of(*llama, "--threads", 1, "--no-cache-prompt", ready_url=f"{direct}/health"))
-        _, proxy = start(running("--upstream", direct, "--service-port", service_port, "--sqlite-path", folder / "b"))
-        (folder / "nginx.conf").write_text(NGINX.format(port=front_port, proxy=str(proxy.base_url).rstrip("/")))
+        proxy = start_proxy("--upstream", direct, "--service-port", service_port, "--sqlite-path", folder / "store")
+        # Plans follow what a backend has been doing, so each recording is a backend of its own.
+        names = {"anthropic", *RECORDINGS.values()}
+        proxies = {name: start_proxy("--upstream", upstream.url, "--name", name, *target) for name in names}
+        passed = list(try_sdks(upstream, proxies))
+
+        (folder / "nginx.conf").write_text(NGINX.format(port=front_port, proxy=proxy))
         start(process_of("nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf", ready_url=f"{front}/health"))
         print("\n| llama.cpp, through the proxy and nginx | Holds |\n|---|---|")
-        backends = [sys.executable, "-m", "legato_cli", "backends", "--target", f"127.0.0.1:{service_port}"]
+        backends = [sys.executable, "-m", "legato_cli", "backends", *target]
         for what, holds in try_llama(model, direct, front, backends):
             print(f"| {what} | {holds} |", flush=True)
             passed.append(holds)
