@@ -86,6 +86,8 @@ async def streaming():
     finally:
         for task in tasks:
             task.result() if task.done() else task.cancel()
+        # Their connections must close, or the proxy would wait for them when it is stopped.
+        await asyncio.sleep(0.5)
 
 
 async def memory(args, start, upstream, proxy, service, redis):
