@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 from tests.study.scripted import simulated_grade
 
 expect.set_options(timeout=30_000)
+PHONE = {"width": 320, "height": 640}
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> &amp; </p><script>document.title=1</script>'
 # A second clock, which owes nothing to the player: it notes each change to the answer's box as it happens.
 _OBSERVE = """() => {
   window.observer?.disconnect();
@@ -20,6 +22,10 @@ _OBSERVE = """() => {
   const options = { subtree: true, childList: true, attributeFilter: ["hidden"], attributeOldValue: true };
   observer.observe(document.querySelector("#reply p"), options);
 }"""
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def join(page, site=None):

@@ -1,22 +1,18 @@
 """The pages in a real Chromium. The participants are scripts, so every rating here is simulated."""
 
-import json
 import zipfile
 
-import pytest
 from playwright.sync_api import expect
 
 import legato
 from legato_cli.main import main
 from legato_lab.study.playback import Pattern
-from tests.study.browsing import fill_in, join, playback_errors_s, rate, watch
+from tests.study.browsing import MARKUP, PHONE, fill_in, fits, join, playback_errors_s, rate, watch
 from tests.study.scripted import Scripted, eventually, running_site, stimuli
 from tests.support.browser import browser, page  # noqa: F401
 
 # ruff: noqa: F811
 expect.set_options(timeout=30_000)
-PHONE = {"width": 320, "height": 640}
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> &amp; </p><script>document.title=1</script>'
 # A headless browser never hides a tab, so it is told that it has.
 HIDE_TAB = """
   Object.defineProperty(document, "hidden", { value: true, configurable: true });
@@ -37,10 +33,6 @@ def at_first_text(page, script):
       observer.disconnect();
       {script}
     }}).observe(document.querySelector("#answer"), {{ childList: true }})""")
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_a_completed_study_trains_a_model_that_the_service_then_serves(page, start_service, start_site, tmp_path):
@@ -260,33 +252,3 @@ def test_by_keyboard_at_phone_width_with_markup_that_stays_text(page, start_site
         page.get_by_role("button", name="QoNext").press("Enter")
     with zipfile.ZipFile(download.value.path()) as archive:
         assert "qonext/README.txt" in archive.namelist()
-
-
-@pytest.mark.parametrize("from_file", [False, True])
-def test_the_playground_shows_both_sides_with_scores_and_reasons(page, start_site, tmp_path, from_file):
-    site = start_site()
-    page.set_viewport_size(PHONE)
-    page.goto(f"{site.url}/playground#{site.key}")
-    page.get_by_label("Patience").select_option("low")
-    page.get_by_label("Simulated backend", exact=False).first.select_option("Healthy")
-    if from_file:
-        trace = {"id": MARKUP, "arrivals_s": [1.5, 1.6], "chunks": [MARKUP, " The end."]}
-        (tmp_path / "mine.jsonl").write_text(json.dumps(trace))
-        page.locator("#file").set_input_files(tmp_path / "mine.jsonl")
-        expect(page.locator("#file-notes")).to_have_text("1 stream from mine.jsonl.")
-    else:
-        page.get_by_label("First token").fill("1.5")
-        page.get_by_label("Tokens a second").fill("500")
-    page.get_by_role("button", name="Play").press("Enter")
-
-    for side in ("#raw", "#paced"):
-        expect(page.locator(f"{side} .freeze")).to_contain_text("Longest freeze")
-        expect(page.locator(f"{side} .text")).to_contain_text(MARKUP if from_file else "a very large one.")
-        assert 1 < float(page.locator(f"{side} output").text_content()) <= 5
-    assert page.locator("#raw .text").text_content() == page.locator("#paced .text").text_content()
-    expect(page.locator("#reasons li").first).not_to_be_empty()
-    expect(page.locator("#chart path")).to_have_count(2)
-    # The indicator's shading, for the first wait.
-    expect(page.locator("#chart rect").first).to_be_visible()
-    assert not page.locator("main :is(img, b, script)").count()
-    assert fits(page)

@@ -1,6 +1,5 @@
 """A study's ratings stay in one store, and can be erased from it."""
 
-import json
 import re
 import signal
 import sqlite3
@@ -64,7 +63,7 @@ def test_a_restart_with_no_options_erases_from_the_first_store(tmp_path, monkeyp
         person.watch(1)
         person.rate(1)
         played = site.http.post("/api/private/playground/play", json={"latency": {"tokens_per_s": 1000}})
-        assert 1 < json.loads(played.text.splitlines()[-1])["scores"]["paced"]["overall"] <= 5
+        assert 1 < played.json()["paced"]["overall"] <= 5
         assert site.http.get("/api/private/study/progress").json()["invitation"].startswith("http://study.example:")
     with command("--file", tmp_path / "study") as site:
         assert f"Ratings go to SQLite at {tmp_path / 'store'}" in site.printed

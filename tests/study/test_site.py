@@ -3,7 +3,6 @@ import io
 import json
 import re
 import sqlite3
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -198,22 +197,3 @@ def test_a_comment_stays_text_in_a_spreadsheet(start_site):
     person.rate(1, comment='=1+1, "é"\nmore')
     [row] = csv.DictReader(io.StringIO(site.organiser("study/trials.csv").content.decode("utf-8-sig")))
     assert row["comment"] == '\'=1+1, "é"\nmore'
-
-
-def test_leaving_the_playground_stops_its_stream(start_site):
-    site, before = start_site(), set(threading.enumerate())
-    setup, headers = {"latency": {"first_token_s": 3600, "tokens_per_s": 1}}, {"Authorization": f"Bearer {site.key}"}
-
-    def sources():
-        return [thread for thread in set(threading.enumerate()) - before if thread.name == "legato-source"]
-
-    with site.http.stream("POST", "/api/private/playground/play", json=setup, headers=headers):
-        assert eventually(sources)
-    eventually(lambda: not sources())
-
-
-def test_a_bad_trace_file_is_named(start_site):
-    reply = start_site().organiser(
-        "playground/recordings?name=mine.jsonl", "POST", content=b'{"arrivals_s": [1], "chunks": []}'
-    )
-    assert reply.json()["error"].startswith("mine.jsonl: line 1: chunks: has 0 values")

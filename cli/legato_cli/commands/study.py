@@ -16,12 +16,12 @@ from legato_cli.printing import print_json, print_lines, print_table
 from legato_cli.site import add_site_options, serve_site, site_url
 from legato_lab.site.server import listen
 from legato_lab.study import exports
-from legato_lab.study.courier import check_access
 from legato_lab.study.design import Design
 from legato_lab.study.destination import Destination
 from legato_lab.study.ledger import Ledger
 from legato_lab.study.restart import choose_destination
 from legato_lab.study.section import study_section
+from legato_lab.study.sender import check_access
 from legato_lab.study.stimuli import by_question, read_stimuli
 
 _ACCESS_FILES = ("token_file", "ca_file", "cert_file", "key_file")

@@ -1,25 +1,26 @@
-"""Plays one stream through the real client and service, and reports both sides as they happen."""
+"""Works out one play: the real pacer on a virtual clock, with the service's plans and scores. Nothing is recorded."""
 
-import asyncio
-import tempfile
-import threading
-import time
-from collections import deque
-from collections.abc import AsyncIterator, Iterator
-from itertools import islice
-from pathlib import Path
+import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from legato import Client
 from legato.errors import InvalidArgumentError
-from legato.pacing import latency
-from legato.pacing.events import Text, ThinkingStarted
+from legato.pacing.replanning import ForecastCheck
+from legato.streaming.result import mean_lag_s
+from legato.text.timeline import Span
 from legato.text.tokens import tokens_in
-from legato.values import Content, Latency, Profile
-from legato_lab.readers import Stream, read_runs
+from legato.values import Content, Latency, Mode, Prediction, Profile, Recommendation, Timeline
+from legato_lab.readers import Stream
+from legato_lab.replay import Replayed
+from legato_lab.reports.document import describe_content, describe_reader
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream
+from legato_lab.site.plan_text import differences, plan_rows
+from legato_lab.site.recordings import Recording
 
 # One for each kind of fault. The figures are made up, to show it clearly in a short answer.
 BACKENDS = {
@@ -29,105 +30,132 @@ BACKENDS = {
     "Slow to start": Latency(first_token_s=5, tokens_per_s=40, stalls_per_minute=0),
     "Healthy": Latency(first_token_s=0.4, tokens_per_s=45, stalls_per_minute=0),
 }
-# As many as one can choose from in a list.
-LISTED_STREAMS = 100
+_TYPICAL = Profile()
 
-
-class Recording(msgspec.Struct, frozen=True, kw_only=True):
-    id: str = ""
-    arrivals_s: list[float]
-    chunks: list[str]
-    # What a service would know by then: the state shown by the streams before it in its file.
-    latency: Latency = Latency()
+# Each recommendation, and when it was asked for.
+_Plans = list[tuple[float, Recommendation]]
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A recording if there is one, else a backend simulated from `latency` and `seed`."""
 
     recording: Recording | None = None
+    file: str = "a file"
     latency: Latency = STALLING
     seed: int = 0
-    profile: Profile = Profile()
+    profile: Profile = _TYPICAL
     content: Content = Content()
 
     def source(self) -> tuple[Stream, Latency]:
         """The stream, and what the service is told about its backend."""
-        if self.recording is None:
-            if self.latency.tokens_per_s is None:
-                raise InvalidArgumentError("latency.tokens_per_s: is required")
-            known = msgspec.structs.replace(self.latency, tokens=tokens_in(SAMPLE_ANSWER))
-            return simulated_stream(self.latency, self.seed), known
-        recording = self.recording
-        stream = Stream(id=recording.id, where="recording", arrivals_s=recording.arrivals_s, chunks=recording.chunks)
-        if not stream.timeline().has_text:
-            raise InvalidArgumentError("recording: holds no text")
-        return stream, recording.latency
+        if self.recording:
+            return self.recording.stream(), self.recording.latency
+        if self.latency.tokens_per_s is None:
+            raise InvalidArgumentError("latency.tokens_per_s: is required")
+        state = self.latency if self.latency.stalls_per_minute else structs.replace(self.latency, stall_s=None)
+        return simulated_stream(state, self.seed), structs.replace(state, tokens=tokens_in(SAMPLE_ANSWER))
+
+    def describe(self) -> str:
+        source = f"Stream {self.recording.id} of {self.file}" if self.recording else self._describe_simulation()
+        return f"{source}. Scored as {describe_content(self.content)}, for {describe_reader(self.profile)}."
+
+    def _describe_simulation(self) -> str:
+        state = self.latency
+        parts = [
+            f"first token after {state.first_token_s or 0:g} s",
+            f"{state.tokens_per_s:g} tokens/s",
+            state.stalls_per_minute and f"{state.stalls_per_minute:g} stalls a minute of {state.stall_s or 0:g} s",
+            state.gap_s and f"batches {state.gap_s:g} s apart",
+        ]
+        return f"Simulated: {', '.join(str(part) for part in parts if part)}, seed {self.seed}"
 
 
-def read_recordings(name: str, data: bytes) -> dict[str, Any]:
-    """The first streams of an uploaded file, in any format that `legato score` reads."""
-    recordings, notes = list[Recording](), dict[str, None]()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "upload")
-        path.write_bytes(data)
-        try:
-            for run in read_runs(path):
-                recent: deque[latency.Observation] = deque(maxlen=latency.POOLED_STREAMS)
-                for stream in islice((s for s in run.streams if not s.failed), LISTED_STREAMS - len(recordings)):
-                    times_s, chunks, known = list(stream.arrivals_s), list(stream.chunks), latency.pool(recent)
-                    recordings.append(Recording(id=stream.id, arrivals_s=times_s, chunks=chunks, latency=known))
-                    recent.append(latency.Observation.of(stream.timeline()))
-                notes |= dict.fromkeys(run.notes)
-                if len(recordings) == LISTED_STREAMS:
-                    notes["Any after these are not listed."] = None
-                    break
-        except InvalidArgumentError as error:
-            raise InvalidArgumentError(str(error).replace(str(path), name)) from None
-    if not recordings:
-        raise InvalidArgumentError(f"{name}: has no request that succeeded")
-    return {"recordings": recordings, "notes": list(notes)}
+def play(client: Client, setup: Setup) -> dict[str, Any]:
+    """As in `legato score`, every chunk counts as shown, reasoning included."""
+    stream, known = setup.source()
+    arrived = stream.timeline()
+
+    def predict(timeline: Timeline) -> Prediction:
+        return client.predict(profile=setup.profile, content=setup.content, timeline=timeline)
+
+    def pace(profile: Profile) -> tuple[Replayed, _Plans]:
+        replayed, plans = Replayed(stream), _Plans()
+
+        def plan(now_s: float) -> ForecastCheck:
+            history = replayed.pacer.history
+            so_far = history.arrived_timeline() if len(history.arrived) else None
+            reply = client.recommend_pacing(profile=profile, content=setup.content, latency=known, so_far=so_far)
+            plans.append((now_s, reply))
+            replayed.pacer.set_plan(reply.plan)
+            return ForecastCheck(reply.forecast, history.observed, now_s)
+
+        check, now_s = plan(0.0), 0.0
+        for now_s, chunk in zip(stream.arrivals_s, stream.chunks, strict=True):
+            replayed.run_until(now_s)
+            replayed.pacer.receive(now_s, chunk)
+            replayed.poll(now_s)
+            if check.needs_plan(now_s, replayed.pacer.history.observed):
+                check = plan(now_s)
+                replayed.poll(now_s)
+        replayed.pacer.end(now_s)
+        replayed.poll(now_s)
+        replayed.run_until(math.inf)
+        return replayed, plans
+
+    replayed, plans = pace(setup.profile)
+    history, first = replayed.pacer.history, plans[0][1]
+    shown = history.shown_timeline()
+    raw, paced = predict(arrived), predict(shown)
+    typical_plan, compared = None, ["No reader is set, so this is the typical reader's plan. Set one to compare."]
+    if first.mode != Mode.ON:
+        compared = ["The service's mode is not on, so every reader gets text as it comes."]
+    elif setup.profile != _TYPICAL:
+        typical, typical_plans = pace(_TYPICAL)
+        typical_plan = plan_rows(typical_plans[0][1].plan)
+        compared = _compare(plans, typical_plans)
+        if (otherwise := typical.pacer.history.shown_timeline()) != shown:
+            compared.append(
+                f"They get a predicted {paced.scores.overall:.2f} for {mean_lag_s(arrived, shown):.1f} s of delay. "
+                f"The typical reader's plans would give them {predict(otherwise).scores.overall:.2f} "
+                f"for {mean_lag_s(arrived, otherwise):.1f} s."
+            )
+    return {
+        "settings": setup.describe(),
+        "raw": _side(stream.arrivals_s, stream.chunks, stream.thinking_s, raw),
+        "paced": _side(history.shown.times_s, history.shown.chunks, history.thinking_s, paced),
+        "added_lag_s": mean_lag_s(arrived, shown),
+        "upper_bound": bool(setup.recording and setup.recording.hides_stalls),
+        "plan": plan_rows(first.plan),
+        "typical_plan": typical_plan,
+        "differences": compared,
+        "changes": [
+            {"at_s": at_s, "text": f"the plan now {'; '.join(changed)}. {reply.reasons[0]}"}
+            for (_, before), (at_s, reply) in pairwise(plans)
+            if (changed := differences(reply.plan, before.plan))
+        ],
+        "reasons": first.reasons,
+        "model_version": raw.model_version,
+        "basis": raw.basis,
+    }
 
 
-async def play(client: Client, setup: Setup, stream: Stream, known: Latency) -> AsyncIterator[bytes]:
-    """Lines of JSON: `start`, then `raw`, `paced`, `thinking` and `plan` as they happen, then `result`."""
-    lines: asyncio.Queue[bytes | None] = asyncio.Queue()
-    loop, left, started_s = asyncio.get_running_loop(), threading.Event(), time.monotonic()
+def _compare(plans: _Plans, typical_plans: _Plans) -> list[str]:
+    if [reply.plan for _, reply in plans] == [reply.plan for _, reply in typical_plans]:
+        return ["On this stream, this reader gets the same plan as the typical reader."]
+    found = [f"This reader's plan {does}." for does in differences(plans[0][1].plan, typical_plans[0][1].plan)]
+    return found or ["The first plan is the same as the typical reader's, but later ones differ."]
 
-    def report(event: str, **fields: object) -> None:
-        line = msgspec.json.encode({"event": event, "at_s": time.monotonic() - started_s, **fields}) + b"\n"
-        if not left.is_set():
-            loop.call_soon_threadsafe(lines.put_nowait, line)
 
-    def backend() -> Iterator[str]:
-        for at_s, chunk in zip(stream.arrivals_s, stream.chunks, strict=True):
-            if left.wait(started_s + at_s - time.monotonic()):
-                return
-            report("raw", text=chunk, tokens=tokens_in(chunk))
-            yield chunk
-
-    def relay() -> None:
-        plan = None
-        with paced:
-            for event in paced:
-                if paced.recommendation is not plan:
-                    plan = paced.recommendation
-                    report("plan", recommendation=plan)
-                if isinstance(event, Text):
-                    report("paced", text=event.text, tokens=tokens_in(event.text))
-                else:
-                    report("thinking", on=isinstance(event, ThinkingStarted))
-        result = paced.result()
-        report("result", scores=result.scores, added_lag_s=result.added_lag_s, recommendation=result.recommendation)
-
-    # No backend or user is named, so nothing that the service knows is changed by a play.
-    paced = client.pace(backend(), profile=setup.profile, content=setup.content, latency=known)
-    report("start", length_s=stream.arrivals_s[-1], tokens=sum(map(tokens_in, stream.chunks)))
-    relaying = loop.run_in_executor(None, relay)
-    relaying.add_done_callback(lambda _: lines.put_nowait(None))
-    try:
-        while line := await lines.get():
-            yield line
-        await relaying
-    finally:
-        paced.stop()
-        left.set()
+def _side(
+    times_s: Sequence[float], chunks: Sequence[str], thinking_s: Sequence[Span], prediction: Prediction
+) -> dict[str, Any]:
+    texts_s = [at_s for at_s, chunk in zip(times_s, chunks, strict=True) if chunk]
+    return {
+        "times_s": times_s,
+        "chunks": chunks,
+        "tokens": list(map(tokens_in, chunks)),
+        "thinking_s": thinking_s,
+        "overall": prediction.scores.overall,
+        "out_of_range": prediction.out_of_range,
+        "longest_freeze_s": max((later - earlier for earlier, later in pairwise(texts_s)), default=0.0),
+    }

@@ -3,10 +3,10 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import StreamingResponse
 
 from legato import Client
 from legato_lab.site import playground
+from legato_lab.site.recordings import read_recordings
 from legato_lab.site.web import json_response, parse, read_bytes
 
 # A load test of ten thousand long answers, with their text, is about half of this.
@@ -29,12 +29,10 @@ def playground_routes(client: Client) -> APIRouter:
 
     @routes.post("/recordings")
     def recordings(upload: Upload, name: str = "the file") -> Response:
-        return json_response(playground.read_recordings(name, upload))
+        return json_response(read_recordings(name, upload))
 
     @routes.post("/play")
     def play(upload: Upload) -> Response:
-        setup = parse(upload, playground.Setup)
-        lines = playground.play(client, setup, *setup.source())
-        return StreamingResponse(lines, media_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
+        return json_response(playground.play(client, parse(upload, playground.Setup)))
 
     return routes

@@ -50,7 +50,7 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise UnavailableError(f"cannot listen on {host}:{port}: {error.strerror}; try --port or --host") from None
-    # Asyncio does not set this on a socket made elsewhere, and text would come in clumps 40 ms apart.
+    # Asyncio does not set this on a socket made elsewhere, and replies would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -72,7 +72,7 @@ def web_server(section: Section, client: Client, key: str, hosts: Collection[str
     for routes in (section.private_routes, playground_routes(client)):
         app.include_router(routes, prefix="/api/private", dependencies=[Depends(key_check(key))])
     app.mount("/static", StaticFiles(packages=[(package, "static") for package in (__package__, section.package)]))
-    # The timeout keeps a long stream in the playground from holding up Ctrl-C.
+    # The timeout keeps a slow upload from holding up Ctrl-C.
     config = uvicorn.Config(
         Guard(app, hosts), log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2
     )

@@ -1,1 +1,1 @@
-"""The study site: a playground that shows pacing, and a controlled experiment that collects people's ratings."""
+"""A controlled experiment that collects people's ratings of streamed answers."""

@@ -8,22 +8,22 @@ from fastapi import APIRouter, Response
 
 from legato_lab.site.web import json_response, parse
 from legato_lab.study import exports
-from legato_lab.study.courier import Courier
 from legato_lab.study.ledger import Ledger
 from legato_lab.study.participant_api import Body
 from legato_lab.study.progress import progress_of
+from legato_lab.study.sender import Sender
 
 
 class _Erasure(msgspec.Struct, forbid_unknown_fields=True):
     code: str
 
 
-def organiser_routes(ledger: Ledger, courier: Courier, invitation: str) -> APIRouter:
+def organiser_routes(ledger: Ledger, sender: Sender, invitation: str) -> APIRouter:
     routes = APIRouter(prefix="/study")
 
     @routes.get("/progress")
     def progress() -> Response:
-        return json_response(progress_of(ledger) | {"problems": courier.problems, "invitation": invitation})
+        return json_response(progress_of(ledger) | {"problems": sender.problems, "invitation": invitation})
 
     @routes.post("/erase")
     def erase(body: Body) -> Response:
@@ -31,7 +31,7 @@ def organiser_routes(ledger: Ledger, courier: Courier, invitation: str) -> APIRo
         erased = {"participant": participant, "ratings": ledger.count_ratings(participant)}
         erased["already"] = ledger.has_withdrawn(participant)
         ledger.withdraw(participant)
-        courier.wake()
+        sender.wake()
         return json_response(erased)
 
     @routes.get("/trials.csv")

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Depends, Request, Response
 from legato.errors import InvalidArgumentError, UnauthenticatedError
 from legato.values import Patience, Profile, Task
 from legato_lab.site.web import bearer, json_response, parse, read_bytes
-from legato_lab.study.courier import Courier
 from legato_lab.study.ledger import Ledger, erasure_code
 from legato_lab.study.records import Rating, Stage
+from legato_lab.study.sender import Sender
 
 # The browser draws the token, so that joining twice is joining once. This is 128 bits in hex.
 _SHORTEST_TOKEN = 32
@@ -45,7 +45,7 @@ Body = Annotated[bytes, Depends(_body)]
 Token = Annotated[str, Depends(bearer)]
 
 
-def participant_routes(ledger: Ledger, courier: Courier) -> APIRouter:
+def participant_routes(ledger: Ledger, sender: Sender) -> APIRouter:
     routes = APIRouter(prefix="/api/study")
 
     def known(token: str) -> int:
@@ -82,13 +82,13 @@ def participant_routes(ledger: Ledger, courier: Courier) -> APIRouter:
         rated = parse(body, _Rated)
         participant = known(token)
         stands = ledger.has_withdrawn(participant) or ledger.rate(participant, rated.trial, rated.rating)
-        courier.wake()
+        sender.wake()
         return json_response(_step(ledger, token) | ({} if stands else {"already_rated": True}))
 
     @routes.post("/withdraw")
     def withdraw(token: Token) -> Response:
         ledger.withdraw(known(token))
-        courier.wake()
+        sender.wake()
         return step(token)
 
     return routes

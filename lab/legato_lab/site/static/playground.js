@@ -1,172 +1,147 @@
-// The playground. The site runs the real pacer; this page only draws what it reports.
+// The playground. The site works out a whole play with the real pacer, and this page shows it in real time.
 
-import { addMbtiTypes, byId, counted, element, explain, notify } from "./common.js";
+import { byId, element, explain, follower, notify } from "./common.js";
+import { prepareForm, setup } from "./playground-form.js";
 import { withKey } from "./shell.js";
 import { drawStream } from "./stream-chart.js";
 
-const LATENCY_FIELDS = ["first_token_s", "tokens_per_s", "stalls_per_minute", "stall_s", "gap_s"];
+const SIDES = ["raw", "paced"];
 const ORIGINS = {
   prior: "published figures and assumptions",
   human_ratings: "human ratings",
   simulated_ratings: "simulated ratings",
 };
 
-const fields = byId("setup").elements;
 const part = (side, selector) => byId(side).querySelector(selector);
-const emptyRun = () => ({ length_s: 10, tokens: 150, now_s: 0, raw: [], paced: [], thinking: [] });
-// What each of the backend's options stands for: a {latency} to simulate, or a {recording}.
-const sources = new WeakMap();
-let run = emptyRun();
+const items = (lines) => lines.map((line) => element("li", {}, line));
+const rating = (play, side) => `${play.upper_bound ? "≤\u00a0" : ""}${play[side].overall.toFixed(2)}`;
+
+// What the chart shows.
+let run = { length_s: 10, tokens: 150, now_s: 0, raw: [], paced: [], thinking: [] };
+// The play under way: its request's body, its AbortController, and whether to skip to its end.
 let playing = null;
-
-function addSources(label, entries) {
-  const options = entries.map(([name, source]) => {
-    const option = new Option(name);
-    sources.set(option, source);
-    return option;
-  });
-  fields.backend.append(element("optgroup", { label }, ...options));
-  options[0].selected = true;
-  chooseSource();
-}
-
-function chooseSource() {
-  const { latency } = sources.get(fields.backend.selectedOptions[0]);
-  byId("source-kind").textContent = latency ? "Simulated backend" : "Recorded stream";
-  byId("simulation").hidden = byId("simulation").disabled = !latency;
-  if (latency) for (const name of LATENCY_FIELDS) fields[name].value = latency[name] ?? 0;
-}
-
-async function loadFile() {
-  const [file] = byId("file").files;
-  if (!file) return;
-  try {
-    const { recordings, notes } = await (await withKey(`playground/recordings?name=${encodeURIComponent(file.name)}`, file)).json();
-    addSources(file.name, recordings.map((r) => [`${r.id} (${r.arrivals_s.at(-1).toFixed(1)} s)`, { recording: r }]));
-    byId("file-notes").textContent = [`${counted(recordings.length, "stream")} from ${file.name}.`, ...notes].join(" ");
-    notify();
-  } catch (error) {
-    notify(explain(error));
-  }
-  byId("file").value = "";
-}
-
-function setup() {
-  const { recording } = sources.get(fields.backend.selectedOptions[0]);
-  const latency = Object.fromEntries(LATENCY_FIELDS.map((name) => [name, fields[name].valueAsNumber]));
-  return {
-    ...(recording ? { recording } : { latency, seed: fields.seed.valueAsNumber }),
-    content: { task: fields.task.value },
-    profile: {
-      mbti: fields.mbti.value || null,
-      patience: fields.patience.value || null,
-      words_per_minute: fields.words_per_minute.valueAsNumber || null,
-    },
-  };
-}
-
-function showText({ event: side, at_s, text, tokens }) {
-  if (!text) return;
-  run[side].push([at_s, (run[side].at(-1)?.[1] ?? 0) + tokens]);
-  part(side, ".text").append(text);
-}
-
-function showPlan({ recommendation: { reasons, basis, model_version } }) {
-  byId("reasons").replaceChildren(...reasons.map((reason) => element("li", {}, reason)));
-  byId("basis").textContent =
-    `Predicted, 1 to 5, by model ${model_version}: content rests on ${ORIGINS[basis.content]}, ` +
-    `delivery on ${ORIGINS[basis.delivery]}.`;
-}
-
-function showResult(result) {
-  if (result.recommendation) showPlan(result);
-  else byId("basis").textContent = "The service gave no plan, so the client’s built-in light plan ran.";
-  if (!result.scores) notify("This play has no scores: the Legato service did not answer, or its mode is off.");
-  for (const [side, scores] of [["raw", result.scores?.unpaced], ["paced", result.scores?.paced]]) {
-    const freeze_s = run[side].reduce((most, [at_s], i, all) => Math.max(most, at_s - (all[i - 1]?.[0] ?? at_s)), 0);
-    const lag = side === "paced" ? ` · mean delay ${result.added_lag_s.toFixed(1)} s` : "";
-    part(side, "output").value = scores?.overall.toFixed(2) ?? "–";
-    part(side, ".freeze").textContent = `Longest freeze ${freeze_s.toFixed(1)} s${lag}`;
-  }
-  run.now_s = run.paced.at(-1)?.[0] ?? run.now_s;
-}
-
-const HANDLERS = {
-  start: ({ length_s, tokens }) => Object.assign(run, { length_s, tokens, startedMs: performance.now() }),
-  raw: showText,
-  paced: showText,
-  thinking({ at_s, on }) {
-    byId("indicator").hidden = !on;
-    if (on) run.thinking.push([at_s]);
-    else run.thinking.at(-1).push(at_s);
-  },
-  plan: showPlan,
-  result(result) {
-    run.startedMs = undefined;
-    showResult(result);
-  },
-};
-
-function draw() {
-  drawStream(byId("chart"), run);
-  for (const side of ["raw", "paced"]) part(side, ".answer").scrollTop = part(side, ".answer").scrollHeight;
-}
-
-function animate(mine) {
-  if (playing !== mine) return;
-  if (run.startedMs) run.now_s = (performance.now() - run.startedMs) / 1000;
-  draw();
-  requestAnimationFrame(() => animate(mine));
-}
+let lastFinished = null;
 
 function clear() {
-  run = emptyRun();
   notify();
-  for (const side of ["raw", "paced"]) {
+  for (const side of SIDES) {
     part(side, ".text").textContent = part(side, ".freeze").textContent = "";
     part(side, "output").value = "–";
   }
-  byId("reasons").replaceChildren();
-  byId("basis").textContent = "Waiting for the plan.";
   byId("stage").classList.add("started");
   if (byId("stage").getBoundingClientRect().top > innerHeight / 2) byId("stage").scrollIntoView();
 }
 
-async function play() {
-  clear();
-  const { signal } = (playing = new AbortController());
-  byId("play").textContent = "Stop";
-  animate(playing);
-  try {
-    const reader = (await withKey("playground/play", setup(), signal)).body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = "", read; !(read = await reader.read()).done; ) {
-      const lines = (rest + read.value).split("\n");
-      rest = lines.pop();
-      for (const report of lines.map((line) => JSON.parse(line))) HANDLERS[report.event](report);
-    }
-  } catch (error) {
-    if (!signal.aborted) notify(explain(error));
-  }
-  playing = null;
-  byId("play").textContent = "Play";
-  byId("indicator").hidden = true;
-  draw();
+function showPlans(play) {
+  const columns = { "This reader": play.plan, ...(play.typical_plan && { "Typical reader": play.typical_plan }) };
+  if (lastFinished) columns["Last play"] = lastFinished.plan;
+  const row = (name) =>
+    element(
+      "tr",
+      { className: play.typical_plan && play.typical_plan[name] !== play.plan[name] ? "differs" : "" },
+      element("th", { scope: "row" }, name),
+      ...Object.values(columns).map((plan) => element("td", {}, plan[name])),
+    );
+  part("plans", "thead").replaceChildren(element("tr", {}, ...["First plan", ...Object.keys(columns)].map((name) => element("th", {}, name))));
+  part("plans", "tbody").replaceChildren(...Object.keys(play.plan).map(row));
+  byId("differences").replaceChildren(...items(play.differences));
+  byId("reasons").replaceChildren(...items(play.reasons));
+  byId("basis").textContent =
+    `Ratings are predicted, 1 to 5, by model ${play.model_version}: content rests on ${ORIGINS[play.basis.content]}, ` +
+    `delivery on ${ORIGINS[play.basis.delivery]}.`;
+  byId("settings").textContent = play.settings;
+  byId("caption").hidden = byId("reader").hidden = false;
+  byId("results").hidden = true;
 }
 
-addMbtiTypes(fields.mbti);
-fields.backend.addEventListener("change", chooseSource);
-byId("load").addEventListener("click", () => byId("file").click());
-byId("file").addEventListener("change", loadFile);
+function showResult(play) {
+  for (const side of SIDES) {
+    const notes = [
+      play.upper_bound ? "An upper bound: the recording hides stalls" : `Longest freeze ${play[side].longest_freeze_s.toFixed(1)} s`,
+      side === "paced" && `mean delay ${play.added_lag_s.toFixed(1)} s`,
+      play[side].out_of_range && "outside the range that the model knows",
+    ];
+    part(side, "output").value = rating(play, side);
+    part(side, ".freeze").textContent = notes.filter(Boolean).join(" · ");
+  }
+  if (lastFinished) {
+    const row = (name, one) =>
+      element(
+        "tr",
+        {},
+        element("th", { scope: "row" }, element("b", {}, `${name}. `), one.settings),
+        ...[rating(one, "raw"), rating(one, "paced"), `${one.added_lag_s.toFixed(1)}\u00a0s`].map((text) => element("td", {}, text)),
+      );
+    part("results", "tbody").replaceChildren(row("This play", play), row("Last play", lastFinished));
+    byId("results").hidden = false;
+  }
+  lastFinished = play;
+}
+
+/** Shows the play as it stands `now_s` after its request. */
+function advance(play, now_s, follow) {
+  run.now_s = now_s;
+  for (const side of SIDES) {
+    const { times_s, chunks, tokens, thinking_s } = play[side];
+    const points = run[side];
+    const from = points.length;
+    while (times_s[points.length] <= now_s) points.push([times_s[points.length], (points.at(-1)?.[1] ?? 0) + tokens[points.length]]);
+    if (points.length > from) part(side, ".text").append(chunks.slice(from, points.length).join(""));
+    part(side, ".indicator").hidden = !thinking_s.some(([start_s, stop_s]) => start_s <= now_s && now_s < stop_s);
+    follow[side]();
+  }
+  run.thinking = play.paced.thinking_s.filter(([start_s]) => start_s <= now_s).map(([start_s, stop_s]) => [start_s, Math.min(stop_s, now_s)]);
+  const changes = play.changes.filter(({ at_s }) => at_s <= now_s).map(({ at_s, text }) => `At ${at_s.toFixed(1)} s: ${text}`);
+  if (changes.length !== part("changes", "ul").children.length) part("changes", "ul").replaceChildren(...items(changes));
+  byId("changes").hidden = !changes.length;
+  drawStream(byId("chart"), run);
+}
+
+async function animate(play, mine) {
+  const length_s = Math.max(...SIDES.map((side) => play[side].times_s.at(-1)));
+  const follow = Object.fromEntries(SIDES.map((side) => [side, follower(part(side, ".answer"))]));
+  run = { length_s, tokens: play.raw.tokens.reduce((sum, tokens) => sum + tokens), raw: [], paced: [] };
+  const startedMs = performance.now();
+  while (!mine.request.signal.aborted) {
+    advance(play, mine.skipped ? length_s : Math.min((performance.now() - startedMs) / 1000, length_s), follow);
+    if (run.now_s === length_s) return showResult(play);
+    await new Promise(requestAnimationFrame);
+  }
+  if (playing === mine) byId("settings").textContent = `Stopped at ${run.now_s.toFixed(1)} s. ${play.settings}`;
+}
+
+async function play() {
+  const body = setup();
+  // A double click, or Enter in a field that was not changed.
+  if (playing?.body === JSON.stringify(body)) return;
+  playing?.request.abort();
+  const mine = (playing = { body: JSON.stringify(body), request: new AbortController(), skipped: false });
+  byId("stop").disabled = false;
+  try {
+    const reply = await (await withKey("playground/play", body, mine.request.signal)).json();
+    clear();
+    showPlans(reply);
+    byId("skip").hidden = false;
+    await animate(reply, mine);
+  } catch (error) {
+    if (!mine.request.signal.aborted) notify(explain(error));
+  }
+  if (playing !== mine) return;
+  playing = null;
+  byId("stop").disabled = byId("skip").hidden = true;
+  for (const side of SIDES) part(side, ".indicator").hidden = true;
+}
+
 byId("setup").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (playing) playing.abort();
-  else play();
+  play();
 });
+byId("stop").addEventListener("click", () => playing?.request.abort());
+byId("skip").addEventListener("click", () => (playing.skipped = true));
 try {
-  const backends = await (await withKey("playground/backends")).json();
-  addSources("Simulated", Object.entries(backends).map(([name, latency]) => [name, { latency }]));
+  await prepareForm();
   byId("page").hidden = false;
-  new ResizeObserver(draw).observe(byId("stage"));
+  new ResizeObserver(() => drawStream(byId("chart"), run)).observe(byId("chart"));
 } catch (error) {
   notify(explain(error));
 }

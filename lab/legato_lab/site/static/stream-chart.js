@@ -16,7 +16,7 @@ export function drawStream(svg, run) {
     return shape("path", { class: side, d: `M${x(0)} ${y(0)}${steps.join("")}H${x(run.now_s)}` });
   };
   svg.prepend(
-    ...run.thinking.map(([start_s, stop_s = run.now_s]) =>
+    ...run.thinking.map(([start_s, stop_s]) =>
       shape("rect", { x: x(start_s), y: top, width: Math.max(x(stop_s) - x(start_s), 0), height: bottom - top }),
     ),
   );

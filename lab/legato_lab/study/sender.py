@@ -31,7 +31,7 @@ def check_access(ledger: Ledger, client: Client) -> None:
         _log.warning("The service does not answer, so ratings and erasures will wait in %s: %s", ledger.path, error)
 
 
-class Courier:
+class Sender:
     """One thread sends everything, so that a rating cannot overtake its participant's withdrawal."""
 
     def __init__(self, ledger: Ledger, client: Client) -> None:
@@ -39,7 +39,7 @@ class Courier:
         # Why "erasures" or "ratings" are still waiting, for the organiser.
         self.problems: dict[str, str] = {}
         self._news, self._closing = threading.Event(), False
-        self._thread = threading.Thread(target=self._work, name="legato-study-courier", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="legato-study-sender", daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
