@@ -122,3 +122,10 @@ def test_no_call_fails_in_a_rolling_restart(redis_url):
     result = roll(redis_url, rounds=1, kills=0, threads=3, calls_between=20, pause_s=0.02, drain_s=0.2, **PATIENT)
     assert (result.failures, result.exit_statuses) == ({}, [0, 0, 0])
     assert min(result.served) >= 20
+
+
+def test_a_missing_openmp_library_is_named(tmp_path):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('Library not loaded: @rpath/libomp.dylib')")
+    with Replica(PYTHONPATH=tmp_path) as replica:
+        assert replica.process.wait(100) == 2
+        assert replica.log().splitlines()[-1].startswith("legato: LightGBM needs the OpenMP library")
