@@ -10,7 +10,8 @@ from legato.values import Measure
 from legato_cli.main import main
 from legato_lab.lift import lift_of_experiment, wording
 from legato_service.engine.readers import arm_of
-from legato_service.live.experiment import read_experiment
+from legato_service.live.experiment import latest_experiment, read_experiment
+from legato_service.rated import RatedAnswer
 from legato_service.settings import Settings
 from tests.support.experiments import coverage, lift_in, power_at_advised_size, simulate
 from tests.support.service_inputs import stream
@@ -97,3 +98,11 @@ def test_a_difference_is_traced_to_its_backend_and_many_tests_raise_no_false_ala
 def test_arms_of_the_wrong_size_are_reported():
     assert not wording.warning(simulate(users=2000, share=0.2, seed=0))
     assert "Do not trust" in wording.warning(simulate(users=2000, share=0.14, stated_share=0.2, seed=0))
+
+
+def test_ratings_from_before_an_upgrade_still_count(connect_service):
+    client, store = connect_service(holdout_share=1)
+    client.record_answer(user_id="new", answer_id="1", arrived=SHORT)
+    old = RatedAnswer(format_version=1, user_id="old", answer_id="1", started_unix_s=0, arm="holdout", overall_rating=2)
+    report = lift_of_experiment(latest_experiment(store.experiments.participants(), [old]))
+    assert lift_in(report, Measure.OVERALL).holdout.mean == 2
