@@ -45,7 +45,11 @@ def audit(turns: Sequence[Turn]) -> Audit:
     by_chance = sorted(turns, key=lambda turn: turn.numbers["like_probability"])
     by_length = sorted(turns, key=lambda turn: turn.numbers["tokens"])
     thirds = [by_length[len(turns) * third // 3].numbers["tokens"] for third in (1, 2)]
-    lengths = (f"Up to {thirds[0]:,.0f} tokens", f"{thirds[0]:,.0f} to {thirds[1]:,.0f}", f"Over {thirds[1]:,.0f}")
+    lengths = (
+        f"Up to {thirds[0]:,.0f} tokens",
+        f"{thirds[0]:,.0f} to {thirds[1]:,.0f} tokens",
+        f"Over {thirds[1]:,.0f} tokens",
+    )
     calibration = _bands(by_chance, _chance_band)
     return Audit(
         figures=[

@@ -13,9 +13,11 @@ from legato_lab.pages import COLOURS, Canvas, Plot, plot
 
 def judge_plots(report: JudgeReport) -> dict[str, list[Plot]]:
     scored = {system.system: system.content for system in report.systems if system.rank and system.content}
+    # A band with too few users for an interval would be drawn as if it were certain.
+    bands = [band for band in report.audit.by_chance if band.leniency.margin is not None] if report.audit else []
     return {
         RANKING: [_ranking(scored)] if len(scored) > 1 else [],
-        CALIBRATION: [_calibration(report.audit.by_chance)] if report.audit else [],
+        CALIBRATION: [_calibration(bands)] if bands else [],
     }
 
 

@@ -16,7 +16,8 @@ T = TypeVar("T")
 # The user's message, or all the messages of the request.
 Question = str | Sequence[Mapping[str, Any]]
 
-# Records on their way, by user and conversation. A complaint that overtook one would not find its answer.
+# Records on their way, by user and conversation. A complaint that overtook one would not find its answer,
+# and a plan that did would repeat the advice which that answer has already followed.
 _unstored: dict[tuple[str, str], Future[Any]] = {}
 
 
@@ -105,10 +106,7 @@ class Judging:
             except Exception as error:
                 finish("judge", error)
                 return
-            if call:
-                (after or judged).add_done_callback(lambda _: submit(call))
-            else:
-                finish()
+            (after or judged).add_done_callback(lambda _: submit(call) if call else finish())
 
         try:
             if (judged := ask()) is None:

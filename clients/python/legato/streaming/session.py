@@ -54,7 +54,7 @@ class Session:
         if self._judging and self._options.request.conversation_id and self._mode != Mode.OFF:
             # The plan's advice depends on whether the question is a complaint.
             sent = self._judging.send_complaint(started_unix_s)
-            sent.add_done_callback(lambda _: apply(lambda now_s: self._ask(now_s, apply)))
+            sent.add_done_callback(lambda _: apply(lambda now_s: None if self.result else self._ask(now_s, apply)))
         else:
             self._ask(now_s, apply)
 
