@@ -6,8 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from legato.pacing.latency import forecast
 from legato.values import Content, Latency, Limits, Patience, Profile
+from legato_controller.forecast import Forecaster
 from legato_controller.scenarios import scenarios
 from legato_controller.search import search, worth
 from legato_controller.space import space_for
@@ -29,7 +29,7 @@ def shortfall(model: Model, seed: int) -> float:
         tokens=40 * 25 ** draw.random(),
         early_stall_share=draw.random() ** 3,
     )
-    state = forecast(stated, Latency())
+    state = Forecaster().forecast(stated)
     profile = Profile(mbti=draw.choice(["ENFP", "ISTJ", None]), patience=draw.choice([*Patience, None]))
     context = context_row(Content(), profile)
     context[Column.TOKENS] = state.tokens
@@ -41,8 +41,8 @@ def shortfall(model: Model, seed: int) -> float:
     knobs = space.base.copy()
     for values in itertools.product(*(row[:size] for row, size in zip(space.values, space.sizes, strict=True))):
         knobs[space.knobs] = values
-        best = max(best, worth(trial, knobs, free_lag_s))
-    return best - worth(trial, chosen, free_lag_s)
+        best = max(best, worth(try_plan(trial, knobs), free_lag_s, space.lag_share, trial.lag_cost_per_s))
+    return best - worth(try_plan(trial, chosen), free_lag_s, space.lag_share, trial.lag_cost_per_s)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
-"""Legato beside four other pacers on recorded streams, judged by an outside referee and by the model.
+"""Legato beside other pacers on recorded streams, judged by an outside referee and by the model.
 
-    python -m benchmarks.pacing DATA [--chart FILE.png]
+    python -m benchmarks.pacing DATA [TRACE ...] [--all] [--chart FILE.png]
 
-DATA holds traces/*.jsonl and tools/referee.py. Prints Markdown tables, and exits 1 if Legato misses a target.
+DATA holds traces*/*.jsonl, tools/referee.py and tools/yardstick.py. A TRACE is any part of a file's name. The rivals,
+and Legato with no history, run on the three traces that need pacing most, or with --all on every one.
+Prints a Markdown table, and exits 1 if Legato misses a target.
 """
 
 import argparse
-import runpy
+import importlib
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -15,7 +17,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.pacing.rivals import RIVALS
-from benchmarks.pacing.targets import misses, score_misses
+from benchmarks.pacing.targets import limits, misses, score_misses
 from legato.text.timeline import timeline_of
 from legato.values import Content
 from legato_lab.readers import Stream, read_streams
@@ -25,6 +27,8 @@ from legato_model.rows import answer_row
 
 Trace = dict[str, Any]
 COLUMNS = {
+    "starved_s": "Starved s",
+    "silent_s": "Silent s",
     "stalled_s": "Stalled s",
     "mid_clause_freezes": "Mid-clause freezes",
     "largest_jump_chars": "Largest jump",
@@ -36,42 +40,65 @@ COLUMNS = {
     "score_without_indicator": "Without indicator",
     "promised_gain": "Promised gain",
 }
+# The yardstick's time constant, floor and first hold, chosen for each trace with hindsight.
+YARDSTICKS = {
+    "vllm-h100-short-stalls": (1.5, 20, 0.97),
+    "vllm-h100-long-stalls": (2.3, 11, 0.97),
+    "anthropic": (0.3, 6, 0),
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("traces", nargs="*", default=[""])
+    parser.add_argument("--all", action="store_true", help="run the rivals on every trace")
     parser.add_argument("--chart", type=Path, help="also draw one stream of vllm-h100-short-stalls")
     args = parser.parse_args()
-    summarise, model, missed = runpy.run_path(args.data / "tools/referee.py")["summarise"], Model.load(), []
+    sys.path.append(str(args.data / "tools"))
+    summarise, model, missed = importlib.import_module("referee").summarise, Model.load(), []
+    paths = [p for p in sorted(args.data.glob("traces*/*.jsonl")) if any(part in p.stem for part in args.traces)]
+    if not paths:
+        parser.error(f"{args.data} has no such trace")
 
     print(f"| Trace | Pacer | {' | '.join(COLUMNS.values())} |\n|---|---|{'--:|' * len(COLUMNS)}")
-    for path in sorted((args.data / "traces").glob("*.jsonl")):
+    for path in paths:
         streams = [stream for stream in read_streams(path) if not stream.failed]
-        results: dict[str, dict[str, float]] = {}
-        for pacer, traces, extra in contenders(model, streams):
-            if pacer == "none":
-                recorded = traces
-            results[pacer] = summarise(recorded, traces) | scores(model, traces) | extra
-            cells = [f"{results[pacer][name]:.2f}" if name in results[pacer] else "" for name in COLUMNS]
-            print(f"| {path.stem if pacer == 'none' else ''} | {pacer} | {' | '.join(cells)} |", flush=True)
-            if args.chart and (path.stem, pacer) == ("vllm-h100-short-stalls", "Legato"):
-                draw(args.chart, recorded, traces)
-        raw, ours = results["none"], results["Legato"]
+        recorded = [{"id": s.id, "arrivals_s": s.arrivals_s, "chunks": s.chunks} for s in streams]
+        raw = summarise(recorded, recorded) | scores(model, recorded)
+        print_row(path.stem, "none", raw)
+        if args.all or path.stem in YARDSTICKS:
+            for pacer, traces in rivals(model, path.stem, streams, recorded):
+                print_row("", pacer, summarise(recorded, traces) | scores(model, traces))
+
+        replayed = list(map(Replayer(model).pace, streams))
+        traces = [one.trace() for one in replayed]
+        promised = fmean(one.decisions[0].paced.overall - one.decisions[0].unpaced.overall for one in replayed)
+        ours = summarise(recorded, traces) | scores(model, traces) | {"promised_gain": promised}
+        print_row("", "Legato", ours)
+        print_row("", "target", limits(path.stem, raw))
         missed += [f"{path.stem}: {miss}" for miss in (*misses(path.stem, raw, ours), *score_misses(raw, ours))]
+        if args.chart and path.stem == "vllm-h100-short-stalls":
+            draw(args.chart, recorded, traces)
     print("\n" + ("\n".join(missed) or "Legato meets every target."))
     return bool(missed)
 
 
-def contenders(model: Model, streams: Sequence[Stream]) -> Iterator[tuple[str, list[Trace], dict[str, float]]]:
-    yield "none", [{"id": s.id, "arrivals_s": s.arrivals_s, "chunks": s.chunks} for s in streams], {}
+def print_row(trace: str, pacer: str, figures: dict[str, float]) -> None:
+    cells = [f"{figures[name]:.2f}" if name in figures else "" for name in COLUMNS]
+    print(f"| {trace} | {pacer} | {' | '.join(cells)} |", flush=True)
+
+
+def rivals(
+    model: Model, trace: str, streams: Sequence[Stream], recorded: Sequence[Trace]
+) -> Iterator[tuple[str, list[Trace]]]:
     for name, pacer in RIVALS.items():
-        paced = [list(zip(*pacer(s.arrivals_s, s.chunks), strict=True)) for s in streams]
-        yield name, [{"id": s.id, "arrivals_s": t, "chunks": c} for s, (t, c) in zip(streams, paced, strict=True)], {}
-    for name, cold in (("Legato", False), ("Legato, cold", True)):
-        replayed = list(map(Replayer(model, cold=cold).pace, streams))
-        promised = fmean(r.decisions[0].paced.overall - r.decisions[0].unpaced.overall for r in replayed)
-        yield name, [r.trace() for r in replayed], {} if cold else {"promised_gain": promised}
+        paced = [zip(*(piece for piece in pacer(s.arrivals_s, s.chunks) if piece[1]), strict=True) for s in streams]
+        yield name, [{"id": s.id, "arrivals_s": t, "chunks": c} for s, (t, c) in zip(streams, paced, strict=True)]
+    if trace in YARDSTICKS:
+        yardstick = importlib.import_module("yardstick").pace
+        yield "Yardstick", [yardstick(stream, *YARDSTICKS[trace]) for stream in recorded]
+    yield "Legato, cold", [replayed.trace() for replayed in map(Replayer(model, cold=True).pace, streams)]
 
 
 def scores(model: Model, traces: Sequence[Trace]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Four other pacers, written from their published rules with their default settings, on a virtual clock.
+"""Five other pacers, written from their published rules with their default settings, on a virtual clock.
 
 Each takes arrival times and chunks, and returns the times and pieces that a reader would see.
 """
@@ -55,7 +55,10 @@ def librechat(times_s: Sequence[float], chunks: Sequence[str]) -> Pieces:
 
 
 def cherry_studio(times_s: Sequence[float], chunks: Sequence[str]) -> Pieces:
-    """A jitter buffer whose cushion grows with long gaps and decays over 6 s, drawn at 60 frames a second."""
+    """A jitter buffer whose cushion grows with long gaps and decays over 6 s, drawn at 60 frames a second.
+
+    While its speed is not positive, it shows a character a frame.
+    """
     source, frame_s = _Arrivals(times_s, chunks), 1 / 60
     now_s, position, cushion_s, seen = times_s[0], 0.0, 0.08, 1
     gaps_s: list[float] = []
@@ -69,11 +72,28 @@ def cherry_studio(times_s: Sequence[float], chunks: Sequence[str]) -> Pieces:
             seen += 1
         received, shown = source.received_by(now_s), int(position)
         rate = received / max(now_s - times_s[0], 1.0)
-        speed = max(rate + (received - position - rate * cushion_s) / 0.3, 0.0)
-        position = min(max(position + speed * frame_s, received - 400), received)
+        speed = rate + (received - position - rate * cushion_s) / 0.3
+        position = min(max(position + (speed * frame_s if speed > 0 else 1), received - 400), received)
         yield now_s, source.text[shown : int(position)]
         now_s += frame_s
     yield times_s[-1], source.text[int(position) :]
+
+
+def lobechat(times_s: Sequence[float], chunks: Sequence[str]) -> Pieces:
+    """Its smooth mode: each frame, the speed moves toward the queue's length a second, and faster as that changes."""
+    source, frame_s = _Arrivals(times_s, chunks), 1 / 60
+    now_s, shown, owed, speed, last_queued = times_s[0], 0, 0.0, 10.0, 0
+    while now_s < times_s[-1]:
+        queued = source.received_by(now_s) - shown
+        if not queued:
+            now_s, owed, speed, last_queued = source.time_of(shown), 0.0, 10.0, 0
+            continue
+        speed += (max(10, queued) - speed) * (0.005 + 0.0008 * abs(queued - last_queued))
+        count, owed = divmod(owed + speed * frame_s, 1)
+        count = min(int(count), queued)
+        yield now_s, source.text[shown : shown + count]
+        now_s, shown, last_queued = now_s + frame_s, shown + count, queued - count
+    yield times_s[-1], source.text[shown:]
 
 
 def andes(times_s: Sequence[float], chunks: Sequence[str]) -> Pieces:
@@ -89,5 +109,6 @@ RIVALS: dict[str, Callable[[Sequence[float], Sequence[str]], Pieces]] = {
     "smoothStream": smooth_stream,
     "LibreChat": librechat,
     "Cherry Studio": cherry_studio,
+    "LobeChat": lobechat,
     "Andes": andes,
 }

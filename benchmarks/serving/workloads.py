@@ -11,9 +11,9 @@ from msgspec.structs import replace
 import legato
 from benchmarks.serving.load import Server, Workload
 from legato import values
-from legato.pacing import latency
 from legato.transport import wire
 from legato.v1 import qoe_service_pb2 as pb
+from legato_controller.forecast import Forecaster
 from legato_controller.recommend import recommend
 from legato_model.columns import MONOTONE, TARGETS
 from legato_model.manifest import Manifest
@@ -122,7 +122,7 @@ def legato_calls(server: Server, model: Model) -> dict[str, Workload]:
         assert list(result.overall) == model.score(rows)[:, 0].tolist()
     calls["RecommendPacing"], results = _exchange(server, "RecommendPacing", PLANS, values.Recommendation)
     for result, request in zip(results, PLANS, strict=True):
-        state = latency.forecast(request.latency, values.Latency())
+        state = Forecaster().forecast(request.latency)
         assert result.plan == recommend(model, forecast=state, profile=PROFILES[request.user_id]).plan
     return calls
 

@@ -24,6 +24,7 @@ class Knob(IntEnum):
     EARLY_AFTER_S = 10
     AFTER_S = 11
     MIN_S = 12
+    EASE_S = 13
 
 
 def knobs_of(plan: Plan) -> Floats:
@@ -45,6 +46,7 @@ def knobs_of(plan: Plan) -> Floats:
                 if indicator
                 else (np.inf, np.inf, np.inf, 0)
             ),
+            speed.ease_s if speed else 0,
         ),
         float,
     )
@@ -52,13 +54,20 @@ def knobs_of(plan: Plan) -> Floats:
 
 def plan_of(knobs: Floats) -> Plan:
     """For knobs that have an indicator, as every candidate of the search does."""
-    floor, ceiling, reserve, spread_s, hold_s, earliest_s, guard, max_lag_s, drain_s, *timers = knobs.tolist()
+    floor, ceiling, reserve, spread_s, hold_s, earliest_s, guard, max_lag_s, drain_s, *timers, ease_s = knobs.tolist()
     first_after_s, early_after_s, after_s, min_s = timers
     indicator = Indicator(first_after_s=first_after_s, early_after_s=early_after_s, after_s=after_s, min_s=min_s)
     if not floor:
         return Plan(passthrough=True, indicator=indicator)
     return Plan(
-        speed=Speed(floor_tokens_per_s=floor, ceiling_tokens_per_s=ceiling, reserve_tokens=reserve, spread_s=spread_s),
+        speed=Speed(
+            floor_tokens_per_s=floor,
+            ceiling_tokens_per_s=ceiling,
+            reserve_tokens=reserve,
+            # A spread under the ease changes nothing, but a pacer that predates `ease_s` goes by it alone.
+            spread_s=max(spread_s, ease_s),
+            ease_s=ease_s,
+        ),
         pauses=PausePlacement(
             first_hold_s=hold_s,
             earliest_text_s=earliest_s,

@@ -2,8 +2,8 @@
 
 from legato.pacing.latency import MIN_FLOW_SHARE, flow_share
 from legato.values import Latency, Plan, Recovery
-from legato_controller.scenarios import batch_gap_s, expected_stalls
-from legato_controller.space import EXPECTED_STALLS
+from legato_controller.forecast import expected_stalls
+from legato_controller.scenarios import EXPECTED_STALLS, comes_in_batches
 
 _AFTER_DISLIKE = {
     Recovery.GO_FASTER: "The last answer felt slow, so less text is held back.",
@@ -17,21 +17,24 @@ def reasons_for(plan: Plan, state: Latency, recovery: tuple[Recovery, ...]) -> l
         said.append("No pacing is predicted to beat showing text as it arrives.")
     elif speed.floor_tokens_per_s == speed.ceiling_tokens_per_s:
         said.append(f"The user chose a speed of {speed.floor_tokens_per_s:g} tokens/s.")
-    elif speed.reserve_tokens:
-        said.append(
-            f"A reserve of {speed.reserve_tokens:g} tokens, let out at {speed.floor_tokens_per_s:g} tokens/s, "
-            f"covers {min(speed.reserve_tokens / speed.floor_tokens_per_s, plan.max_lag_s):.1f} s of a stall."
-        )
-    elif batch_gap_s(state):
-        said.append(f"Text comes in batches {state.gap_s:.2f} s apart, so each is spread over {speed.spread_s:g} s.")
+    elif speed.ease_s:
+        if comes_in_batches(state):
+            said.append(f"Text comes in batches, so each is spread over {speed.spread_s:g} s.")
+        else:
+            said.append(f"The speed follows the waiting text, and eases off over {speed.ease_s:g} s as that runs low.")
+        if speed.reserve_tokens:
+            said.append(
+                f"A reserve of {speed.reserve_tokens:g} tokens, let out at {speed.floor_tokens_per_s:g} tokens/s, "
+                f"covers {min(speed.reserve_tokens / speed.floor_tokens_per_s, plan.max_lag_s):.1f} s of a silence."
+            )
     else:
         said.append("No text is kept in reserve; bursts are evened out.")
     if pauses and pauses.earliest_text_s:
         said.append(
             f"The caller asked for a pause: no text for {pauses.earliest_text_s:g} s, or until the source ends."
         )
-    if pauses and pauses.first_hold_s and speed and speed.reserve_tokens:
-        said.append(f"The first text waits up to {pauses.first_hold_s:g} s for the reserve to fill.")
+    if pauses and pauses.first_hold_s:
+        said.append(f"The first text waits up to {pauses.first_hold_s:g} s for more to gather.")
     if pauses and pauses.stop_at:
         said.append("When text runs low, the pause falls at the end of a clause.")
     return said + [_AFTER_DISLIKE[step] for step in recovery if step in _AFTER_DISLIKE]

@@ -1,4 +1,4 @@
-"""Forecasts a source: a few seeded streams that a backend in this latency state might send."""
+"""Draws a few seeded streams that a backend in a forecast state might send."""
 
 import math
 
@@ -7,6 +7,7 @@ import numpy as np
 from legato.pacing.latency import CHOPPY_AFTER_S, flow_share
 from legato.pacing.release import EARLY_TOKENS
 from legato.values import Latency, ranges
+from legato_controller.forecast import expected_stalls
 from legato_model.columns import Floats
 from legato_model.features import SEGMENT_WIDTH, Segment
 from legato_model.jit import compiler
@@ -18,8 +19,15 @@ SCENARIOS = 8
 # About a minute of reading. Longer answers are taken to go on as they began.
 HORIZON_TOKENS = 340.0
 MAX_SEGMENTS = 48
-# A chunk of more than about two words is a batch. An assumption.
-BATCH_TOKENS = 3.0
+# Gaps are worth bridging where more than about two words would have come in one. An assumption.
+_GAP_TOKENS = 3.0
+# With more than this share of the time in gaps, text is taken to come in batches.
+_BATCHED_SHARE = 0.75
+# Stalls are expected from this many an answer. Only then may the first text be held.
+EXPECTED_STALLS = 0.5
+# Gaps and the text between them vary by up to this share. An assumption.
+_GAP_SPREAD = 0.4
+LONGEST_GAP = 1 + _GAP_SPREAD
 # Clauses of about nine words, varying by half. An assumption.
 _CLAUSE_TOKENS = 13.0
 # Load drifts, so the next stream's stalls may differ in length from the state's by about this share. An assumption.
@@ -39,63 +47,90 @@ _random = np.random.default_rng(0)
 _RUNS, _STALLS = _exponential_draws(_random), _exponential_draws(_random)
 # The scenarios that stall soonest anyway are the ones that a backend's early stalls are given to.
 _RUNS[:, 0].sort()
+# A server that has just worked off its queue of prompts is unlikely to stall again at once. An assumption.
+_RUNS[:, 1:] = (1 + _RUNS[:, 1:]) / 2
 _SEVERITY = np.exp(_SEVERITY_SPREAD * _random.permutation(np.linspace(-1.5, 1.5, SCENARIOS)))
 _SEVERITY /= _SEVERITY.mean()
+_GAPS, _BATCHES = 1 + _GAP_SPREAD * np.random.default_rng(1).triangular(-1, 0, 1, (2, SCENARIOS, MAX_SEGMENTS))
 BREAKS = np.cumsum(_random.gamma(4, _CLAUSE_TOKENS / 4, (SCENARIOS, 2 * int(HORIZON_TOKENS / _CLAUSE_TOKENS))), axis=1)
 
 
-def expected_stalls(state: Latency) -> float:
-    """In one answer."""
-    per_minute = state.stalls_per_minute or 0.0
-    flow_s = (state.tokens or 0.0) / (state.tokens_per_s or math.inf)
-    stalls = flow_s / flow_share(per_minute, state.stall_s or 0.0) * per_minute / 60
-    return max(stalls, state.early_stall_share or 0.0) if state.stall_s else 0.0
+def comes_in_batches(state: Latency) -> bool:
+    """Whether batches are the backend's main trouble."""
+    flowing = flow_share(state.stalls_per_minute or 0.0, state.stall_s or 0.0)
+    return (state.choppy_share or 0.0) > _BATCHED_SHARE and flowing > _BATCHED_SHARE and has_gaps(state)
 
 
-def batch_gap_s(state: Latency) -> float:
-    """The time between batches, or 0 if text does not come in batches."""
-    gap_s = state.gap_s or 0.0
-    return float(gap_s) if gap_s > CHOPPY_AFTER_S and gap_s * (state.tokens_per_s or 0.0) > BATCH_TOKENS else 0.0
+def has_gaps(state: Latency) -> bool:
+    """Whether the plan must bridge gaps shorter than a stall. A reserve for stalls bridges occasional ones anyway."""
+    share, gap_s = state.choppy_share or 0.0, state.choppy_gap_s or 0.0
+    if not share or gap_s <= CHOPPY_AFTER_S or gap_s * (state.tokens_per_s or 0.0) <= _GAP_TOKENS:
+        return False
+    return share > _BATCHED_SHARE or expected_stalls(state) < EXPECTED_STALLS
 
 
 def scenarios(state: Latency) -> tuple[Floats, Indexes]:
     """A table of segments for each scenario, and how many of its rows are used. `state` has every field set."""
     per_minute, stall_s = state.stalls_per_minute or 0.0, state.stall_s or 0.0
+    run_s = 60 * flow_share(per_minute, stall_s) / per_minute if per_minute else math.inf
+    tokens_per_s, gap_share = state.tokens_per_s or 0.0, state.choppy_share or 0.0
+    if not has_gaps(state):
+        # Gaps cluster around stalls, so in place of drawing them, half of their time is moved into the stalls.
+        moved = min(gap_share / 2, stall_s / 2 / run_s) if per_minute else 0.0
+        stall_s, run_s = stall_s + (moved and moved * run_s), run_s * (1 - moved)
+        tokens_per_s, gap_share = tokens_per_s / (1 - moved), 0.0
     return _draw(
         float(state.first_token_s or 0.0),
-        float(state.tokens_per_s or 0.0),
+        float(tokens_per_s),
         min(float(state.tokens or 0.0), HORIZON_TOKENS),
-        60 * flow_share(per_minute, stall_s) / per_minute if per_minute else math.inf,
+        run_s,
         float(stall_s),
-        batch_gap_s(state),
+        float(gap_share),
+        float(state.choppy_gap_s or 0.0),
         round((state.early_stall_share or 0.0) * SCENARIOS),
     )
 
 
 @kernel
 def _draw(
-    first_token_s: float, tokens_per_s: float, tokens: float, run_s: float, stall_s: float, batch_s: float, early: int
+    first_token_s: float,
+    tokens_per_s: float,
+    tokens: float,
+    run_s: float,
+    stall_s: float,
+    gap_share: float,
+    gap_s: float,
+    early: int,
 ) -> tuple[Floats, Indexes]:
-    """Stalls come at random and outlast the shortest possible by a random time. `early` scenarios start with one."""
-    count = SCENARIOS if math.isfinite(run_s) or early else 1
+    """Stalls come at random and outlast the shortest possible by a random time. `early` scenarios start with one.
+
+    Between stalls, gaps of about `gap_s` take `gap_share` of the time.
+    """
+    count = SCENARIOS if math.isfinite(run_s) or early or 0 < gap_share <= _BATCHED_SHARE else 1
     sources, lengths = np.zeros((count, MAX_SEGMENTS, SEGMENT_WIDTH)), np.zeros(count, np.int64)
     shortest_s = min(stall_s, _STALL_AFTER_S)
+    batched = gap_share > _BATCHED_SHARE
+    between_gaps = tokens_per_s * gap_s / (1.0 if batched else gap_share) if gap_share else math.inf
     for scenario in range(count):
         now_s, left, run = first_token_s, tokens, 0
-        left_in_run = run_s * _RUNS[scenario, 0] * tokens_per_s
+        until_stall = run_s * _RUNS[scenario, 0] * tokens_per_s
         if scenario < early:
-            left_in_run = min(left_in_run, EARLY_TOKENS * (scenario + 0.5) / early)
-        while left > 0 and lengths[scenario] < MAX_SEGMENTS:
-            size = min(left, left_in_run, batch_s * tokens_per_s if batch_s else left)
-            segment = sources[scenario, lengths[scenario]]
+            until_stall = min(until_stall, EARLY_TOKENS * (scenario + 0.5) / early)
+        for i in range(MAX_SEGMENTS):
+            until_gap = between_gaps * (_BATCHES[scenario, i] if batched else _RUNS[-1 - scenario, i])
+            # Servers that batch send their first token alone.
+            size = min(left, until_stall, 1.0 if i == 0 and batched else until_gap)
+            segment = sources[scenario, i]
             segment[Segment.START_S], segment[Segment.TOKENS] = now_s, size
-            segment[Segment.END_S] = now_s if batch_s else now_s + size / tokens_per_s
-            lengths[scenario] += 1
-            left, left_in_run = left - size, left_in_run - size
-            if batch_s == 0 or left_in_run > 0:
-                now_s += size / tokens_per_s
-            if left_in_run <= 0 and run + 1 < MAX_SEGMENTS:
+            now_s += 0.0 if batched else size / tokens_per_s * (1 - gap_share)
+            segment[Segment.END_S], lengths[scenario] = now_s, i + 1
+            left, until_stall = left - size, until_stall - size
+            if left <= 0:
+                break
+            if until_stall > 0:
+                now_s += min(gap_s * _GAPS[scenario, i], _STALL_AFTER_S)
+            else:
                 now_s += (shortest_s + (stall_s - shortest_s) * _STALLS[scenario, run]) * _SEVERITY[scenario]
-                run += 1
-                left_in_run = run_s * _RUNS[scenario, run] * tokens_per_s
+                run = (run + 1) % MAX_SEGMENTS
+                until_stall = run_s * _RUNS[scenario, run] * tokens_per_s
     return sources, lengths

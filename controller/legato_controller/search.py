@@ -1,4 +1,4 @@
-"""Finds the best plan in a space, coarse to fine: the best of a few starts, then a climb along one knob at a time."""
+"""Finds the best plan in a space, coarse to fine: the better of two starts, then a climb along one knob at a time."""
 
 import math
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from legato_controller.knobs import Knob
 from legato_controller.space import Space
-from legato_controller.worth import Trial, prepare, try_plan
-from legato_model.columns import Floats
+from legato_controller.worth import prepare, try_plan
+from legato_model.columns import WIDTH, Floats
 from legato_model.jit import compiler
-from legato_model.scoring import Tables, score_rows
+from legato_model.scoring import Tables
 from legato_model.trees import Indexes
 
 kernel = compiler(__name__, "legato_controller.space", "legato_controller.worth")
@@ -26,72 +26,65 @@ _TIE = 1e-4
 def search(
     tables: Tables, context: Floats, sources: Floats, lengths: Indexes, space: Space, urgency: float
 ) -> tuple[Floats, Floats, float]:
-    """The best knobs, the mean scores with them and without (`mean_scores`), and their mean lag."""
+    """The best knobs, the scenarios' feature rows with them and then with no pacing at all, and their mean lag.
+
+    It is one kernel because numba compiles a callee again into each kernel above it.
+    """
     trial = prepare(tables, context, sources, lengths, urgency)
     # The base only evens out bursts and batches, which nobody could read at once, so the lag that it adds is free.
     base_worth, free_lag_s = try_plan(trial, space.base)
-    best, best_worth = _climb(trial, space, free_lag_s)
-    if space.open_to_plain_plans:
-        if best_worth < base_worth + WORTHWHILE:
-            best, best_worth = space.base.copy(), base_worth
-        passthrough = space.base.copy()
-        passthrough[Knob.FLOOR] = 0.0
-        if try_plan(trial, passthrough)[0] > best_worth + _TIE:
-            best = passthrough
-    scores, lag_s = mean_scores(trial, best)
-    return best, scores, lag_s
+
+    knobs, at, best = space.base.copy(), space.starts[0].copy(), -math.inf
+    for start in space.starts:
+        _move(knobs, space, start)
+        tried = worth(try_plan(trial, knobs), free_lag_s, space.lag_share, trial.lag_cost_per_s)
+        if tried > best + _LEAP:
+            at, best = start.copy(), tried
+    axis = settled = 0
+    while settled < len(at):
+        before = at[axis]
+        for direction in (1, -1):
+            while 0 <= at[axis] + direction < space.sizes[axis]:
+                at[axis] += direction
+                _move(knobs, space, at)
+                tried = worth(try_plan(trial, knobs), free_lag_s, space.lag_share, trial.lag_cost_per_s)
+                if tried <= best + _STEP:
+                    at[axis] -= direction
+                    break
+                best = tried
+            if at[axis] != before:
+                break
+        settled = settled + 1 if at[axis] == before else 1
+        axis = (axis + 1) % len(at)
+    _move(knobs, space, at)
+
+    if len(space.plain_plans) and best < base_worth + WORTHWHILE:
+        knobs, best = space.base.copy(), base_worth
+    for plain in space.plain_plans:
+        tried = try_plan(trial, plain)[0]
+        if tried > best + _TIE:
+            knobs, best = plain.copy(), tried
+
+    unpaced = np.zeros(len(knobs))
+    unpaced[Knob.FIRST_AFTER_S] = unpaced[Knob.EARLY_AFTER_S] = unpaced[Knob.AFTER_S] = math.inf
+    rows, lag_s = np.empty((2 * len(sources), WIDTH)), 0.0
+    for which in range(2):
+        lag_s += try_plan(trial, unpaced if which else knobs)[1]
+        for scenario in range(len(sources)):
+            for column in range(WIDTH):
+                rows[which * len(sources) + scenario, column] = trial.rows[scenario, column]
+    return knobs, rows, lag_s
 
 
 @kernel.inner
-def worth(trial: Trial, knobs: Floats, free_lag_s: float) -> float:
-    score, lag_s = try_plan(trial, knobs)
-    return score - trial.lag_cost_per_s * max(lag_s - free_lag_s, 0.0)
+def worth(tried: tuple[float, float], free_lag_s: float, lag_share: float, lag_cost_per_s: float) -> float:
+    """From the score and the lag that `try_plan` gives. Lag is cheap under a second, and dear beyond. An assumption."""
+    score, lag_s = tried
+    lag_s = lag_share * max(lag_s - free_lag_s, 0.0)
+    return score - lag_cost_per_s * lag_s * (1 + 2 * lag_s**4) / 3
 
 
-@kernel
-def _climb(trial: Trial, space: Space, free_lag_s: float) -> tuple[Floats, float]:
-    at, best = space.starts[0].copy(), -math.inf
-    for start in space.starts:
-        tried = worth(trial, _knobs_at(space, start), free_lag_s)
-        if tried > best + _LEAP:
-            at, best = start.copy(), tried
-    knobs = _knobs_at(space, at)
-    axis = settled = 0
-    while settled < len(at):
-        knob, before = space.knobs[axis], at[axis]
-        for direction in (1, -1):
-            while 0 <= at[axis] + direction < space.sizes[axis]:
-                knobs[knob] = space.values[axis, at[axis] + direction]
-                tried = worth(trial, knobs, free_lag_s)
-                if tried <= best + _STEP:
-                    break
-                best, at[axis] = tried, at[axis] + direction
-            if at[axis] != before:
-                break
-        knobs[knob] = space.values[axis, at[axis]]
-        settled = settled + 1 if at[axis] == before else 1
-        axis = (axis + 1) % len(at)
-    return knobs, best
-
-
-@kernel
-def _knobs_at(space: Space, at: Indexes) -> Floats:
-    knobs = space.base.copy()
+@kernel.inner
+def _move(knobs: Floats, space: Space, at: Indexes) -> None:
     for axis in range(len(at)):
         knobs[space.knobs[axis]] = space.values[axis, at[axis]]
-    return knobs
-
-
-@kernel
-def mean_scores(trial: Trial, knobs: Floats) -> tuple[Floats, float]:
-    """A row of the three scores with these knobs, a row with no pacing and no indicator, and the knobs' mean lag."""
-    unpaced = np.zeros(len(knobs))
-    unpaced[Knob.FIRST_AFTER_S] = unpaced[Knob.EARLY_AFTER_S] = unpaced[Knob.AFTER_S] = math.inf
-    means, lag_s = np.zeros((2, 3)), 0.0
-    for which, candidate in enumerate((knobs, unpaced)):
-        lag_s = max(lag_s, try_plan(trial, candidate)[1])
-        scores = score_rows(trial.tables, trial.rows)
-        for scenario in range(len(scores)):
-            for target in range(3):
-                means[which, target] += scores[scenario, target] / len(scores)
-    return means, lag_s

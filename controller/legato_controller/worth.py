@@ -16,9 +16,9 @@ from legato_model.trees import Indexes, Masks, all_leaves, features_used, rule_o
 
 kernel = compiler(__name__, "legato_controller.scenarios", "legato_controller.simulate", "legato_model.scoring")
 
-# Points for each second by which text is late on average, for a reader in no special hurry. It grows with the
-# square of their hurry, since an impatient reader minds stalls more too, and should still get less lag. Assumptions.
-LAG_COST_PER_S = 0.025
+# Points for text being a second late on average, for the average reader. It grows with the square of a
+# reader's delay weight, since an impatient one minds stalls more too, and should still get less lag. Assumptions.
+LAG_COST_PER_S = 0.015
 # Points for an indicator that comes up in mid-answer only to go again. An assumption.
 FLASH_COST = 0.003
 
@@ -67,16 +67,17 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
     )
 
 
-@kernel.inner
+@kernel
 def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
     """The mean overall score less the cost of flashes, and the mean lag."""
     tables = trial.tables
     score = lag_s = 0.0
     for scenario in range(len(trial.sources)):
         source, row = trial.sources[scenario, : trial.lengths[scenario]], trial.rows[scenario]
-        shown = trial.shown[: simulate(source, BREAKS[scenario], knobs, trial.shown)]
+        count, summed_lag_s = simulate(source, BREAKS[scenario], knobs, trial.shown)
+        shown = trial.shown[:count]
         extract(shown, row)
-        lag_s += (_token_seconds(shown) - _token_seconds(source)) / row[Column.TOKENS]
+        lag_s += summed_lag_s / row[Column.TOKENS]
         _stretch(row, trial.tokens)
 
         curve = ratings(row, tables.parameters, trial.content, trial.weights)[0]
@@ -85,14 +86,6 @@ def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
         for i in range(1, len(shown)):
             score -= FLASH_COST * (0 < shown[i, Segment.INDICATOR_S] < knobs[Knob.MIN_S])
     return score / len(trial.sources), max(lag_s / len(trial.sources), 0.0)
-
-
-@kernel.inner
-def _token_seconds(segments: Floats) -> float:
-    total = 0.0
-    for i in range(len(segments)):
-        total += segments[i, Segment.TOKENS] * (segments[i, Segment.START_S] + segments[i, Segment.END_S])
-    return total / 2
 
 
 @kernel.inner

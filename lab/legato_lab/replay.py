@@ -4,18 +4,17 @@ It knows only what a live client would: the streams before this one, and this on
 """
 
 import math
-from collections import deque
 from dataclasses import dataclass, field
 from itertools import groupby, repeat
 from typing import Any
 
 import msgspec
 
-from legato.pacing import latency
 from legato.pacing.events import Text
 from legato.pacing.pacer import Pacer
 from legato.pacing.replanning import ForecastCheck
-from legato.values import Latency, Scores, Timeline
+from legato.values import Scores, Timeline
+from legato_controller.forecast import Forecaster
 from legato_controller.recommend import Decision, recommend
 from legato_lab.readers import Stream
 from legato_model.model import Model
@@ -55,14 +54,14 @@ class Replayer:
 
     def __init__(self, model: Model, *, cold: bool = False, text_only: bool = False) -> None:
         """With `text_only`, chunks of other kinds, such as reasoning, are hidden from the reader."""
-        self._model, self._text_only = model, text_only
-        self._recent: deque[latency.Observation] = deque(maxlen=0 if cold else latency.POOLED_STREAMS)
+        self._model, self._cold, self._text_only = model, cold, text_only
+        self._forecaster = Forecaster()
 
     def pace(self, stream: Stream) -> Replayed:
         stream.timeline()  # Refuses times that are out of range or out of order.
-        replayed, pooled = Replayed(stream), latency.pool(self._recent)
+        replayed = Replayed(stream)
         pacer = replayed.pacer
-        check = self._plan(replayed, pooled, 0.0)
+        check = self._plan(replayed, 0.0)
         kinds = (kind for kind, count in stream.kinds for _ in range(count)) if stream.kinds else repeat(_TEXT)
         now_s = 0.0
         for now_s, chunk, kind in zip(stream.arrivals_s, stream.chunks, kinds, strict=False):
@@ -73,12 +72,13 @@ class Replayer:
             pacer.receive(now_s, chunk, origin=kind)
             replayed.poll(now_s)
             if check.needs_plan(now_s, pacer.history.observed):
-                check = self._plan(replayed, pooled, now_s)
+                check = self._plan(replayed, now_s)
                 replayed.poll(now_s)
         pacer.end(now_s)
         replayed.poll(now_s)
         replayed.run_until(math.inf)
-        self._recent.append(pacer.history.observed)
+        if not self._cold:
+            self._forecaster = self._forecaster.after(pacer.history.observed)
         return replayed
 
     def scores(self, replayed: Replayed) -> tuple[Scores, Scores]:
@@ -91,9 +91,9 @@ class Replayer:
     def _score(self, stream: Stream, timeline: Timeline) -> Scores:
         return self._model.judge(answer_row(timeline, stream.content, stream.profile))[0]
 
-    def _plan(self, replayed: Replayed, pooled: Latency, now_s: float) -> ForecastCheck:
+    def _plan(self, replayed: Replayed, now_s: float) -> ForecastCheck:
         observed = replayed.pacer.history.observed
-        forecast = latency.forecast(Latency(), pooled, observed)
+        forecast = self._forecaster.forecast(so_far=observed)
         stream = replayed.stream
         decision = recommend(self._model, forecast=forecast, content=stream.content, profile=stream.profile)
         replayed.decisions.append(decision)

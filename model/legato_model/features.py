@@ -81,7 +81,8 @@ def extract(segments: Floats, row: Floats) -> None:
             for k in range(3):
                 stalled_s += STALL_SHARES[k] * max(silence_s - credits_s[k], 0.0)
             row[Column.STALLED_Q1_S + min(int(4 * shown / total + 1e-9), 3)] += stalled_s
-            row[Column.UNINDICATED_STALL_S] += max(stalled_s - indicated_s, 0.0)
+            # An indicator can show only in a long silence, so slow text is not charged for lacking one.
+            row[Column.UNINDICATED_STALL_S] += max(min(stalled_s, silence_s - STALL_AFTER_S) - indicated_s, 0.0)
             fresh = _count(row, Column.STALL_COUNT, stalled_s, fresh)
             if not at_boundary:
                 row[Column.MID_CLAUSE_S] += stalled_s
@@ -141,7 +142,6 @@ def _credit_after(credit_s: float, silence_s: float, flow_s: float, earned_s: fl
 def _add_slow_text(row: Floats, position: float, tokens: float, stalled_s: float) -> None:
     """Adds stalled time that is spread evenly over `tokens` from `position` on."""
     row[Column.MID_CLAUSE_S] += stalled_s
-    row[Column.UNINDICATED_STALL_S] += stalled_s
     quarter_tokens, s_per_token = row[Column.TOKENS] / 4, stalled_s / tokens
     for quarter in range(4):
         inside = min(position + tokens, quarter_tokens * (quarter + 1)) - max(position, quarter_tokens * quarter)

@@ -68,6 +68,13 @@ def compiler(module: str, *uses: str) -> Compiler:
     return Compiler(Path(root, _digests[module][:16]))
 
 
-def entry_point(kernel: F, *examples: object) -> F:
-    """The kernel for arguments laid out like these. It takes them on trust: checking is half of a quick call."""
-    return cast(F, cast(Any, kernel).compile(tuple(map(numba.typeof, examples))))
+def entry_point(kernel: F) -> F:
+    """The kernel, for arguments laid out as in its first call. Checking them would be half of a quick call's time."""
+    compiled = None
+
+    def call(*arguments: object) -> Any:
+        nonlocal compiled
+        compiled = compiled or cast(Any, kernel).compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return cast(F, call)

@@ -2,8 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +22,7 @@ from legato_model.trees import build_forest, check_forest
 
 MANIFEST_FILE = "model.json"
 SHIPPED = Path(__file__).parent / "shipped"
+_score_row, _score_rows = entry_point(score_row), entry_point(score_rows)
 
 
 class Model:
@@ -73,17 +73,13 @@ class Model:
 
     def score(self, rows: Floats) -> Floats:
         """Overall, content and responsiveness for each feature row."""
-        return score_rows(self.tables, rows)
+        return _score_rows(self.tables, np.ascontiguousarray(rows, np.float64).reshape(-1, WIDTH))
 
     def judge(self, row: Floats) -> tuple[Scores, bool]:
         """One row's scores, and whether it is out of range."""
         contiguous = np.ascontiguousarray(row, np.float64)
-        overall, content, responsiveness, out_of_range = self._score_row(self.tables, contiguous)
+        overall, content, responsiveness, out_of_range = _score_row(self.tables, contiguous)
         return Scores(overall, content, responsiveness), out_of_range
-
-    @cached_property
-    def _score_row(self) -> Callable[[Tables, Floats], tuple[float, float, float, bool]]:
-        return entry_point(score_row, self.tables, np.empty(WIDTH))
 
     def out_of_range(self, rows: Floats) -> NDArray[np.bool_]:
         return outside(self.tables, rows)

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from legato.pacing.latency import forecast
 from legato.pacing.plans import light_plan
 from legato.values import (
     PASSTHROUGH,
@@ -20,6 +19,7 @@ from legato.values import (
     ranges,
 )
 from legato_controller.advice import advise
+from legato_controller.forecast import Forecaster
 from legato_controller.recommend import recommend
 from legato_model.manifest import Manifest
 from legato_model.model import Model
@@ -37,7 +37,7 @@ PATIENT_INTROVERT = Profile(mbti="INTJ", patience=Patience.HIGH)
 
 @pytest.fixture(scope="module")
 def decide(shipped_model):
-    return lambda state=STALLING, **options: recommend(shipped_model, forecast=forecast(state, Latency()), **options)
+    return lambda state=STALLING, **options: recommend(shipped_model, forecast=Forecaster().forecast(state), **options)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_a_stalling_backend_gets_a_reserve_placed_pauses_and_an_indicator(decide
 @pytest.mark.parametrize("tokens_per_s", [2, 9, 40, 400])
 def test_a_healthy_stream_is_left_nearly_alone(decide, tokens_per_s):
     decision = decide(Latency(tokens_per_s=tokens_per_s))
-    assert decision.plan.speed == light_plan().speed
+    assert decision.mean_lag_s < 0.005
     assert decision.plan.pauses.first_hold_s == 0
 
 
@@ -69,10 +69,12 @@ def test_the_first_text_is_held_only_where_stalls_are_expected(decide):
 
 
 def test_the_served_model_decides_and_no_rule_does():
-    stalls_are_free = dict.fromkeys(["stall_count_weight", "stall_time_weight", "choppy_weight"], 0.0)
+    stalls_are_free = dict.fromkeys(
+        ["stall_count_weight", "stall_time_weight", "choppy_weight", "slow_text_weight"], 0.0
+    )
     model = Model.build(Manifest(parameters=Manifest().parameters | stalls_are_free))
-    plan = recommend(model, forecast=forecast(STALLING, Latency())).plan
-    assert plan.passthrough or plan.speed.reserve_tokens == 0
+    plan = recommend(model, forecast=Forecaster().forecast(STALLING)).plan
+    assert plan.passthrough or plan.speed == light_plan().speed
 
 
 def test_an_impatient_extravert_and_a_patient_introvert_get_different_plans(decide, mean_lag_s):
@@ -148,6 +150,8 @@ def anywhere_in(allowed, usual):
         gap_s=anywhere_in(ranges.GAP_S, (0, 0.1)),
         tokens=anywhere_in(ranges.ANSWER_TOKENS, (1, 500)),
         early_stall_share=st.floats(0, 1),
+        choppy_share=st.none() | st.floats(0, 1),
+        choppy_gap_s=st.none() | anywhere_in(ranges.GAP_S, (0.25, 0.75)),
     ),
     st.builds(
         Limits, **dict.fromkeys(["max_lag_s", "max_first_hold_s", "max_drain_s"], anywhere_in(ranges.HOLD_S, (0, 5)))

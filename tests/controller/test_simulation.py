@@ -27,7 +27,15 @@ def test_the_compiled_release_rule_is_the_pacers(arguments):
 
 @pytest.mark.parametrize(
     "plan",
-    [PASSTHROUGH, light_plan(), plan_with(first_hold_s=1), plan_with(reserve=3, guard_tokens=9), plan_with(5, 5, 0)],
+    [
+        PASSTHROUGH,
+        light_plan(),
+        plan_with(first_hold_s=1),
+        plan_with(reserve=3, guard_tokens=9),
+        plan_with(5, 5, 0),
+        plan_with(reserve=2, ease_s=1.5, first_hold_s=1),
+        plan_with(reserve=3, spread_s=0.6, ease_s=0.15),
+    ],
 )
 def test_the_simulation_scores_a_plan_as_the_pacer_does(shipped_model, plan):
     breaks = [found.position for found in BoundaryScanner().feed(SAMPLE_ANSWER)]

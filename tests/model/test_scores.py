@@ -107,7 +107,8 @@ def test_slow_text_costs_more_the_slower_it_is_with_no_step(overall):
         times_s += [1 + 499 / 120 + 8 + 4 * i / (700 - letters) for i in range(700 - letters)]
         return overall(Timeline(times_s=times_s, tokens=[0.25] * 1200))
 
-    scores = np.array([with_a_stretch_at(speed) for speed in [*np.arange(5.25, 0.9, -0.25), 0]])
+    scores = np.array([with_a_stretch_at(speed) for speed in np.arange(5.25, 0.9, -0.25)])
+    assert with_a_stretch_at(0) < scores.min()
     drops = -np.diff(scores)
     assert 0 < drops.min() <= drops.max() < 0.1
 

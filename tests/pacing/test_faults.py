@@ -6,11 +6,12 @@ from itertools import pairwise
 
 import pytest
 
-from legato.pacing import latency
 from legato.pacing.events import Other, Text, ThinkingStarted, ThinkingStopped
 from legato.pacing.history import TextLog
+from legato.pacing.latency import Observation
 from legato.pacing.plans import light_plan
 from legato.values import PASSTHROUGH, Latency, Limits, ranges
+from legato_controller.forecast import Forecaster
 from legato_controller.recommend import recommend
 from legato_lab.readers import Stream
 from legato_lab.replay import Replayer
@@ -20,7 +21,7 @@ both_plans = pytest.mark.parametrize("plan", [light_plan(), plan_with()], ids=["
 
 
 def planned(model, **state):
-    return recommend(model, forecast=latency.forecast(Latency(**state), Latency())).plan
+    return recommend(model, forecast=Forecaster().forecast(Latency(**state))).plan
 
 
 def pauses(playback, longer_than_s=0.5):
@@ -162,7 +163,7 @@ def test_hidden_reasoning_is_the_readers_wait_and_not_the_backends_stall():
     hidden = lambda pacer, time_s: pacer.busy(time_s)  # noqa: E731
     pacer = Playback(light_plan(), [(0.05, ""), (1, hidden), (20, "Yes"), (20.1, hidden), (25, ".")]).pacer.history
     assert pacer.shown_timeline().times_s == [20, 25]
-    seen = latency.Observation.of(pacer.arrived_timeline())
+    seen = Observation.of(pacer.arrived_timeline())
     assert (seen.first_token_s, seen.stalls) == (20, 0)
 
 

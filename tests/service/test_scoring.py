@@ -6,8 +6,8 @@ import pytest
 from msgspec import structs
 
 from legato.errors import NotFoundError
-from legato.pacing.latency import HEALTHY, POOLED_STREAMS
 from legato.values import PASSTHROUGH, Content, Feedback, Latency, Mode, Profile
+from legato_controller.forecast import HEALTHY, POOLED_STREAMS
 from legato_model.rows import answer_row
 from legato_service.engine.readers import arm_of
 from legato_service.settings import Settings

@@ -9,9 +9,11 @@ from legato.values import Boundary, PausePlacement, Plan, Speed
 
 
 def plan_with(
-    floor=3.1, ceiling=1e6, reserve=10, spread_s=0.4, max_lag_s=5, drain_s=0.5, indicator=INDICATOR, **pauses
+    floor=3.1, ceiling=1e6, reserve=10, spread_s=0.4, ease_s=0, max_lag_s=5, drain_s=0.5, indicator=INDICATOR, **pauses
 ):
-    speed = Speed(floor_tokens_per_s=floor, ceiling_tokens_per_s=ceiling, reserve_tokens=reserve, spread_s=spread_s)
+    speed = Speed(
+        floor_tokens_per_s=floor, ceiling_tokens_per_s=ceiling, reserve_tokens=reserve, spread_s=spread_s, ease_s=ease_s
+    )
     placement = PausePlacement(**{"stop_at": Boundary.CLAUSE, "guard_tokens": 5, **pauses})
     return Plan(speed=speed, pauses=placement, indicator=indicator, max_lag_s=max_lag_s, drain_s=drain_s)
 

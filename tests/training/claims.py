@@ -3,8 +3,8 @@
 import lightgbm
 import numpy as np
 
-from legato.pacing.latency import forecast
 from legato.values import Latency, Origin, Profile
+from legato_controller.forecast import Forecaster
 from legato_controller.recommend import recommend
 from legato_lab.lift import lift_of_ratings
 from legato_lab.training.agreement import like_figures, rmse
@@ -17,7 +17,7 @@ from legato_model.manifest import Manifest
 from legato_model.model import Model
 from tests.support import panels
 
-STALLING = forecast(Latency(first_token_s=1.0, tokens_per_s=20, stalls_per_minute=6, stall_s=2.5), Latency())
+STALLING = Forecaster().forecast(Latency(first_token_s=1.0, tokens_per_s=20, stalls_per_minute=6, stall_s=2.5))
 
 
 def read(path):

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from rich.console import Console
     from rich.live import Live
 
-    from legato.pacing.latency import POOLED_STREAMS
+    from legato_controller.forecast import POOLED_STREAMS
     from legato_lab.replay import Replayer
     from legato_lab.simulated import STALLING, simulated_stream
     from legato_model.model import Model

@@ -41,7 +41,7 @@ def measure(stream: Stream, plan: Plan, row: Floats, paced: Floats) -> None:
         extract(source, row)
     paced[:] = row
     shown = scratch(len(source), len(breaks))
-    extract(shown[: simulate(source, breaks, _knobs_of(plan), shown)], paced)
+    extract(shown[: simulate(source, breaks, _knobs_of(plan), shown)[0]], paced)
 
 
 def _segments(stream: Stream, text: str) -> Floats:

@@ -1,14 +1,14 @@
 """Scores a run's streams as they arrived, and as pacing would have shown them, a batch at a time."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from legato.pacing.latency import POOLED_STREAMS, Observation, forecast, pool
-from legato.values import Content, Latency, Plan, Profile, Task
+from legato.pacing.latency import Observation
+from legato.values import Content, Plan, Profile, Task
+from legato_controller.forecast import POOLED_STREAMS, Forecaster
 from legato_controller.recommend import recommend
 from legato_lab.readers import Stream
 from legato_lab.reports.measuring import measure
@@ -42,8 +42,7 @@ class Planner:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._recent: deque[Observation] = deque(maxlen=POOLED_STREAMS)
-        self._state = forecast(Latency(), Latency())
+        self._forecaster, self._since_plan = Forecaster(), list[Observation]()
         self._plans: dict[tuple[Task | None, Profile], Plan] = {}
         self._seen, self._renew_at = 0, 1
 
@@ -51,16 +50,16 @@ class Planner:
         # Accuracy and density are left out: a caller seldom knows them before the answer.
         key = (stream.content.task, stream.profile)
         if key not in self._plans:
-            decision = recommend(self._model, forecast=self._state, content=Content(task=key[0]), profile=key[1])
-            self._plans[key] = decision.plan
+            state, content = self._forecaster.forecast(), Content(task=key[0])
+            self._plans[key] = recommend(self._model, forecast=state, content=content, profile=key[1]).plan
         return self._plans[key]
 
     def observe(self, stream: Stream) -> None:
         self._seen += 1
         if self._renew_at - self._seen < POOLED_STREAMS:
-            self._recent.append(Observation.of(stream.timeline()))
+            self._since_plan.append(Observation.of(stream.timeline()))
         if self._seen == self._renew_at:
-            self._state = forecast(Latency(), pool(self._recent))
+            self._forecaster, self._since_plan = self._forecaster.after(*self._since_plan), []
             self._plans.clear()
             self._renew_at += min(1 + self._seen // 10, _LONGEST_PLAN_STREAMS)
 

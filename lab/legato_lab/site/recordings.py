@@ -8,9 +8,10 @@ import msgspec
 from msgspec import structs
 
 from legato.errors import InvalidArgumentError
-from legato.pacing.latency import POOLED_STREAMS, Observation, pool
+from legato.pacing.latency import Observation
 from legato.text.timeline import Span
 from legato.values import Content, Latency, Profile, ranges
+from legato_controller.forecast import Forecaster
 from legato_lab.readers import Stream, read_runs
 
 # As many as one can choose from in a list.
@@ -81,7 +82,7 @@ def _read(path: Path) -> tuple[list[Recording], list[str]]:
                     thinking_s=list(stream.thinking_s),
                     content=stream.content,
                     profile=stream.profile,
-                    latency=pool(seen[-POOLED_STREAMS:]),
+                    latency=Forecaster(seen).pooled,
                 )
             )
             if not stream.failed:

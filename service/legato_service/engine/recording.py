@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import structs
 
-from legato.pacing.latency import Observation, pool
+from legato.pacing.latency import Observation
 from legato.values import (
     AnswerScores,
     Content,
@@ -18,6 +18,7 @@ from legato.values import (
     SubmitFeedbackRequest,
     Timeline,
 )
+from legato_controller.forecast import Forecaster
 from legato_controller.simulate import paced_row
 from legato_model.columns import STALLED, Floats
 from legato_model.model import Model
@@ -120,7 +121,7 @@ class Recording:
             self._store.backends.add(record.backend, seen)
             # Reloaded here, so that plans see it at once and do not pay for the read.
             self._cache.backends.forget([record.backend])
-            self._cache.backends.get(record.backend, lambda: pool(self._store.backends.recent(record.backend)))
+            self._cache.backends.get(record.backend, lambda: Forecaster(self._store.backends.recent(record.backend)))
         self._store.conversations.follow(changed.after)
 
     def _change(

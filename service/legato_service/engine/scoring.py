@@ -1,6 +1,6 @@
 """The calls on the path of every answer. They never fail for want of the store."""
 
-from legato.pacing.latency import Observation, forecast
+from legato.pacing.latency import Observation
 from legato.values import (
     PASSTHROUGH,
     BatchPrediction,
@@ -89,7 +89,7 @@ class Scoring:
         model, lookups, mode = self._served.current, Lookups(self._cache), self._cache.switches.mode
         profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
         so_far = None if request.so_far is None else Observation.of(request.so_far)
-        expected = forecast(request.latency, lookups.backend(request.backend), so_far)
+        expected = lookups.backend(request.backend).forecast(request.latency, so_far)
         disliked_for = lookups.disliked_for(request.user_id, request.conversation_id)
         advice = advise(request.content, profile, request.revise_below, disliked_for)
         held_out = arm_of(request.user_id, self._settings) == "holdout"

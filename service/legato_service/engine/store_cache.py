@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from legato.errors import UnavailableError
-from legato.pacing.latency import pool
-from legato.values import Latency, Mode, Reason, StoredProfile
+from legato.values import Mode, Reason, StoredProfile
+from legato_controller.forecast import Forecaster
 from legato_service.engine.breaker import Breaker
 from legato_service.engine.cache import Cache
 from legato_service.settings import Settings
@@ -24,6 +24,7 @@ _TRUSTED_FOR_S = 0.9
 # Bounds the life of a change whose writer died before announcing it, and so never confirmed it.
 _PROFILE_TTL_S = 60.0
 _BACKEND_TTL_S = 0.5
+_UNKNOWN_BACKEND = Forecaster()
 _CACHED_BACKENDS = 1000
 
 
@@ -34,7 +35,7 @@ class StoreCache:
         # Through an outage these stay as last seen: an operator's "off" must not turn itself on.
         self.switches = Switches()
         self.users: Cache[StoredProfile | None] = Cache(settings.cached_users, _PROFILE_TTL_S)
-        self.backends: Cache[Latency] = Cache(_CACHED_BACKENDS, _BACKEND_TTL_S)
+        self.backends: Cache[Forecaster] = Cache(_CACHED_BACKENDS, _BACKEND_TTL_S)
         self.trusted_until = 0.0
         # With one more lookup that times out, this still leaves a fifth of twice the timeout for the call's own work.
         self.lookup_budget_s = 0.6 * settings.lookup_timeout_s
@@ -93,14 +94,14 @@ class Lookups:
             self.unavailable = True
             return None
 
-    def backend(self, backend: str) -> Latency:
+    def backend(self, backend: str) -> Forecaster:
         cache = self._cache
         try:
             if backend and not self.unavailable:
-                return cache.backends.get(backend, lambda: pool(self._read(cache.store.backends.recent, backend)))
+                return cache.backends.get(backend, lambda: Forecaster(self._read(cache.store.backends.recent, backend)))
         except UnavailableError:
             self.unavailable = True
-        return Latency()
+        return _UNKNOWN_BACKEND
 
     def disliked_for(self, user_id: str, conversation_id: str) -> tuple[Reason, ...] | None:
         """Never cached: the next request can follow a dislike by milliseconds, on any replica."""

@@ -1,6 +1,7 @@
 """The recent streams of each backend, from all replicas."""
 
-from legato.pacing.latency import POOLED_STREAMS, Observation
+from legato.pacing.latency import Observation
+from legato_controller.forecast import POOLED_STREAMS
 from legato_service.settings import Settings
 from legato_service.store.base import Database
 from legato_service.store.documents import digest, pack, unpack

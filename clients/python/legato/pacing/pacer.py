@@ -185,7 +185,8 @@ class Pacer:
         return due_s if due_s < latest_s else latest_s
 
     def _held_until_s(self) -> float:
-        filled = self.plan.speed is not None and self._backlog.received >= self.plan.speed.reserve_tokens
+        speed = self.plan.speed
+        filled = speed and self._backlog.received >= speed.reserve_tokens + speed.floor_tokens_per_s * speed.ease_s
         return max(self._pauses.earliest_text_s, 0.0 if filled else self._first_arrival_s + self._pauses.first_hold_s)
 
     def _run_frame(self, now_s: float) -> None:
@@ -194,12 +195,14 @@ class Pacer:
         assert speed is not None
         start_s = self._frame_end_s if self._moving and self._frame_end_s < now_s else now_s
         if self._ended_s is None:
-            settled_s = self.history.arrived.last_s + speed.spread_s
+            left_s = self.history.arrived.last_s + speed.spread_s - start_s
+            if left_s < speed.ease_s:
+                left_s = speed.ease_s
             ceiling, reserve = speed.ceiling_tokens_per_s, speed.reserve_tokens
         else:
-            settled_s, ceiling, reserve = self._ended_s + plan.drain_s - _SLACK_S, math.inf, 0.0
+            left_s, ceiling, reserve = self._ended_s + plan.drain_s - _SLACK_S - start_s, math.inf, 0.0
         queued, step_s = stop - position, now_s + FRAME_S - start_s
-        moved, took_s = release(step_s, settled_s - start_s, queued, queued, speed.floor_tokens_per_s, ceiling, reserve)
+        moved, took_s = release(step_s, left_s, queued, queued, speed.floor_tokens_per_s, ceiling, reserve)
         # Finding boundaries costs as much as all the rest, and none can matter while the reserve is ample.
         if self._ended_s is None and queued - _LONGEST_STRETCH * moved < self._pauses.guard_tokens:
             stop = self._stop()
@@ -224,13 +227,15 @@ class Pacer:
     def _stop(self) -> float:
         """The last boundary, if too little text lies beyond it to be worth passing; or else the text's end."""
         received = self._backlog.received
-        if self._pauses.stop_at is None or self._backlog.last_cluster in _SENTENCE_MARKS:
+        if self._pauses.stop_at is None:
             return received
         if unscanned := self.history.text_from(self._scanned):
             self._scanner = self._scanner or BoundaryScanner()
             del self._breaks[: bisect_left(self._breaks, self._position, key=_POSITION)]
             self._breaks += self._scanner.feed(unscanned)
             self._scanned += len(unscanned)
+        if self._backlog.last_cluster in _SENTENCE_MARKS and not (self._scanner and self._scanner.in_markup):
+            return received
         for boundary in reversed(self._breaks):
             position = boundary.position
             if position < self._position or received - position >= self._pauses.guard_tokens:

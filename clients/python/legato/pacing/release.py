@@ -15,6 +15,8 @@ def release(
 
     Of the `queued` tokens, those beyond the `reserve` are spread evenly over the `left_s` seconds that remain for them,
     at a speed between `floor` and `ceiling`. No more than `allowed` go out: there the text ends, or a pause is placed.
+
+    Callers keep `left_s` at or above the plan's `ease_s`. The speed then follows the queue, and falls gently with it.
     """
     # In Python, min and max would take most of this function's time.
     speed = (queued - reserve) / (left_s if left_s > step_s else step_s)

@@ -8,7 +8,7 @@ from legato.pacing.latency import Observation, departs
 from legato.values import Latency
 
 # The wait between requests grows with the stream, so that the cost of sending the stream so far stays linear.
-_WAIT_S = 1.0
+_WAIT_S = 0.25
 _WAIT_SHARE = 0.2
 
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16legato/v1/pacing.proto\x12\tlegato.v1\"\xaf\x02\n\x07Latency\x12\x1a\n\rfirst_token_s\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0ctokens_per_s\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11stalls_per_minute\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07stall_s\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x12\n\x05gap_s\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06tokens\x18\x06 \x01(\x01H\x05\x88\x01\x01\x12\x1e\n\x11\x65\x61rly_stall_share\x18\x07 \x01(\x01H\x06\x88\x01\x01\x42\x10\n\x0e_first_token_sB\x0f\n\r_tokens_per_sB\x14\n\x12_stalls_per_minuteB\n\n\x08_stall_sB\x08\n\x06_gap_sB\t\n\x07_tokensB\x14\n\x12_early_stall_share\"\xa6\x01\n\x06Limits\x12\x16\n\tmax_lag_s\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10max_first_hold_s\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0bmax_drain_s\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x18\n\x10\x64\x65liberate_pause\x18\x04 \x01(\x08\x42\x0c\n\n_max_lag_sB\x13\n\x11_max_first_hold_sB\x0e\n\x0c_max_drain_s\"\xb4\x01\n\x04Plan\x12\x13\n\x0bpassthrough\x18\x01 \x01(\x08\x12\x1f\n\x05speed\x18\x02 \x01(\x0b\x32\x10.legato.v1.Speed\x12)\n\x06pauses\x18\x03 \x01(\x0b\x32\x19.legato.v1.PausePlacement\x12\'\n\tindicator\x18\x04 \x01(\x0b\x32\x14.legato.v1.Indicator\x12\x11\n\tmax_lag_s\x18\x05 \x01(\x01\x12\x0f\n\x07\x64rain_s\x18\x06 \x01(\x01\"k\n\x05Speed\x12\x1a\n\x12\x66loor_tokens_per_s\x18\x01 \x01(\x01\x12\x1c\n\x14\x63\x65iling_tokens_per_s\x18\x02 \x01(\x01\x12\x16\n\x0ereserve_tokens\x18\x03 \x01(\x01\x12\x10\n\x08spread_s\x18\x04 \x01(\x01\"{\n\x0ePausePlacement\x12\x14\n\x0c\x66irst_hold_s\x18\x01 \x01(\x01\x12\x17\n\x0f\x65\x61rliest_text_s\x18\x02 \x01(\x01\x12$\n\x07stop_at\x18\x03 \x01(\x0e\x32\x13.legato.v1.Boundary\x12\x14\n\x0cguard_tokens\x18\x04 \x01(\x01\"Y\n\tIndicator\x12\x15\n\rfirst_after_s\x18\x01 \x01(\x01\x12\x15\n\rearly_after_s\x18\x02 \x01(\x01\x12\x0f\n\x07\x61\x66ter_s\x18\x03 \x01(\x01\x12\r\n\x05min_s\x18\x04 \x01(\x01\"d\n\x06\x41\x64vice\x12\x0e\n\x06revise\x18\x01 \x01(\x08\x12#\n\x05style\x18\x02 \x03(\x0e\x32\x14.legato.v1.StyleHint\x12%\n\x08recovery\x18\x03 \x03(\x0e\x32\x13.legato.v1.Recovery*P\n\x08\x42oundary\x12\x18\n\x14\x42OUNDARY_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x42OUNDARY_CLAUSE\x10\x01\x12\x15\n\x11\x42OUNDARY_SENTENCE\x10\x02*V\n\tStyleHint\x12\x1a\n\x16STYLE_HINT_UNSPECIFIED\x10\x00\x12\x15\n\x11STYLE_HINT_DENSER\x10\x01\x12\x16\n\x12STYLE_HINT_BROADER\x10\x02*\xb8\x01\n\x08Recovery\x12\x18\n\x14RECOVERY_UNSPECIFIED\x10\x00\x12\x1f\n\x1bRECOVERY_VERIFY_AND_CORRECT\x10\x01\x12\x15\n\x11RECOVERY_BE_BRIEF\x10\x02\x12\x18\n\x14RECOVERY_BE_COMPLETE\x10\x03\x12\x16\n\x12RECOVERY_GO_FASTER\x10\x04\x12\x16\n\x12RECOVERY_BE_STEADY\x10\x05\x12\x10\n\x0cRECOVERY_ASK\x10\x06*H\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0b\n\x07MODE_ON\x10\x01\x12\x0f\n\x0bMODE_SHADOW\x10\x02\x12\x0c\n\x08MODE_OFF\x10\x03\x42Y\n\tlegato.v1B\x0bPacingProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16legato/v1/pacing.proto\x12\tlegato.v1\"\x87\x03\n\x07Latency\x12\x1a\n\rfirst_token_s\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0ctokens_per_s\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11stalls_per_minute\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07stall_s\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x12\n\x05gap_s\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06tokens\x18\x06 \x01(\x01H\x05\x88\x01\x01\x12\x1e\n\x11\x65\x61rly_stall_share\x18\x07 \x01(\x01H\x06\x88\x01\x01\x12\x19\n\x0c\x63hoppy_share\x18\x08 \x01(\x01H\x07\x88\x01\x01\x12\x19\n\x0c\x63hoppy_gap_s\x18\t \x01(\x01H\x08\x88\x01\x01\x42\x10\n\x0e_first_token_sB\x0f\n\r_tokens_per_sB\x14\n\x12_stalls_per_minuteB\n\n\x08_stall_sB\x08\n\x06_gap_sB\t\n\x07_tokensB\x14\n\x12_early_stall_shareB\x0f\n\r_choppy_shareB\x0f\n\r_choppy_gap_s\"\xa6\x01\n\x06Limits\x12\x16\n\tmax_lag_s\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10max_first_hold_s\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0bmax_drain_s\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x18\n\x10\x64\x65liberate_pause\x18\x04 \x01(\x08\x42\x0c\n\n_max_lag_sB\x13\n\x11_max_first_hold_sB\x0e\n\x0c_max_drain_s\"\xb4\x01\n\x04Plan\x12\x13\n\x0bpassthrough\x18\x01 \x01(\x08\x12\x1f\n\x05speed\x18\x02 \x01(\x0b\x32\x10.legato.v1.Speed\x12)\n\x06pauses\x18\x03 \x01(\x0b\x32\x19.legato.v1.PausePlacement\x12\'\n\tindicator\x18\x04 \x01(\x0b\x32\x14.legato.v1.Indicator\x12\x11\n\tmax_lag_s\x18\x05 \x01(\x01\x12\x0f\n\x07\x64rain_s\x18\x06 \x01(\x01\"{\n\x05Speed\x12\x1a\n\x12\x66loor_tokens_per_s\x18\x01 \x01(\x01\x12\x1c\n\x14\x63\x65iling_tokens_per_s\x18\x02 \x01(\x01\x12\x16\n\x0ereserve_tokens\x18\x03 \x01(\x01\x12\x10\n\x08spread_s\x18\x04 \x01(\x01\x12\x0e\n\x06\x65\x61se_s\x18\x05 \x01(\x01\"{\n\x0ePausePlacement\x12\x14\n\x0c\x66irst_hold_s\x18\x01 \x01(\x01\x12\x17\n\x0f\x65\x61rliest_text_s\x18\x02 \x01(\x01\x12$\n\x07stop_at\x18\x03 \x01(\x0e\x32\x13.legato.v1.Boundary\x12\x14\n\x0cguard_tokens\x18\x04 \x01(\x01\"Y\n\tIndicator\x12\x15\n\rfirst_after_s\x18\x01 \x01(\x01\x12\x15\n\rearly_after_s\x18\x02 \x01(\x01\x12\x0f\n\x07\x61\x66ter_s\x18\x03 \x01(\x01\x12\r\n\x05min_s\x18\x04 \x01(\x01\"d\n\x06\x41\x64vice\x12\x0e\n\x06revise\x18\x01 \x01(\x08\x12#\n\x05style\x18\x02 \x03(\x0e\x32\x14.legato.v1.StyleHint\x12%\n\x08recovery\x18\x03 \x03(\x0e\x32\x13.legato.v1.Recovery*P\n\x08\x42oundary\x12\x18\n\x14\x42OUNDARY_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x42OUNDARY_CLAUSE\x10\x01\x12\x15\n\x11\x42OUNDARY_SENTENCE\x10\x02*V\n\tStyleHint\x12\x1a\n\x16STYLE_HINT_UNSPECIFIED\x10\x00\x12\x15\n\x11STYLE_HINT_DENSER\x10\x01\x12\x16\n\x12STYLE_HINT_BROADER\x10\x02*\xb8\x01\n\x08Recovery\x12\x18\n\x14RECOVERY_UNSPECIFIED\x10\x00\x12\x1f\n\x1bRECOVERY_VERIFY_AND_CORRECT\x10\x01\x12\x15\n\x11RECOVERY_BE_BRIEF\x10\x02\x12\x18\n\x14RECOVERY_BE_COMPLETE\x10\x03\x12\x16\n\x12RECOVERY_GO_FASTER\x10\x04\x12\x16\n\x12RECOVERY_BE_STEADY\x10\x05\x12\x10\n\x0cRECOVERY_ASK\x10\x06*H\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0b\n\x07MODE_ON\x10\x01\x12\x0f\n\x0bMODE_SHADOW\x10\x02\x12\x0c\n\x08MODE_OFF\x10\x03\x42Y\n\tlegato.v1B\x0bPacingProtoP\x01Z\x12legato/v1;legatov1\xa2\x02\x03LGT\xaa\x02\tLegato.V1\xca\x02\tLegato\\V1\xea\x02\nLegato::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,26 +32,26 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'legato.v1.pacing_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\tlegato.v1B\013PacingProtoP\001Z\022legato/v1;legatov1\242\002\003LGT\252\002\tLegato.V1\312\002\tLegato\\V1\352\002\nLegato::V1'
-  _globals['_BOUNDARY']._serialized_start=1122
-  _globals['_BOUNDARY']._serialized_end=1202
-  _globals['_STYLEHINT']._serialized_start=1204
-  _globals['_STYLEHINT']._serialized_end=1290
-  _globals['_RECOVERY']._serialized_start=1293
-  _globals['_RECOVERY']._serialized_end=1477
-  _globals['_MODE']._serialized_start=1479
-  _globals['_MODE']._serialized_end=1551
+  _globals['_BOUNDARY']._serialized_start=1226
+  _globals['_BOUNDARY']._serialized_end=1306
+  _globals['_STYLEHINT']._serialized_start=1308
+  _globals['_STYLEHINT']._serialized_end=1394
+  _globals['_RECOVERY']._serialized_start=1397
+  _globals['_RECOVERY']._serialized_end=1581
+  _globals['_MODE']._serialized_start=1583
+  _globals['_MODE']._serialized_end=1655
   _globals['_LATENCY']._serialized_start=38
-  _globals['_LATENCY']._serialized_end=341
-  _globals['_LIMITS']._serialized_start=344
-  _globals['_LIMITS']._serialized_end=510
-  _globals['_PLAN']._serialized_start=513
-  _globals['_PLAN']._serialized_end=693
-  _globals['_SPEED']._serialized_start=695
-  _globals['_SPEED']._serialized_end=802
-  _globals['_PAUSEPLACEMENT']._serialized_start=804
-  _globals['_PAUSEPLACEMENT']._serialized_end=927
-  _globals['_INDICATOR']._serialized_start=929
-  _globals['_INDICATOR']._serialized_end=1018
-  _globals['_ADVICE']._serialized_start=1020
-  _globals['_ADVICE']._serialized_end=1120
+  _globals['_LATENCY']._serialized_end=429
+  _globals['_LIMITS']._serialized_start=432
+  _globals['_LIMITS']._serialized_end=598
+  _globals['_PLAN']._serialized_start=601
+  _globals['_PLAN']._serialized_end=781
+  _globals['_SPEED']._serialized_start=783
+  _globals['_SPEED']._serialized_end=906
+  _globals['_PAUSEPLACEMENT']._serialized_start=908
+  _globals['_PAUSEPLACEMENT']._serialized_end=1031
+  _globals['_INDICATOR']._serialized_start=1033
+  _globals['_INDICATOR']._serialized_end=1122
+  _globals['_ADVICE']._serialized_start=1124
+  _globals['_ADVICE']._serialized_end=1224
 # @@protoc_insertion_point(module_scope)

@@ -35,9 +35,10 @@ class _BoundaryEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumT
     """After . ! ? or an ellipsis if white space follows, after another script's full stop, or at a line's end."""
 
 class Boundary(_Boundary, metaclass=_BoundaryEnumTypeWrapper):
-    """A place in the text where a pause reads naturally. There is none inside a number, a link, inline code or emphasis,
-    or after an abbreviation. In a fenced code block only line ends count. A boundary lies right after its punctuation
-    and any closing quotes or brackets, before the white space; at a line's end it lies after the line feed.
+    """A place in the text where a pause reads naturally. There is none inside a number, maths, a link, an HTML tag, inline
+    code or emphasis, or after an abbreviation. In a table or a fenced code block only line ends count. A boundary lies
+    right after its punctuation and any closing quotes or brackets, before the white space; at a line's end it lies
+    after the line feed.
     """
 
 BOUNDARY_UNSPECIFIED: Boundary.ValueType  # 0
@@ -158,6 +159,8 @@ class Latency(google.protobuf.message.Message):
     GAP_S_FIELD_NUMBER: builtins.int
     TOKENS_FIELD_NUMBER: builtins.int
     EARLY_STALL_SHARE_FIELD_NUMBER: builtins.int
+    CHOPPY_SHARE_FIELD_NUMBER: builtins.int
+    CHOPPY_GAP_S_FIELD_NUMBER: builtins.int
     first_token_s: builtins.float
     """Seconds from the request to the first text, 0 to 86,400. Healthy: 0.5."""
     tokens_per_s: builtins.float
@@ -174,6 +177,12 @@ class Latency(google.protobuf.message.Message):
     """The share of streams that stall within their first 8 tokens, 0 to 1, as they do on a server that sends one token
     and then turns to other requests. Healthy: no more than stalls_per_minute implies.
     """
+    choppy_share: builtins.float
+    """The share of the time between stalls that is spent in gaps of over 0.25 s, 0 to 1; near 1 where text comes in
+    batches. Absent beside a gap_s: 1 if that is over 0.25, else 0. Healthy: 0.
+    """
+    choppy_gap_s: builtins.float
+    """The mean length of those gaps in seconds, 0 to 0.75. Absent beside a gap_s of over 0.25: that. Healthy: 0.5."""
     def __init__(
         self,
         *,
@@ -184,9 +193,15 @@ class Latency(google.protobuf.message.Message):
         gap_s: builtins.float | None = ...,
         tokens: builtins.float | None = ...,
         early_stall_share: builtins.float | None = ...,
+        choppy_share: builtins.float | None = ...,
+        choppy_gap_s: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_early_stall_share", b"_early_stall_share", "_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "early_stall_share", b"early_stall_share", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_early_stall_share", b"_early_stall_share", "_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "early_stall_share", b"early_stall_share", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_choppy_gap_s", b"_choppy_gap_s", "_choppy_share", b"_choppy_share", "_early_stall_share", b"_early_stall_share", "_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "choppy_gap_s", b"choppy_gap_s", "choppy_share", b"choppy_share", "early_stall_share", b"early_stall_share", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_choppy_gap_s", b"_choppy_gap_s", "_choppy_share", b"_choppy_share", "_early_stall_share", b"_early_stall_share", "_first_token_s", b"_first_token_s", "_gap_s", b"_gap_s", "_stall_s", b"_stall_s", "_stalls_per_minute", b"_stalls_per_minute", "_tokens", b"_tokens", "_tokens_per_s", b"_tokens_per_s", "choppy_gap_s", b"choppy_gap_s", "choppy_share", b"choppy_share", "early_stall_share", b"early_stall_share", "first_token_s", b"first_token_s", "gap_s", b"gap_s", "stall_s", b"stall_s", "stalls_per_minute", b"stalls_per_minute", "tokens", b"tokens", "tokens_per_s", b"tokens_per_s"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_choppy_gap_s", b"_choppy_gap_s"]) -> typing.Literal["choppy_gap_s"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_choppy_share", b"_choppy_share"]) -> typing.Literal["choppy_share"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_early_stall_share", b"_early_stall_share"]) -> typing.Literal["early_stall_share"] | None: ...
     @typing.overload
@@ -248,7 +263,7 @@ class Plan(google.protobuf.message.Message):
     A pacer keeps `received`, the tokens that have arrived, and `position`, the tokens that it has let out. It works in
     frames of 0.025 s, the first when text arrives. In a frame that starts at `now`:
 
-      left    = (the latest arrival + speed.spread_s) - now
+      left    = max((the latest arrival + speed.spread_s) - now, speed.ease_s)
       speed   = (received - position - speed.reserve_tokens) / max(left, 0.025), held between the floor and the ceiling
       stop    = the last boundary if it is not behind `position` and under pauses.guard_tokens lie beyond it, else received
       overdue = the tokens that arrived max_lag_s or more before now + 0.035 (a frame, and slack for late timers)
@@ -313,6 +328,7 @@ class Speed(google.protobuf.message.Message):
     CEILING_TOKENS_PER_S_FIELD_NUMBER: builtins.int
     RESERVE_TOKENS_FIELD_NUMBER: builtins.int
     SPREAD_S_FIELD_NUMBER: builtins.int
+    EASE_S_FIELD_NUMBER: builtins.int
     floor_tokens_per_s: builtins.float
     """The least speed while text is waiting, in tokens a second, 0.001 to 1,000,000. Required."""
     ceiling_tokens_per_s: builtins.float
@@ -321,6 +337,10 @@ class Speed(google.protobuf.message.Message):
     """Tokens to keep back for a stall, 0 to 1,000,000; they go out at the floor speed. Absent: 0."""
     spread_s: builtins.float
     """Text beyond the reserve is spread evenly over this many seconds from the latest arrival, 0 to 60. Absent: 0."""
+    ease_s: builtins.float
+    """It is never spread over fewer seconds than this, 0 to 60, so the speed follows the waiting text down to the floor.
+    A pacer that ignores it slows down more abruptly, and still keeps to the plan's limits. Absent: 0.
+    """
     def __init__(
         self,
         *,
@@ -328,8 +348,9 @@ class Speed(google.protobuf.message.Message):
         ceiling_tokens_per_s: builtins.float = ...,
         reserve_tokens: builtins.float = ...,
         spread_s: builtins.float = ...,
+        ease_s: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["ceiling_tokens_per_s", b"ceiling_tokens_per_s", "floor_tokens_per_s", b"floor_tokens_per_s", "reserve_tokens", b"reserve_tokens", "spread_s", b"spread_s"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ceiling_tokens_per_s", b"ceiling_tokens_per_s", "ease_s", b"ease_s", "floor_tokens_per_s", b"floor_tokens_per_s", "reserve_tokens", b"reserve_tokens", "spread_s", b"spread_s"]) -> None: ...
 
 global___Speed = Speed
 
@@ -344,7 +365,9 @@ class PausePlacement(google.protobuf.message.Message):
     STOP_AT_FIELD_NUMBER: builtins.int
     GUARD_TOKENS_FIELD_NUMBER: builtins.int
     first_hold_s: builtins.float
-    """Hold the first text until the reserve is full, for at most this many seconds, 0 to 60. Absent: 0."""
+    """Hold the first text until reserve_tokens + floor_tokens_per_s * ease_s tokens have arrived, for at most this many
+    seconds, 0 to 60. Absent: 0.
+    """
     earliest_text_s: builtins.float
     """Show no text until this many seconds after the request, 0 to 60, or until the source ends. Absent: 0."""
     stop_at: global___Boundary.ValueType

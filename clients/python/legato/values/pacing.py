@@ -43,6 +43,8 @@ class Latency(Value, frozen=True, kw_only=True):
     gap_s: float | None = None
     tokens: float | None = None
     early_stall_share: float | None = None
+    choppy_share: float | None = None
+    choppy_gap_s: float | None = None
 
     def __post_init__(self) -> None:
         ranges.SECONDS.check("first_token_s", self.first_token_s)
@@ -52,6 +54,8 @@ class Latency(Value, frozen=True, kw_only=True):
         ranges.GAP_S.check("gap_s", self.gap_s)
         ranges.ANSWER_TOKENS.check("tokens", self.tokens)
         ranges.SHARE.check("early_stall_share", self.early_stall_share)
+        ranges.SHARE.check("choppy_share", self.choppy_share)
+        ranges.GAP_S.check("choppy_gap_s", self.choppy_gap_s)
 
 
 class Limits(Value, frozen=True, kw_only=True):
@@ -75,6 +79,7 @@ class Speed(Value, frozen=True, kw_only=True):
     ceiling_tokens_per_s: float
     reserve_tokens: float = 0.0
     spread_s: float = 0.0
+    ease_s: float = 0.0
 
     def __post_init__(self) -> None:
         ranges.TOKENS_PER_S.check("floor_tokens_per_s", self.floor_tokens_per_s)
@@ -82,6 +87,7 @@ class Speed(Value, frozen=True, kw_only=True):
         above_floor.check("ceiling_tokens_per_s", self.ceiling_tokens_per_s)
         ranges.TOKENS.check("reserve_tokens", self.reserve_tokens)
         ranges.HOLD_S.check("spread_s", self.spread_s)
+        ranges.HOLD_S.check("ease_s", self.ease_s)
 
 
 class PausePlacement(Value, frozen=True, kw_only=True):
