@@ -54,10 +54,11 @@ async def speed(args, start, upstream, proxy, service, redis):
     for _ in range(args.rounds):
         for name, server in rivals.items():
             own_us, *others_us = await cpu_us(server, "instant", 60 if name == "LiteLLM" else 600, service, redis)
-            [stream_us] = await cpu_us(server, "healthy", AT_ONCE)
+            # The same requests with few chunks and with many, so that the difference is the chunks' alone.
+            [brief_us], [long_us] = [await cpu_us(server, model, AT_ONCE) for model in ("brief", "healthy")]
             request[name].append(own_us)
             behind[name].append(own_us + sum(others_us))
-            chunk[name].append((stream_us - own_us) / (SHAPES["healthy"].chunks - 1))
+            chunk[name].append((long_us - brief_us) / (SHAPES["healthy"].chunks - SHAPES["brief"].chunks))
             if name != "LiteLLM":
                 waits_s[name] += await ask_many(server.port, "brief", 300, 10)
 
