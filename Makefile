@@ -3,7 +3,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export PYTHON
 
-.PHONY: run test test-litellm lint protos bench
+.PHONY: run test test-litellm lint protos bench bench-proxy
 
 run: .venv/.installed
 	$(BIN)/legato serve $(ARGS)
@@ -28,6 +28,10 @@ protos:
 bench: .venv/.installed-dev .venv-kserve/.installed
 	scripts/tools.sh redis-server h2load
 	$(BIN)/python -m benchmarks.serving .venv-kserve/bin/python $(ARGS)
+
+bench-proxy: .venv/.installed-dev .venv-litellm/.installed
+	scripts/tools.sh redis-server
+	$(BIN)/python -m benchmarks.proxy $(ARGS)
 
 # LiteLLM is large, and pins its own openai.
 .venv-litellm/.installed:
