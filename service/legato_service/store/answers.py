@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from legato.values import Sensitivity
+from legato.values import Outcome, Sensitivity
 from legato_service.answer import Answer
 from legato_service.rated import RatedAnswer
 from legato_service.settings import DAY_S, Settings
@@ -21,6 +21,9 @@ HISTORY_LENGTH = 40
 # For this long after an erasure, feedback with no record may be about an erased answer. It waits, unnamed and unseen,
 # for the record of a new one. Longer than any answer streams.
 _QUARANTINE_S = 3600.0
+# Release 0.1.0 cannot decode the outcome CUT_OFF, and shares the store during an upgrade. So it is stored as FAILED,
+# with this among the record's measures, which are otherwise unused and which that release keeps when it rewrites one.
+_CUT_OFF = {"cut_off": 1.0}
 
 Learn = Callable[[Sequence[RatedAnswer]], Sensitivity | None]
 
@@ -44,7 +47,8 @@ class Answers:
 
         def change(transaction: Transaction) -> Changed | None:
             erased_unix_s = transaction.get(ERASED, float) or -1.0
-            before = transaction.get(_RATED + key, Answer) or transaction.get(_UNRATED + key, Answer) or Answer()
+            stored = transaction.get(_RATED + key, Answer) or transaction.get(_UNRATED + key, Answer)
+            before = _loaded(stored or Answer())
             if as_of_unix_s <= erased_unix_s or (before.record and before.record.started_unix_s <= erased_unix_s):
                 if not before.answer_id:
                     transaction.put(_UNRATED + key, None, personal=True)
@@ -54,7 +58,7 @@ class Answers:
                 transaction.put(_UNRATED + key, after, ttl_s=_QUARANTINE_S, personal=True)
                 return None
             after = structs.replace(after, user_id=user_id, answer_id=answer_id)
-            rated, unrated = (after, None) if after.is_rated else (None, after)
+            rated, unrated = (_stored(after), None) if after.is_rated else (None, _stored(after))
             transaction.put(_RATED + key, rated, ttl_s=self._rated_ttl_s, personal=bool(user_id))
             transaction.put(_UNRATED + key, unrated, ttl_s=self._unrated_ttl_s, personal=bool(user_id))
             if user_id and after != before and (before.is_rated or after.is_rated):
@@ -72,11 +76,11 @@ class Answers:
         return changed
 
     def rated(self) -> Iterator[RatedAnswer]:
-        return (unpack(data, Answer).joined() for data in self._database.scan(_RATED))
+        return (_loaded(unpack(data, Answer)).joined() for data in self._database.scan(_RATED))
 
     def judged_only(self) -> Iterator[RatedAnswer]:
         """Those with a judgement and no feedback. It reads every unrated answer."""
-        answers = (unpack(data, Answer) for data in self._database.scan(_UNRATED))
+        answers = (_loaded(unpack(data, Answer)) for data in self._database.scan(_UNRATED))
         # One with no id is waiting out an erasure.
         return (answer.joined() for answer in answers if answer.judgement and answer.answer_id)
 
@@ -86,10 +90,24 @@ class Answers:
         ]
         if answer.is_rated:
             history.append(
-                structs.replace(answer.joined(), plan=None, measures={}, judgement=None, conversation_id="", backend="")
+                structs.replace(
+                    _stored(answer).joined(), plan=None, measures={}, judgement=None, conversation_id="", backend=""
+                )
             )
         oldest_unix_s = time.time() - self._rated_ttl_s
         history = sorted((a for a in history if a.started_unix_s > oldest_unix_s), key=lambda a: a.started_unix_s)
         history = history[-HISTORY_LENGTH:]
         transaction.put(_HISTORY, history or None, ttl_s=self._rated_ttl_s, personal=True)
         transaction.put(SENSITIVITY, learn(history), ttl_s=self._rated_ttl_s, personal=True)
+
+
+def _stored(answer: Answer) -> Answer:
+    if answer.record is None or answer.record.outcome != Outcome.CUT_OFF:
+        return answer
+    return structs.replace(answer, record=structs.replace(answer.record, outcome=Outcome.FAILED, measures=_CUT_OFF))
+
+
+def _loaded(answer: Answer) -> Answer:
+    if answer.record is None or answer.record.measures != _CUT_OFF:
+        return answer
+    return structs.replace(answer, record=structs.replace(answer.record, outcome=Outcome.CUT_OFF, measures={}))
