@@ -114,12 +114,14 @@ def scores(model: Model, traces: Sequence[Trace]) -> dict[str, float]:
 
 def draw(path: Path, recorded: Sequence[Trace], paced: Sequence[Trace]) -> None:
     """The stream of median duration, so that the choice flatters nobody."""
-    from legato_lab.pages import COLOURS, new_figure
+    from matplotlib.figure import Figure
+
+    from legato_lab.pages.plots import COLOURS
 
     by_duration = sorted(
         zip(recorded, paced, strict=True), key=lambda p: p[0]["arrivals_s"][-1] - p[0]["arrivals_s"][0]
     )
-    figure = new_figure(8, 3.4)
+    figure = Figure((8, 3.4), layout="constrained")
     axes = figure.subplots()
     for trace, label, colour in zip(
         by_duration[len(by_duration) // 2], ("As it arrived", "As Legato showed it"), COLOURS[1::-1], strict=True
