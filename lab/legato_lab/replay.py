@@ -89,7 +89,7 @@ class Replayer:
         )
 
     def _score(self, stream: Stream, timeline: Timeline) -> Scores:
-        return self._model.judge(answer_row(timeline, stream.content, stream.profile))[0]
+        return self._model.score_row(answer_row(timeline, stream.content, stream.profile))[0]
 
     def _plan(self, replayed: Replayed, now_s: float) -> ForecastCheck:
         observed = replayed.pacer.history.observed

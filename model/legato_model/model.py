@@ -75,7 +75,7 @@ class Model:
         """Overall, content and responsiveness for each feature row."""
         return _score_rows(self.tables, np.ascontiguousarray(rows, np.float64).reshape(-1, WIDTH))
 
-    def judge(self, row: Floats) -> tuple[Scores, bool]:
+    def score_row(self, row: Floats) -> tuple[Scores, bool]:
         """One row's scores, and whether it is out of range."""
         contiguous = np.ascontiguousarray(row, np.float64)
         overall, content, responsiveness, out_of_range = _score_row(self.tables, contiguous)

@@ -27,11 +27,11 @@ def test_the_compiled_scorer_equals_lightgbm_with_missing_values(leaves):
     np.testing.assert_allclose(trees.tree_sums(trees.build_forest(boosters), rows), expected, atol=1e-12)
 
 
-def test_one_row_is_judged_exactly_as_in_a_batch(model, shipped_model):
+def test_one_row_is_scored_exactly_as_in_a_batch(model, shipped_model):
     rows = random_rows(200, seed=2)
     rows[::2, Column.WAIT_S] *= 100
     for served in (model, shipped_model):
-        scores, flags = zip(*map(served.judge, np.asfortranarray(rows)), strict=True)
+        scores, flags = zip(*map(served.score_row, np.asfortranarray(rows)), strict=True)
         assert list(scores) == [Scores(*row) for row in served.score(rows)]
         assert list(flags) == served.out_of_range(rows).tolist()
 

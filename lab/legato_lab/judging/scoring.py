@@ -91,7 +91,7 @@ def _judged(exchange: Exchange, judge: Judge, model: Model, for_learning: bool) 
         return Judged(exchange, figures, {})
     tokens = ranges.ANSWER_TOKENS.clamp(tokens_in(exchange.answer))
     delivery = Delivery(first_token_s=FIRST_TOKEN_S, tokens_per_s=TOKENS_PER_S, tokens=tokens)
-    scores, _ = model.judge(answer_row(delivery, judgement.content))
+    scores, _ = model.score_row(answer_row(delivery, judgement.content))
     figures.accuracy, figures.density = judgement.accuracy, judgement.density
     figures.overall, figures.content = round(scores.overall, 4), round(scores.content, 4)
     figures.like_probability = judgement.like_probability

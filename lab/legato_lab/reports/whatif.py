@@ -104,7 +104,7 @@ def what_if(model: Model, case: Case, profile: Profile, target_mos: float) -> Wh
     ranges.RATING.check("target", target_mos)
 
     def scores(**changed: float) -> Scores:
-        return model.judge(structs.replace(case, **changed).row(profile))[0]
+        return model.score_row(structs.replace(case, **changed).row(profile))[0]
 
     def limit(factor: str, best: float, worst: float) -> float | None:
         return _limit(lambda level: scores(**{factor: level}).overall >= target_mos, best, worst)

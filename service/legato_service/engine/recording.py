@@ -103,7 +103,7 @@ class Recording:
         if arrived is None or request.outcome == Outcome.FAILED or not request.arrived.has_text:
             return 0.0
         plan = self._scoring.withheld_plan(request.backend, request.arrived)
-        return self._served.current.judge(paced_row(arrived, request.arrived, plan))[0].overall - unpaced.overall
+        return self._served.current.score_row(paced_row(arrived, request.arrived, plan))[0].overall - unpaced.overall
 
     def _keep(self, record: RatedAnswer, measured: Measured, asked_unix_s: float, seen: Observation) -> None:
         def add_record(old: Answer) -> Answer:
@@ -179,7 +179,7 @@ def _row(timeline: Timeline, request: RecordAnswerRequest, reader: Reader) -> Fl
 def _scores(model: Model, row: Floats | None, outcome: Outcome) -> Scores | None:
     if outcome == Outcome.FAILED:
         return FAILED_SCORES
-    return None if row is None else model.judge(row)[0]
+    return None if row is None else model.score_row(row)[0]
 
 
 def _or_now(unix_s: float | None) -> float:

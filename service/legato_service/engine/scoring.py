@@ -41,7 +41,7 @@ class Scoring:
         shown = request.delivery or request.timeline
         assert shown is not None
         row = answer_row(shown, request.content, profile, sensitivity)
-        scores, out_of_range = model.judge(row)
+        scores, out_of_range = model.score_row(row)
         return Prediction(
             scores=scores,
             spread=model.spread(scores.overall),

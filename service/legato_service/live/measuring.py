@@ -46,7 +46,7 @@ def rescored(model: Model, answer: Answer) -> Answer:
     if content == measured.content:
         return answer
     raw, shown = (
-        predicted(model, model.judge(stored_row(record, features, content, measured.sensitivity))[0])
+        predicted(model, model.score_row(stored_row(record, features, content, measured.sensitivity))[0])
         for features in (measured.raw_features or record.features, record.features)
     )
     return structs.replace(answer, measured=structs.replace(measured, content=content, raw=raw, shown=shown))
