@@ -11,6 +11,7 @@ from legato_service.rated import FORMAT_VERSION, RatedAnswer
 
 _WITHDRAWN: dict[str, Any] = {"overall": None, "content": None, "responsiveness": None, "verdict": None, "reasons": ()}
 _MEASURE = "measures."
+_NO_FEEDBACK = Feedback()
 _REASONS = {Complaint.CORRECTION: (Reason.WRONG,), Complaint.REPEAT: ()}
 
 
@@ -23,7 +24,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     measured: Measured | None = None
     # Its start as the caller gave it, else when its record came: what orders it among a conversation's dislikes.
     asked_unix_s: float = 0.0
-    feedback: Feedback = Feedback()
+    feedback: Feedback = _NO_FEEDBACK
     # When each field of the feedback was last set or withdrawn.
     given_unix_s: dict[str, float] = {}
     # It does not make the answer rated, or judging all traffic would keep all of it for as long as ratings.
@@ -34,7 +35,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_rated(self) -> bool:
-        return self.feedback != Feedback() or bool(self.record and self.record.skipped)
+        return self.feedback != _NO_FEEDBACK or bool(self.record and self.record.skipped)
 
     @property
     def disliked_for(self) -> tuple[Reason, ...] | None:

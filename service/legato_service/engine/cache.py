@@ -38,6 +38,15 @@ class Cache(Generic[T]):
                 self._entries[key] = (now + self._ttl_s, value)
         return value
 
+    def update(self, key: str, change: Callable[[T], T]) -> None:
+        """Changes a cached value and keeps its expiry. One that is expired or still loading is forgotten."""
+        with self._lock:
+            expires, value = self._entries.get(key, (0.0, None))
+            if time.monotonic() < expires:
+                self._entries[key] = (expires, change(value))
+            else:
+                self._entries.pop(key, None)
+
     def forget(self, keys: Iterable[str] | None) -> None:
         """None forgets everything."""
         with self._lock:

@@ -119,8 +119,8 @@ class Recording:
             self._cache.forget_user(record.user_id)
         if changed.before.record is None and record.backend and seen.tokens:
             self._store.backends.add(record.backend, seen)
-            # Reloaded here, so that plans see it at once and do not pay for the read.
-            self._cache.backends.forget([record.backend])
+            # Kept current here, so that plans see it at once and do not pay for the read.
+            self._cache.backends.update(record.backend, lambda forecaster: forecaster.after(seen))
             self._cache.backends.get(record.backend, lambda: Forecaster(self._store.backends.recent(record.backend)))
         self._store.conversations.follow(changed.after)
 
