@@ -22,7 +22,7 @@ from tests.support.service_inputs import stream
 
 ARRIVED = stream(stalls=2)
 SHOWN = Timeline(times_s=[1 + 0.045 * frame for frame in range(200)], tokens=[1.0] * 200)
-ROUNDS, CALLS_A_ROUND, BACKENDS = 5, 1000, 200
+ROUNDS, CALLS_A_ROUND, BACKENDS = 5, 600, 200
 SETTINGS = {"OTEL_METRICS_EXPORTER": "none", "lookup_timeout_s": 10, "write_timeout_s": 10, "drain_s": 0}
 
 
