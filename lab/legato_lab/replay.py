@@ -4,7 +4,9 @@ It knows only what a live client would: the streams before this one, and this on
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby, repeat
 from typing import Any
 
@@ -38,6 +40,25 @@ class Replayed:
         while (wake_s := self.pacer.wake_s) < time_s:
             self.poll(wake_s)
 
+    def run(self, plan: Callable[[float], ForecastCheck], *, text_only: bool = False) -> None:
+        """Paces the whole stream. `plan`, given the time, sets the pacer's plan and says when another is needed."""
+        stream, pacer, now_s = self.stream, self.pacer, 0.0
+        check = plan(now_s)
+        kinds = (kind for kind, count in stream.kinds for _ in range(count)) if stream.kinds else repeat(_TEXT)
+        for now_s, chunk, kind in zip(stream.arrivals_s, stream.chunks, kinds, strict=False):
+            self.run_until(now_s)
+            if text_only and kind != _TEXT:
+                pacer.busy(now_s)
+                continue
+            pacer.receive(now_s, chunk, origin=kind)
+            self.poll(now_s)
+            if check.needs_plan(now_s, pacer.history.observed):
+                check = plan(now_s)
+                self.poll(now_s)
+        pacer.end(now_s)
+        self.poll(now_s)
+        self.run_until(math.inf)
+
     def trace(self) -> dict[str, Any]:
         """What the reader saw, as a line of a trace file."""
         stream, shown = self.stream, self.pacer.history.shown
@@ -60,25 +81,9 @@ class Replayer:
     def pace(self, stream: Stream) -> Replayed:
         stream.timeline()  # Refuses times that are out of range or out of order.
         replayed = Replayed(stream)
-        pacer = replayed.pacer
-        check = self._plan(replayed, 0.0)
-        kinds = (kind for kind, count in stream.kinds for _ in range(count)) if stream.kinds else repeat(_TEXT)
-        now_s = 0.0
-        for now_s, chunk, kind in zip(stream.arrivals_s, stream.chunks, kinds, strict=False):
-            replayed.run_until(now_s)
-            if self._text_only and kind != _TEXT:
-                pacer.busy(now_s)
-                continue
-            pacer.receive(now_s, chunk, origin=kind)
-            replayed.poll(now_s)
-            if check.needs_plan(now_s, pacer.history.observed):
-                check = self._plan(replayed, now_s)
-                replayed.poll(now_s)
-        pacer.end(now_s)
-        replayed.poll(now_s)
-        replayed.run_until(math.inf)
+        replayed.run(partial(self._plan, replayed), text_only=self._text_only)
         if not self._cold:
-            self._forecaster = self._forecaster.after(pacer.history.observed)
+            self._forecaster = self._forecaster.after(replayed.pacer.history.observed)
         return replayed
 
     def scores(self, replayed: Replayed) -> tuple[Scores, Scores]:

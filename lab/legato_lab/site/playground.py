@@ -1,6 +1,5 @@
 """Works out one play: the real pacer on a virtual clock, with the service's plans and scores. Nothing is recorded."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -89,17 +88,7 @@ def play(client: Client, setup: Setup) -> dict[str, Any]:
             replayed.pacer.set_plan(reply.plan)
             return ForecastCheck(reply.forecast, history.observed, now_s)
 
-        check, now_s = plan(0.0), 0.0
-        for now_s, chunk in zip(stream.arrivals_s, stream.chunks, strict=True):
-            replayed.run_until(now_s)
-            replayed.pacer.receive(now_s, chunk)
-            replayed.poll(now_s)
-            if check.needs_plan(now_s, replayed.pacer.history.observed):
-                check = plan(now_s)
-                replayed.poll(now_s)
-        replayed.pacer.end(now_s)
-        replayed.poll(now_s)
-        replayed.run_until(math.inf)
+        replayed.run(plan)
         return replayed, plans
 
     replayed, plans = pace(setup.profile)
