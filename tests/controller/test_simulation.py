@@ -1,7 +1,9 @@
 """The controller's compiled simulation against the real pacer."""
 
+import itertools
 from statistics import fmean
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +13,8 @@ from legato.pacing.plans import light_plan
 from legato.pacing.release import release
 from legato.text.boundaries import BoundaryScanner
 from legato.values import PASSTHROUGH, Content, Latency
-from legato_controller.simulate import compiled_release, paced_row
+from legato_controller.knobs import knobs_of
+from legato_controller.simulate import compiled_release, paced_row, scratch, simulate
 from legato_lab.replay import Replayer
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream
 from legato_model.rows import answer_row
@@ -68,3 +71,14 @@ def test_the_promised_gain_is_the_replayed_one(shipped_model, state):
 
 def test_the_search_is_close_to_an_exhaustive_one(shipped_model):
     assert max(shortfall(shipped_model, seed) for seed in range(15)) <= 0.02
+
+
+@pytest.mark.parametrize("max_lag_s", [0.01, 0.3, 60])
+@pytest.mark.parametrize("ceiling", [3, 1e6])
+def test_a_segment_takes_few_steps_whatever_the_plan(max_lag_s, ceiling):
+    """The kernels check no bounds, so `scratch` must be enough."""
+    source = np.array([(0, 9, 900, 0, 0), (90, 99, 900, 0, 0), (150, 150, 900, 0, 0), (300, 301, 9, 0, 0)], float)
+    room, breaks = np.empty((100_000, source.shape[1])), np.array([450.0])
+    for reserve, ease_s in itertools.product([0, 1.3, 50], [0, 0.01, 0.4, 9]):
+        plan = plan_with(2, ceiling, reserve, ease_s=ease_s, max_lag_s=max_lag_s, first_hold_s=1)
+        assert simulate(source, breaks, knobs_of(plan), room)[0] <= len(scratch(len(source), 1))
