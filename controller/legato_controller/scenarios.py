@@ -79,6 +79,9 @@ def scenarios(state: Latency) -> tuple[Floats, Indexes]:
         moved = min(gap_share / 2, stall_s / 2 / run_s) if per_minute else 0.0
         stall_s, run_s = stall_s + (moved and moved * run_s), run_s * (1 - moved)
         tokens_per_s, gap_share = tokens_per_s / (1 - moved), 0.0
+    if (early := state.early_stall_share or 0.0) > (stalls := expected_stalls(state)) / 2 > 0:
+        # The rate of stalls is then mostly that of the early ones, which are drawn apart.
+        run_s /= max(1 - early / stalls, 0.01)
     return _draw(
         float(state.first_token_s or 0.0),
         float(tokens_per_s),
