@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs Legato as users would, into clean environments outside the checkout, and runs the main job from each:
-# the built wheel, at the newest and at the lowest declared versions, and the client alone at its lowest. With --all,
-# also a git URL and the client at the newest versions. It checks what is committed.
+# the built wheel, at the newest and at the lowest declared versions, and the lone client and judge at their lowest. With
+# --all, also a git URL and the client at the newest versions. It checks what is committed.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -67,6 +67,17 @@ pace oldest
 mapfile -t lowest < <(floors source/clients/python)
 install oldest-client ./source/clients/python "${lowest[@]}"
 pace oldest-client
+
+mapfile -t lowest < <(floors source/clients/python && floors source/judge)
+oldest-client/bin/pip install --quiet ./source/judge "${lowest[@]}"
+oldest-client/bin/python - <<'END'
+from legato_judge import Judge
+
+answers = ("The tower is 41 metres tall.", "Pablo painted it gold in 1923.", "Der Turm ist sehr hoch und weiß.")
+true, invented, foreign = (Judge().judge(answer=answer, sources=answers[:1]).accuracy for answer in answers)
+assert true > 0.8 > 0.4 > invented and foreign is None
+print("oldest-client: judges")
+END
 
 if [ "${1:-}" = --all ]; then
   install from-git "git+file://$checkout"

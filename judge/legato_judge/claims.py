@@ -1,9 +1,11 @@
 """Finds what a sentence claims about the world. Courtesies and admissions of not knowing claim nothing.
 
-The patterns are English. In other languages every sentence is taken for a claim.
+The patterns are English, except for a rough test of admissions in ten other languages.
 """
 
 import re
+
+from legato_judge.sentences import HEADING_MARK
 
 _SOURCES = (
     r"(?:sources?|documents?|documentation|docs|passages?|context|texts?|articles?|excerpts?|materials?|information"
@@ -28,9 +30,27 @@ _ADMISSION = re.compile(
         | (?:no|not\ enough|insufficient)\ (?:\w+\ )?(?:information|mention|details?|indication)
         | (?:not|\w+n't)\ (?:\w+ly\ )?(?:mentioned|specified|stated)
         | (?:not|\w+n't)\ (?:\w+\ ){{0,2}}(?:in|from|by)\ the\ (?:\w+\ )?{_SOURCES}
+        | I\ (?:\w+\ ){{1,8}}(?:could|ca|did){_NOT}\ (?:find|locate|see) | something\ I\ can
+        | there(?:'s|\ is|\ was)\ nothing\ (?:about|on|regarding) | no\ (?:relevant|matching)\ {_SOURCES}
+        | (?:outside|beyond)\ (?:the\ scope\ of\ |of\ )?{_THE_SOURCES.replace(" ", "[ ]")}
+        | {_SOURCES}(?:\ \w+){{0,2}}?\ only\ (?:cover|discuss|address|describ)\w*
+        | ^(?:unknown|not\ found|no\ answer)(?=\W*$)
         | it(?:'s|\ is)\ (?:unclear|not\ clear) | (?:cannot|can't)\ be\ (?:determined|answered)
     )\b""",
     re.VERBOSE | re.IGNORECASE,
+)
+# German, Dutch, French, Spanish, Portuguese, Italian, Russian, Chinese, Japanese and Korean. A clause that has both a
+# word for the sources and a negation is taken for an admission.
+_FOREIGN_SOURCES = re.compile(
+    r"\b(?:do[ck]ument|informa[tcçz]|[ck]onte[xs]t|quellen|angaben|bronnen|fuentes|font(?:es|i)\b|sources"
+    r"|документ|информаци|источник|контекст)|资料|資料|文档|文書|信息|情報|上下文|문서|정보|자료",
+    re.IGNORECASE,
+)
+_FOREIGN_NEGATION = re.compile(
+    r"\b(?:nicht|kein\w*|niet|geen|pas|aucune?|ningun[ao]|não|nenhuma?|nessun\w*|не|нет"
+    r"|non (?:\w+ )?(?:cont[ie]en|menzion|forni|ho\b|sono\b|è)\w*|no (?:se )?(?:contien|mencion|incluy|proporcion)\w*"
+    r"|no (?:hay|tengo|encuentro|aparece))\b|没有|未提|无法|ません|없|않",
+    re.IGNORECASE,
 )
 _COURTESY = re.compile(
     r"""\b(?:
@@ -38,7 +58,8 @@ _COURTESY = re.compile(
         | you(?:'re|\ are)\ welcome | (?:good|great|interesting|excellent)\ question | I\ apologi[sz]e
         | if\ you\ (?:have|need)\ (?:any\ )?(?:more|other|further|additional)\ (?:questions|help|assistance)
         | (?:if\ you\ (?:can|could)|please)\ (?:provide|share|clarify|specify|consult|refer|contact)
-        | (?:you\ (?:may|might)\ (?:want|need|wish)\ to|I(?:'d|\ would)?\ (?:recommend|suggest)(?:\ you)?|best\ to)
+        | (?:you\ (?:may|might)\ (?:want|need|wish)\ to|I(?:'d|\ would)?\ (?:recommend|suggest)(?:\ you)?|best\ to
+          |^try)
           \ (?:check|consult|contact|refer|visit|reach|look|ask)\w*
     )\b | ^(?:thanks?|hello|hi|sure|certainly|of\ course|okay|ok|(?:I'm\ |I\ am\ )?sorry|I'm\ glad)\b[^,:]{0,40}$""",
     re.VERBOSE | re.IGNORECASE,
@@ -48,26 +69,34 @@ _ATTRIBUTION = re.compile(
     rf"{_TELL} that|(?:passage|source|document) (?:id )?\d+|^here(?: is| are|'s))\b",
     re.IGNORECASE,
 )
-# What follows one of these stands apart from an admission: "The sources do not say, but it was 1950."
-_TURN = re.compile(
-    r"[;:—]|,? \b(?:but|however|although|though)\b|(?:(?<= it)|(?<= this| that)), and "
+# Splits a claim from an admission or a courtesy in the same sentence: "The sources do not say, but it was 1950."
+_CLAUSE_BREAK = re.compile(
+    r"[;:—；]|,? \b(?:but|however|although|though|aber|maar|mais|pero|mas|ma|но)\b|，但|, which | and (?=(?:is|are) )"
+    r"|(?:(?<= it)|(?<= this| that)), and "
     r"|, (?:and )?(?=(?:it|he|she|they|the \w+) (?:is|was|are|were) )"
 )
-_LONGEST_HEADING = 50
+# A short line that ends in a colon only introduces what follows.
+_LONGEST_LEAD_IN = 50
 
 
 def admits_not_knowing(sentence: str) -> bool:
-    return bool(_ADMISSION.search(sentence))
+    is_foreign_admission = _FOREIGN_SOURCES.search(sentence) and _FOREIGN_NEGATION.search(sentence)
+    return bool(is_foreign_admission or _ADMISSION.search(sentence))
+
+
+def is_heading(sentence: str) -> bool:
+    return sentence.startswith(HEADING_MARK) or (sentence.endswith(":") and len(sentence) <= _LONGEST_LEAD_IN)
 
 
 def claim_in(sentence: str) -> str:
     """The part of the sentence that sources could support. It may be empty."""
-    if sentence.endswith(("?", "？")) or (sentence.endswith(":") and len(sentence) <= _LONGEST_HEADING):
+    if sentence.endswith(("?", "？")) or is_heading(sentence):
         return ""
     if _claims_nothing(sentence):
-        sentence = " ".join(clause for clause in _TURN.split(sentence) if not _claims_nothing(clause.strip()))
+        sentence = " ".join(clause for clause in _CLAUSE_BREAK.split(sentence) if not _claims_nothing(clause.strip()))
     return _ATTRIBUTION.sub("", sentence)
 
 
 def _claims_nothing(text: str) -> bool:
-    return admits_not_knowing(text) or bool(_COURTESY.search(text))
+    # "Please contact us on 555-0199" is polite, but its number may be invented.
+    return admits_not_knowing(text) or (bool(_COURTESY.search(text)) and not any(map(str.isdigit, text)))

@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -12,16 +12,17 @@ from cachetools import TTLCache
 from msgspec import structs
 
 from legato.errors import InvalidArgumentError
-from legato.streaming.judging import Question
+from legato.streaming.judging import Question, Sources
 from legato.values import Complaint, Judgement, ranges
-from legato_judge import builtin
+from legato.values.judgement import BUILTIN_JUDGE
+from legato_judge.builtin import judge_builtin
 from legato_judge.complaints import OPENING_CHARACTERS, complaint_of
 from legato_judge.endpoint import Endpoint, EndpointClient
 from legato_judge.grading import JudgeError
 from legato_judge.language import language_identifier
 from legato_judge.likes import LikeModel, like_features
 from legato_judge.logistic import Features, shipped_weights
-from legato_judge.messages import last_exchange, read_prompt
+from legato_judge.messages import last_exchange, read_prompt, source_texts
 
 # Question, answer and sources together: over a million tokens.
 MOST_CHARACTERS = 5_000_000
@@ -47,7 +48,7 @@ class Judge:
         self, endpoint: Endpoint | None = None, *, likes: Path | str | None = None, share: float = 1.0
     ) -> None:
         ranges.SHARE.check("share", share)
-        self.name = endpoint.model if endpoint else builtin.NAME
+        self.name = endpoint.model if endpoint else BUILTIN_JUDGE
         self.concurrency = endpoint.concurrency if endpoint else 1
         self._share, self._timeout_s = share, endpoint.timeout_s if endpoint else 0.0
         self._likes = LikeModel.load(Path(likes)) if likes else None
@@ -58,36 +59,34 @@ class Judge:
         # Loaded now, so that no answer pays for it.
         language_identifier()
         self._threads = ThreadPoolExecutor(self.concurrency, thread_name_prefix="legato-judge")
-        self._room = threading.Semaphore(_MOST_WAITING)
-        # Complaints have their own thread, since an answer's plan waits for them. Only it uses `_latest`.
-        self._follower = ThreadPoolExecutor(1, thread_name_prefix="legato-complaints")
-        self._latest: TTLCache[Hashable, str] = TTLCache(_REMEMBERED_CONVERSATIONS, _REMEMBERED_S)
+        self._queue_slots = threading.Semaphore(_MOST_WAITING)
+        # Complaints have their own thread, since an answer's plan waits for them. No other thread uses the cache.
+        self._complaint_thread = ThreadPoolExecutor(1, thread_name_prefix="legato-complaints")
+        self._last_questions: TTLCache[Hashable, str] = TTLCache(_REMEMBERED_CONVERSATIONS, _REMEMBERED_S)
 
-    def judge(self, *, answer: str, question: Question = "", sources: Sequence[str] = ()) -> Judgement:
+    def judge(self, *, answer: str, question: Question = "", sources: Sources = ()) -> Judgement:
         """Raises JudgeError if an endpoint fails or its reply is not understood."""
         return self.examine(answer=answer, question=question, sources=sources, for_learning=False).judgement
 
     def examine(
-        self, *, answer: str, question: Question = "", sources: Sequence[str] = (), for_learning: bool = True
+        self, *, answer: str, question: Question = "", sources: Sources = (), for_learning: bool = True
     ) -> Examination:
         """`judge`, with the features that a like model learns from."""
         arguments = (answer, question, sources, time.monotonic(), for_learning)
         # An endpoint's calls all go through the threads, whose number bounds them.
         return self._threads.submit(self._examine, *arguments).result() if self._client else self._examine(*arguments)
 
-    def judge_later(
-        self, *, answer: str, question: Question = "", sources: Sequence[str] = ()
-    ) -> Future[Judgement] | None:
+    def judge_later(self, *, answer: str, question: Question = "", sources: Sources = ()) -> Future[Judgement] | None:
         """Returns at once. None if the answer is not in the sampled share."""
         if random.random() >= self._share:
             return None
-        if not self._room.acquire(blocking=False):
+        if not self._queue_slots.acquire(blocking=False):
             dropped: Future[Judgement] = Future()
             dropped.set_exception(JudgeError(f"judge: {_MOST_WAITING} answers are waiting already; lower the share"))
             return dropped
         asked_at = time.monotonic()
         future = self._threads.submit(lambda: self._examine(answer, question, sources, asked_at, False).judgement)
-        future.add_done_callback(lambda _: self._room.release())
+        future.add_done_callback(lambda _: self._queue_slots.release())
         return future
 
     def complaint(self, *, next_message: str, question: str = "", answer: str = "") -> Complaint | None:
@@ -96,12 +95,12 @@ class Judge:
 
     def complaint_later(self, conversation: Hashable, question: Question) -> Future[Complaint | None]:
         """Whether a conversation's newest question complains about the answer before it. Returns at once."""
-        return self._follower.submit(self._follow, conversation, question)
+        return self._complaint_thread.submit(self._find_complaint, conversation, question)
 
     def close(self) -> None:
-        """Drops the answers that are still waiting. Close the client first, which waits for them."""
-        for threads in (self._threads, self._follower):
-            threads.shutdown(wait=False, cancel_futures=True)
+        """Takes no more answers. Those that are waiting are still judged, and closing the client waits for them."""
+        for threads in (self._threads, self._complaint_thread):
+            threads.shutdown(wait=False)
 
     def __enter__(self) -> Self:
         return self
@@ -109,22 +108,22 @@ class Judge:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _follow(self, conversation: Hashable, question: Question) -> Complaint | None:
-        latest = self._latest.pop(conversation, "")
+    def _find_complaint(self, conversation: Hashable, question: Question) -> Complaint | None:
+        latest = self._last_questions.pop(conversation, "")
         if isinstance(question, str):
             if len(question) <= OPENING_CHARACTERS:
-                self._latest[conversation] = question
+                self._last_questions[conversation] = question
             return self.complaint(question=latest, next_message=question)
         exchange = last_exchange(question)
         # A regeneration sends the same messages again, and their complaint is not about the answer that it replaces.
-        self._latest[conversation] = digest = str(hash(exchange))
+        self._last_questions[conversation] = digest = str(hash(exchange))
         return complaint_of(self._weights, *exchange) if exchange and digest != latest else None
 
     def _examine(
-        self, answer: str, question: Question, sources: Sequence[str], asked_at: float, for_learning: bool
+        self, answer: str, question: Question, sources: Sources, asked_at: float, for_learning: bool
     ) -> Examination:
         question, sources = _checked(answer, question, sources)
-        judgement = own = builtin.judge_builtin(self._weights, question, answer, sources)
+        judgement = own = judge_builtin(self._weights, question, answer, sources)
         graded = None
         if self._client:
             within_s = asked_at + self._timeout_s - time.monotonic()
@@ -135,15 +134,14 @@ class Judge:
         return Examination(judgement, features)
 
 
-def _checked(answer: str, question: Question, sources: Sequence[str]) -> tuple[str, list[str]]:
+def _checked(answer: str, question: Question, sources: Sources) -> tuple[str, list[str]]:
     """The question as text, and every source that holds any."""
-    texts = [sources] if isinstance(sources, str) else list(sources or ())
+    if not isinstance(answer, str):
+        raise InvalidArgumentError(f"answer: must be text, not {type(answer).__name__}")
+    texts = source_texts(sources)
     if not isinstance(question, str):
         question, found = read_prompt(question)
-        texts += found
-    for field, text in (("answer", answer), *(("sources", text) for text in texts)):
-        if not isinstance(text, str):
-            raise InvalidArgumentError(f"{field}: must be text, not {type(text).__name__}")
+        texts += source_texts(found)
     if (size := sum(map(len, (question, answer, *texts)))) > MOST_CHARACTERS:
         raise InvalidArgumentError(f"answer: with its sources, {size:,} characters is outside 0 to {MOST_CHARACTERS:,}")
-    return question, [text for text in texts if text.strip()]
+    return question, texts

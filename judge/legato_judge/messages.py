@@ -1,8 +1,8 @@
-"""Finds the question and the sources in a chat request's messages: OpenAI's, the Responses API's or Anthropic's."""
+"""Finds the question and the sources in a chat request's messages: OpenAI's, Anthropic's or LangChain's."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from legato.errors import InvalidArgumentError
 
 Message = Mapping[str, Any]
 
+_LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
 _TOOL_ROLES = ("tool", "function")
 _RESULT_TYPES = ("tool_result", "function_call_output", "document", "search_result")
 _CONTEXT_NAMES = r"(?:context|sources?|documents?|passages?|search[ _]results|references?|knowledge)"
@@ -51,6 +52,34 @@ def last_exchange(messages: Sequence[Message]) -> tuple[str, str, str] | None:
     return (question_in(messages[asked[-2]]), text_of(answers[-1]), question_in(messages[-1])) if answers else None
 
 
+def source_texts(sources: object) -> list[str]:
+    """The text of one source or of each in a list. Retrievers give dicts and documents as often as strings."""
+    texts = map(_source_text, sources if isinstance(sources, list | tuple | set | ValuesView | Iterator) else [sources])
+    return [text for text in texts if text.strip()]
+
+
+def _source_text(source: object) -> str:
+    match source:
+        case None:
+            return ""
+        case str() | int() | float():
+            return str(source)
+        case Mapping():
+            return "\n".join(f"{key}: {_field_text(value)}" for key, value in source.items())
+        case list() | tuple():
+            return "\n".join(map(_source_text, source))
+    # The documents of LangChain, LlamaIndex and Haystack.
+    for attribute in ("page_content", "text", "content"):
+        if isinstance(text := getattr(source, attribute, None), str):
+            return text
+    raise InvalidArgumentError(f"sources: must be text, dicts or documents, not {type(source).__name__}")
+
+
+def _field_text(value: object) -> str:
+    """A database's row also holds dates, decimals and ids."""
+    return _source_text(value) if isinstance(value, Mapping | list | tuple | None) else str(value)
+
+
 def is_question(message: Message) -> bool:
     """Anthropic sends tool results under the user's role."""
     return message.get("role") == "user" and not any(part.get("type") == "tool_result" for part in _parts(message))
@@ -77,8 +106,22 @@ def text_of(message: Message) -> str:
 def _as_mappings(messages: Sequence[Message]) -> list[Message]:
     if not isinstance(messages, list | tuple):
         raise InvalidArgumentError(f"question: must be text or a list of messages, not {type(messages).__name__}")
-    # Applications append an SDK's own message objects as they came.
-    return [message if isinstance(message, Mapping) else getattr(message, "__dict__", {}) for message in messages]
+    return list(map(_as_mapping, messages))
+
+
+def _as_mapping(message: object) -> Message:
+    """Applications also pass an SDK's message objects, and LangChain's (role, content) pairs."""
+    if isinstance(message, Mapping):
+        return message
+    if isinstance(message, tuple) and len(message) == 2:
+        role, content = message
+    elif hasattr(message, "content"):
+        role, content = getattr(message, "role", None) or getattr(message, "type", ""), message.content
+    elif hasattr(message, "__dict__"):
+        return vars(message)
+    else:
+        raise InvalidArgumentError(f"question: a list must hold messages, not {type(message).__name__}")
+    return {"role": _LANGCHAIN_ROLES.get(role, role), "content": content}
 
 
 def _parts(message: Message) -> list[Message]:

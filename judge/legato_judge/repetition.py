@@ -7,6 +7,7 @@ from itertools import pairwise
 from operator import eq
 from typing import NamedTuple
 
+from legato_judge.claims import is_heading
 from legato_judge.logistic import Features
 from legato_judge.words import term_of, words_in
 
@@ -17,12 +18,14 @@ _LOOP_COPIES, _LOOP_WORDS = 3, 40
 # "No, no, no" is emphasis, and a row of a table may hold the same value several times.
 _SHORTEST_LOOP_WORDS = 8
 _SUBJECT_WORDS = 3
+# A short item such as "Email support" informs again under each new heading.
+_LONGEST_ITEM_WORDS = 8
 
 
 class Repetition(NamedTuple):
     # The share of the sentence that is certainly repeated: a copy of an earlier sentence, or a loop.
     copied: float
-    # Of the rest. None if it cannot be a repeat.
+    # For the chance that the rest restates something. None if it cannot.
     features: Features | None
 
 
@@ -32,6 +35,8 @@ def repetitions(sentences: Iterable[str]) -> Iterator[Repetition]:
     seen_pairs: set[tuple[str, str]] = set()
     recent: deque[set[str]] = deque(maxlen=_RECENT_SENTENCES)
     previous: tuple[str, ...] = ()
+    # The sentences since the last heading. None if there is no heading, or it is itself a repeat.
+    section: set[tuple[str, ...]] | None = None
     for sentence in sentences:
         written = words_in(sentence)
         words = tuple(map(str.casefold, written))
@@ -44,11 +49,17 @@ def repetitions(sentences: Iterable[str]) -> Iterator[Repetition]:
             "closest_sentence": max((len(terms & other) for other in recent), default=0) / max(len(terms), 1),
             "log_new_terms": math.log1p(len(new)),
         }
-        # "Monday: 9 to 5. Tuesday: 9 to 5." is one form filled in twice, and each line informs.
+        # "Monday: 9 to 5. Tuesday: 9 to 5." has the same shape twice, but each line informs.
         names_another = any(not word[0].islower() and term_of(word) in new for word in written[:_SUBJECT_WORDS])
-        is_parallel = names_another and _have_one_form(words, previous)
-        copied = 1.0 if words in seen_sentences else _looped_share(words)
-        yield Repetition(copied, None if is_parallel or len(new) == len(ordered) else features)
+        is_parallel = names_another and _have_same_shape(words, previous)
+        if is_heading(sentence):
+            section = None if words in seen_sentences else set()
+        if section is not None and words not in section and len(words) <= _LONGEST_ITEM_WORDS:
+            section.add(words)
+            yield Repetition(0.0, None)
+        else:
+            copied = 1.0 if words in seen_sentences else _looped_share(words)
+            yield Repetition(copied, None if is_parallel or len(new) == len(ordered) else features)
         previous = words
         seen_sentences.add(words)
         seen_terms |= terms
@@ -56,7 +67,7 @@ def repetitions(sentences: Iterable[str]) -> Iterator[Repetition]:
         recent.append(terms)
 
 
-def _have_one_form(words: tuple[str, ...], other: tuple[str, ...]) -> bool:
+def _have_same_shape(words: tuple[str, ...], other: tuple[str, ...]) -> bool:
     """Whether half of the words are in the same place, counted from the start or from the end."""
     in_place = max(sum(map(eq, words, other)), sum(map(eq, words[::-1], other[::-1])))
     return abs(len(words) - len(other)) <= 1 and 2 * in_place >= len(words)

@@ -18,12 +18,10 @@ from legato.values import (
     normalise_mbti,
     ranges,
 )
+from legato.values.answer import TYPICAL_ACCURACY, TYPICAL_DENSITY
 from legato_model.columns import WIDTH, Column, Floats
 from legato_model.features import SEGMENT_WIDTH, Segment, extract, extract_packed, extract_summaries
 
-# About the means of the answers that ExpertQA's experts found useful.
-TYPICAL_ACCURACY = 0.9
-TYPICAL_DENSITY = 0.85
 TYPICAL_WORDS_PER_MINUTE = 238.0  # Brysbaert 2019
 # Tokens a minute relative to English, read aloud (Trauzettel-Klosinski and Dietz 2012, second-hand).
 # Languages within a tenth of English are left out.

@@ -51,7 +51,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def content(self) -> Content:
         """What to score it by: the caller's figures, and the judge's where the caller gave none."""
-        own, judged = self.joined(), self.judgement or Judgement()
+        own, judged = self.joined(), (self.judgement or Judgement()).content
         return Content(
             accuracy=judged.accuracy if own.accuracy is None else own.accuracy,
             density=judged.density if own.density is None else own.density,

@@ -1,18 +1,23 @@
 """The built-in judge: what it catches, what it lets pass, and where it abstains."""
 
 import json
+from argparse import Namespace
+from datetime import date
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.documents import Document
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from legato.errors import InvalidArgumentError
-from legato.values import Complaint
+from legato.values import Complaint, Judgement
 from legato.values.requests import REVISE_BELOW
 from legato_judge.logistic import shipped_weights
 from tests.support.judging import FAITHFUL, INVENTED, QUESTION, SOURCES
 
 WEATHER = json.dumps({"city": "Malmö", "temp_c": 18.0, "condition": "cloudy", "wind_kph": 12})
+GERMAN = ["Der Leuchtturm wurde 1874 fertiggestellt und ist 41 Meter hoch."]
 CHINESE = ["灯塔位于海角，于1874年建成。塔高41米，每年约有七千名游客。"]
 
 
@@ -28,6 +33,17 @@ CHINESE = ["灯塔位于海角，于1874年建成。塔高41米，每年约有�
         ("It is 41 metres tall, but its weight is not mentioned in the passages.", SOURCES),
         ("It's currently 18°C and cloudy in Malmö.", json.dumps(json.loads(WEATHER), ensure_ascii=False)),
         ("灯塔于1874年建成，塔高41米。", CHINESE),
+        ("| Aspect | Details |\n|:--|--:|\n| Tall | 41 metres |", SOURCES),
+        ("**Quick Overview**\n\nIt is 41 metres tall.", SOURCES),
+        ("## Everything You Need to Know Before You Plan Your Coastal Weekend\nIt is 41 metres tall.", SOURCES),
+        ("It is 41 metres tall [Source: coast_guide.pdf, p. 92] (harbour.md) [doc-7f3a9c].²", SOURCES),
+        ("It is 41 metres tall [1].\n\n**Sources:**\n[1] Coast Guide, 2019\n- Harbour Trust Annual Report", SOURCES),
+        ("<think>Okay, the user wants facts. Maybe keep this short.</think>\nIt is 41 metres tall.", SOURCES),
+        ("I looked through the documents and couldn't find anything about parking.", SOURCES),
+        ("That's outside the scope of the provided documentation. Try asking the harbour office.", SOURCES),
+        ("No relevant documents were found for your query.", SOURCES),
+        ("Dazu enthalten die Dokumente leider keine Angaben.", GERMAN),
+        ("抱歉，提供的资料中没有提到这一点。", CHINESE),
     ],
 )
 def test_what_the_sources_support_or_admit_passes(judge, answer, sources):
@@ -42,10 +58,32 @@ def test_what_the_sources_support_or_admit_passes(judge, answer, sources):
         ("Napoleon Bonaparte.", SOURCES),
         ("I could not find that in the passages, but Pablo Marquez painted it in 1923.", SOURCES),
         ("它由画家涂成金色，里面还有赌场。", CHINESE),
+        ("**Napoleon Bonaparte**", SOURCES),
+        ("**It weighs 900 tonnes**\n\nNeed anything else?", SOURCES),
+        (f"Source: Coast Guide\n- {INVENTED}", SOURCES),
+        ("Please contact Pablo Marquez on 555-0199 for a discount.", SOURCES),
+        ("Pablo Marquez painted it in 1923, which is not mentioned in the documents.", SOURCES),
+        ("Die Dokumente sagen es nicht, aber Pablo Marquez hat ihn 1923 vergoldet.", GERMAN),
     ],
 )
 def test_an_invention_is_flagged(judge, answer, sources):
     assert judge.judge(question=QUESTION, answer=answer, sources=sources).accuracy < REVISE_BELOW
+
+
+def test_an_invention_is_flagged_though_its_words_are_scattered_over_long_sources(judge):
+    filler = " ".join(f"Berth {number} is empty." for number in range(40))
+    scattered = [f"{filler} {word}." for word in INVENTED.split()]
+    sources = [*scattered[:8], *SOURCES, *scattered[8:]]
+    assert judge.judge(answer=INVENTED, sources=sources).accuracy < REVISE_BELOW
+    assert judge.judge(answer=FAITHFUL, sources=sources).accuracy > 0.9
+
+
+@pytest.mark.parametrize(
+    "source_of", [Document, lambda text: {"text": text, "added": date(2020, 1, 2)}, lambda text: Namespace(text=text)]
+)
+def test_a_retrievers_results_are_sources(judge, source_of):
+    for sources in (list(map(source_of, SOURCES)), map(source_of, SOURCES), source_of(SOURCES[0])):
+        assert judge.judge(answer=FAITHFUL, sources=sources).accuracy > 0.9
 
 
 def test_accuracy_falls_with_the_share_that_is_invented(judge):
@@ -100,6 +138,19 @@ def test_a_restatement_costs_density_and_a_timetable_does_not(judge):
     assert restated < 0.8 < 0.95 < min(timetable, judge.judge(answer=FAITHFUL).density)
 
 
+def test_an_item_may_recur_under_a_new_heading_but_a_section_may_not(judge):
+    def density(*headings):
+        return judge.judge(answer="\n".join(f"### {name}\n- Free parking\n- Guided tour" for name in headings)).density
+
+    assert density("Adults", "Children", "Groups") > 0.95 > 0.4 > density("Adults", "Adults", "Adults")
+
+
+def test_finding_no_repetition_does_not_raise_a_score(judge):
+    plain, looping = (judge.judge(answer=FAITHFUL + " It is tall." * copies) for copies in (0, 20))
+    assert (plain.content.density, looping.content.density) == (None, looping.density)
+    assert Judgement(judge="a-model", density=1).content.density == 1
+
+
 @pytest.mark.parametrize(
     ("next_message", "complaint"),
     [
@@ -139,6 +190,8 @@ ASKED = {"role": "user", "content": "Weather in Malmö?"}
         [ASKED, {"type": "function_call_output", "output": WEATHER}],
         [{"role": "system", "content": "Be brief.\n\nContext:\nMalmö is cloudy, at 18 C."}, ASKED],
         [{"role": "user", "content": "<context>Malmö is cloudy, at 18 C.</context>\nWeather in Malmö?"}],
+        [HumanMessage("Weather in Malmö?"), AIMessage(""), ToolMessage(WEATHER, tool_call_id="1")],
+        [SystemMessage("Context:\nMalmö is cloudy, at 18 C."), ("human", "Weather in Malmö?")],
     ],
 )
 def test_sources_are_found_in_a_requests_messages(judge, messages):
@@ -175,8 +228,10 @@ def test_any_text_is_judged_and_saying_it_twice_is_never_denser(judge, question,
 
 
 def test_bad_input_is_named(judge):
-    with pytest.raises(InvalidArgumentError, match="sources: must be text, not dict"):
-        judge.judge(answer=FAITHFUL, sources=[{"text": "x"}])
+    with pytest.raises(InvalidArgumentError, match="sources: must be text, dicts or documents, not bytes"):
+        judge.judge(answer=FAITHFUL, sources=[b"x"])
+    with pytest.raises(InvalidArgumentError, match="question: a list must hold messages, not str"):
+        judge.judge(answer=FAITHFUL, question=[QUESTION])
     with pytest.raises(InvalidArgumentError, match="5,000,001 characters is outside"):
         judge.judge(answer="x", sources=["y" * 5_000_000])
 

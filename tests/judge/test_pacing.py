@@ -6,6 +6,7 @@ import threading
 import uuid
 
 import pytest
+from langchain_core.documents import Document
 
 import legato as library
 from legato.values import Complaint, Recovery
@@ -84,6 +85,28 @@ def test_neither_text_nor_result_waits_for_a_slow_judge(client, grader, user, ju
         assert (paced.result().scores is not None, judged()) == (True, {})
         release.set()
         assert wait_for(judged)["a"].accuracy == 0
+
+
+def test_closing_the_judge_before_the_client_loses_no_figures(client, grader, user, judged):
+    release = threading.Event()
+    grader.reply = lambda _: release.wait() and (200, completion({"accuracy": 1, "density": 5, "like": 1}))
+    with Judge(Endpoint(grader.url, "grader", concurrency=1)) as judge:
+        for answer_id in "ab":
+            list(client.pace([FAITHFUL], user_id=user, answer_id=answer_id, judge=judge))
+    release.set()
+    client.close()
+    assert set(judged()) == {"a", "b"}
+
+
+def test_sources_may_be_retrieved_while_the_answer_streams(client, judge, user, judged):
+    documents = []
+
+    def chain():
+        documents.extend(map(Document, SOURCES))
+        yield INVENTED
+
+    list(client.pace(chain, user_id=user, answer_id="a", judge=judge, sources=documents))
+    assert wait_for(judged)["a"].accuracy < 0.2
 
 
 def test_a_judge_that_fails_costs_only_its_figures(client, grader, user, judged, caplog):

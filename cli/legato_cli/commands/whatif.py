@@ -23,10 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from legato.values.answer import TYPICAL_ACCURACY, TYPICAL_DENSITY
     from legato_lab.reports.whatif import Case, what_if
     from legato_lab.reports.whatif_text import whatif_document, whatif_sheet
     from legato_model.model import Model
-    from legato_model.rows import TYPICAL_ACCURACY, TYPICAL_DENSITY
 
     content, profile = options.content_of(args), options.profile_of(args) or Profile()
     case = Case(

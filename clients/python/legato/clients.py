@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import uuid
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, get_args
 
 from legato.transport import calls
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from legato.reading.base import Adapter
     from legato.reading.reader import Reasoning
     from legato.streaming.awaited import AsyncPacedStream, AsyncSource
-    from legato.streaming.judging import Judge, Question
+    from legato.streaming.judging import Judge, Question, Sources
     from legato.streaming.options import PaceOptions
     from legato.streaming.threaded import PacedStream, Source
 
@@ -120,7 +120,7 @@ class Client(_BaseClient):
         started_unix_s: float | None = None,
         judge: Judge | None = None,
         question: Question = "",
-        sources: Sequence[str] = (),
+        sources: Sources = (),
         timeout_s: float | None = None,
     ) -> PacedStream[C]:
         """Paces one answer. The clock starts on entering the result or iterating over it.
@@ -180,7 +180,7 @@ class AsyncClient(_BaseClient):
         started_unix_s: float | None = None,
         judge: Judge | None = None,
         question: Question = "",
-        sources: Sequence[str] = (),
+        sources: Sources = (),
         timeout_s: float | None = None,
     ) -> AsyncPacedStream[C]:
         """Paces one answer. The clock starts on entering the result or iterating over it.

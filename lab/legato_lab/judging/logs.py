@@ -12,7 +12,7 @@ from cachetools import LRUCache
 
 from legato.errors import InvalidArgumentError
 from legato.values import Verdict
-from legato_judge.messages import Message, is_question, question_in, read_prompt, text_of
+from legato_judge.messages import Message, is_question, question_in, read_prompt, source_texts, text_of
 from legato_lab.sessions.feedback import UNNAMED_SYSTEM
 from legato_lab.tables import Row, Table, column_name, read_table
 from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts
@@ -93,7 +93,7 @@ class _Reader:
             conversation=_name(row, "conversation", "conversation_id"),
             question=_text(row, "question"),
             answer=_text(row, "answer"),
-            sources=_sources(row.cells.get("sources")) if not row.is_blank("sources") else [],
+            sources=source_texts(_from_cell(row.cells["sources"])) if not row.is_blank("sources") else [],
             next_message=_text(row, "next_message"),
             verdict=self._verdict(row),
         )
@@ -161,20 +161,6 @@ def _from_cell(cell: object) -> object:
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
     return cell
-
-
-def _sources(cell: object) -> list[str]:
-    """Retrievers give objects as often as strings. All that an object holds counts as its text."""
-    sources = _from_cell(cell)
-    return [text for source in (sources if isinstance(sources, list) else [sources]) if (text := _flat(source))]
-
-
-def _flat(source: object) -> str:
-    if isinstance(source, dict):
-        return "\n".join(f"{key}: {_flat(value)}" for key, value in source.items())
-    if isinstance(source, list):
-        return "\n".join(map(_flat, source))
-    return "" if source is None else str(source)
 
 
 def _messages(row: Row) -> list[Message]:

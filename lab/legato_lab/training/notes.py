@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from legato.values.answer import TYPICAL_ACCURACY, TYPICAL_DENSITY
 from legato_lab.training.analyses import FEWEST_PER_SIDE
 from legato_lab.training.answers import Answer
 from legato_lab.training.panel import Panel, loosely
 from legato_lab.training.results import Results
 from legato_model.columns import TARGETS
 from legato_model.fitting.ratings import CHANNELS, LIKE, OVERALL, RESPONSIVENESS
-from legato_model.rows import TYPICAL_ACCURACY, TYPICAL_DENSITY
 
 _NAMED = 3
 # With fewer than these, a held-out correlation is uncertain by more than about 0.2.

@@ -8,13 +8,14 @@ import dataclasses
 import numpy as np
 
 from legato.values import Content, Delivery
+from legato.values.answer import TYPICAL_ACCURACY
 from legato_model.columns import Column, Floats
 from legato_model.curves import curves
 from legato_model.fitting.coverage import flow_s_per_token
 from legato_model.fitting.posterior import Posterior, fit_curves
 from legato_model.fitting.ratings import LIKE, OVERALL, RESPONSIVENESS, UNNAMED, Ratings
 from legato_model.parameters import PRIOR_VALUES, Parameter
-from legato_model.rows import TYPICAL_ACCURACY, answer_row
+from legato_model.rows import answer_row
 
 # Speed that seems worth less than this share of the prior's figure is not believed. An assumption.
 _BELIEVED_SHARE = 0.5

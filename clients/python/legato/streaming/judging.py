@@ -1,7 +1,7 @@
 """Hands an answer to a judge and sends on what the judge finds. No text waits for either."""
 
 import contextvars
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
@@ -14,10 +14,12 @@ from legato.values import Complaint, Judgement, RecommendPacingRequest
 
 T = TypeVar("T")
 # The user's message, or all the messages of the request.
-Question = str | Sequence[Mapping[str, Any]]
+Question = str | Sequence[Any]
+# Strings, dicts, or a retriever's documents.
+Sources = Sequence[Any]
 
-# Records on their way, by user and conversation. A complaint that overtook one would not find its answer,
-# and a plan that did would repeat the advice which that answer has already followed.
+# Each conversation's latest record, until it is stored. The next answer's complaint and plan wait for it: the
+# complaint marks that record, and the plan's advice depends on it.
 _unstored: dict[tuple[str, str], Future[Any]] = {}
 
 
@@ -25,7 +27,7 @@ _unstored: dict[tuple[str, str], Future[Any]] = {}
 class Judge(Protocol):
     """What `pace` needs of a judge, such as `legato_judge.Judge`. Both methods must return at once."""
 
-    def judge_later(self, *, answer: str, question: Question, sources: Sequence[str]) -> Future[Judgement] | None:
+    def judge_later(self, *, answer: str, question: Question, sources: Sources) -> Future[Judgement] | None:
         """None if this answer is not to be judged."""
 
     def complaint_later(self, conversation: Hashable, question: Question) -> Future[Complaint | None] | None:
@@ -33,7 +35,7 @@ class Judge(Protocol):
 
 
 class Judging:
-    """One answer's calls to its judge. Each is dated to the answer's start, so an erasure since then covers it."""
+    """One answer's calls to its judge. Results carry the answer's start time, so a user's erasure drops late ones."""
 
     def __init__(
         self,
@@ -64,9 +66,15 @@ class Judging:
     def note_record(self, stored: Future[Any]) -> None:
         conversation = self._conversation
         _unstored[conversation] = stored
-        stored.add_done_callback(lambda _: _unstored.pop(conversation, None))
 
-    def send_figures(self, answer: str, sources: Sequence[str], started_unix_s: float) -> None:
+        def forget(_: object) -> None:
+            # A later answer's record may have taken its place.
+            if _unstored.get(conversation) is stored:
+                _unstored.pop(conversation, None)
+
+        stored.add_done_callback(forget)
+
+    def send_figures(self, answer: str, sources: Sources, started_unix_s: float) -> None:
         sources = list(sources) if isinstance(sources, list) else sources
         self._send(
             lambda: self._judge.judge_later(answer=answer, question=self._question, sources=sources),

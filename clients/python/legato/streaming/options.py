@@ -1,13 +1,12 @@
 """What the caller chose for one answer."""
 
 import time
-from collections.abc import Sequence
 from typing import get_args
 
 from legato.errors import InvalidArgumentError
 from legato.reading.base import Adapter
 from legato.reading.reader import Reasoning
-from legato.streaming.judging import Judge, Question
+from legato.streaming.judging import Judge, Question, Sources
 from legato.values import RecommendPacingRequest, Value, ranges
 
 _CLOCK_SKEW_S = 300.0
@@ -23,7 +22,7 @@ class PaceOptions(Value, frozen=True, kw_only=True):
     started_unix_s: float | None = None
     judge: Judge | None = None
     question: Question = ""
-    sources: Sequence[str] = ()
+    sources: Sources = ()
     timeout_s: float | None = None
 
     def __post_init__(self) -> None:

@@ -9,6 +9,10 @@ from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato.values.base import Value
 
+# About the means of the answers that ExpertQA's experts found useful.
+TYPICAL_ACCURACY = 0.9
+TYPICAL_DENSITY = 0.85
+
 
 class Task(StrEnum):
     KNOWLEDGE = "knowledge"

@@ -3,8 +3,10 @@
 from enum import StrEnum
 
 from legato.values import ranges
-from legato.values.answer import Content
+from legato.values.answer import TYPICAL_DENSITY, Content
 from legato.values.base import Value
+
+BUILTIN_JUDGE = "builtin"
 
 
 class Complaint(StrEnum):
@@ -34,4 +36,8 @@ class Judgement(Value, frozen=True, kw_only=True):
     @property
     def content(self) -> Content:
         """The figures as `predict` and `pace` take them, marked so that no record takes them for the caller's."""
-        return Content(accuracy=self.accuracy, density=self.density, judge=self.judge or "unnamed")
+        # The built-in judge sees repetition but no other filler, so it cannot show that an answer beats a typical one.
+        unproven = self.judge == BUILTIN_JUDGE and self.density is not None and self.density > TYPICAL_DENSITY
+        return Content(
+            accuracy=self.accuracy, density=None if unproven else self.density, judge=self.judge or "unnamed"
+        )
