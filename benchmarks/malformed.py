@@ -18,6 +18,7 @@ from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
+from legato.transport.channel import CLOCK_HEADER, TIMEOUT_HEADER
 from legato.v1 import qoe_service_pb2 as pb
 from tests.support.replica import Replica, direct_channel, memory_mb
 
@@ -28,23 +29,31 @@ TIMEOUT_S = 10
 _WHO = {"user_id": "u", "profile": {"mbti": "ENFP"}, "content": {"accuracy": 0.9}}
 _TIMELINE = {"times_s": [0.5, 1, 4], "tokens": [3, 4, 5], "busy_s": [0, 0, 1]}
 _FLOW = {"tokens_per_s": 30, "tokens": 300}
+_RECORD = {**_WHO, "answer_id": "a", "conversation_id": "c", "backend": "b", "arrived": _TIMELINE}
+_JUDGEMENT = {"judge": "j", "accuracy": 0.4, "complaint": 1}
 _SOUND = [
     ("Predict", {**_WHO, "delivery": {**_FLOW, "pauses": [{"position": 0.5, "duration_s": 5}]}, "explain": True}),
     ("Predict", {**_WHO, "timeline": _TIMELINE}),
     ("BatchPredict", {"tokens": [9, 8], "tokens_per_s": [1, 2], "task": [1, 2], "mbti": ["intj", ""]}),
     ("RecommendPacing", {**_WHO, "latency": {**_FLOW, "stalls_per_minute": 9, "stall_s": 2}, "limits": {}}),
     ("RecommendPacing", {"user_id": "u", "conversation_id": "c", "backend": "b", "so_far": _TIMELINE}),
-    ("RecordAnswer", {**_WHO, "answer_id": "a", "conversation_id": "c", "backend": "b", "arrived": _TIMELINE}),
+    ("RecordAnswer", _RECORD),
+    ("RecordAnswers", {"records": [_RECORD, _RECORD | {"shown": _TIMELINE, "plan": {"passthrough": True}}]}),
+    ("SubmitFeedback", {"user_id": "u", "answer_id": "a", "judgement": _JUDGEMENT}),
+    ("SubmitFeedback", {"user_id": "u", "conversation_id": "c", "next_answer_id": "n", "judgement": _JUDGEMENT}),
     ("SubmitFeedback", {"user_id": "u", "answer_id": "a", "feedback": {"overall": 2, "measures": {"m": 1}}}),
     ("UpdateProfile", {"user_id": "u", "profile": {"mbti": "INTJ"}, "clear": ["patience"]}),
     ("GetProfile", {"user_id": "u"}),
     ("DeleteUser", {"user_id": "gone"}),
     ("SetMode", {"mode": 1}),
+    ("SetMode", {"mode": 2}),
+    ("ListBackends", {"window_s": 600, "history": True}),
+    ("GetExperiment", {}),
     ("GetMode", {}),
     ("GetModel", {}),
 ]
 # The ends of Legato's ranges, where a kernel is likeliest to divide by nothing or loop for ever, and what lies beyond.
-_NUMBERS = (
+NUMBERS = (
     0,
     -0.0,
     5e-324,
@@ -64,7 +73,7 @@ _NUMBERS = (
     -math.inf,
     math.nan,
 )
-_TEXTS = (
+TEXTS = (
     "",
     " ",
     "\0",
@@ -87,15 +96,16 @@ def requests(seed: int) -> Iterator[tuple[str, bytes]]:
     while True:
         method, fields = chance.choice(_SOUND)
         message = json_format.ParseDict(fields, getattr(pb, f"{method}Request")())
-        if hasattr(message, "answer_id"):
-            # Only the first record of an answer counts.
-            message.answer_id = str(chance.randrange(1000))
+        for each in getattr(message, "records", [message]):
+            if getattr(each, "answer_id", ""):
+                # Only the first record of an answer counts.
+                each.answer_id = str(chance.randrange(10_000))
         if message.DESCRIPTOR.fields and chance.random() < 0.7:
             for _ in range(chance.randint(1, 3)):
                 _spoil_field(message, chance)
             yield method, message.SerializeToString()
         else:
-            yield method, _spoil_bytes(message.SerializeToString(), chance)
+            yield method, spoil_bytes(message.SerializeToString(), chance)
 
 
 def _spoil_field(message: Message, chance: random.Random) -> None:
@@ -103,11 +113,11 @@ def _spoil_field(message: Message, chance: random.Random) -> None:
     held = getattr(message, field.name)
     length = chance.choice((1, 1, 2, 3, 100)) if chance.random() < 0.995 else 20_000
     if field.message_type and field.message_type.GetOptions().map_entry:
-        held.update({chance.choice(_TEXTS) if n == 0 else str(n): chance.choice(_NUMBERS) for n in range(length)})
+        held.update({chance.choice(TEXTS) if n == 0 else str(n): chance.choice(NUMBERS) for n in range(length)})
     elif isinstance(held, Message):
         _spoil_field(held, chance)
     elif field.message_type:
-        _spoil_field(held.add(), chance)
+        _spoil_field(held[-1] if held else held.add(), chance)
         held.extend([held[-1]] * (length - 1))
     elif not hasattr(held, "extend"):
         setattr(message, field.name, _extreme(field, chance))
@@ -120,16 +130,16 @@ def _spoil_field(message: Message, chance: random.Random) -> None:
 
 def _extreme(field: Any, chance: random.Random) -> object:
     choices: Any = {
-        FieldDescriptor.CPPTYPE_STRING: _TEXTS,
+        FieldDescriptor.CPPTYPE_STRING: TEXTS,
         FieldDescriptor.CPPTYPE_BOOL: (False, True),
-        FieldDescriptor.CPPTYPE_DOUBLE: _NUMBERS,
-        FieldDescriptor.CPPTYPE_FLOAT: _NUMBERS,
+        FieldDescriptor.CPPTYPE_DOUBLE: NUMBERS,
+        FieldDescriptor.CPPTYPE_FLOAT: NUMBERS,
         FieldDescriptor.CPPTYPE_ENUM: (-1, 0, 1, 2, 3, 4, 99),
     }.get(field.cpp_type, (0, 1, 1000, 2**31 - 1))
     return chance.choice(choices)
 
 
-def _spoil_bytes(data: bytes, chance: random.Random) -> bytes:
+def spoil_bytes(data: bytes, chance: random.Random) -> bytes:
     at = chance.randint(0, len(data))
     return chance.choice(
         (
@@ -156,8 +166,11 @@ def send(channel: grpc.Channel, count: int, seed: int) -> Counter[str]:
         if status not in EXPECTED:
             print(f"{status} from {method}: {call.details()}: {data[:200].hex()}")
 
+    chance = random.Random(seed)
     for method, data in islice(requests(seed), count):
-        flying.append((method, data, channel.unary_unary(f"/legato.v1.QoeService/{method}").future(data, TIMEOUT_S)))
+        clock = [(name, str(chance.choice(NUMBERS))) for name in (CLOCK_HEADER, TIMEOUT_HEADER)]
+        call = channel.unary_unary(f"/legato.v1.QoeService/{method}")
+        flying.append((method, data, call.future(data, TIMEOUT_S, clock if chance.random() < 0.1 else None)))
         if len(flying) == 8:
             land()
     while flying:
@@ -172,13 +185,15 @@ def main() -> int:
     parser.add_argument("--cap-mb", type=int, default=768, help="on each process's data, threads' stacks included")
     args = parser.parse_args()
     capped = ["prlimit", f"--data={args.cap_mb * 10**6}"]
-    with Replica(capped, write_timeout_s=TIMEOUT_S) as replica, direct_channel(replica.ready().port) as channel:
+    replica = Replica(capped, write_timeout_s=TIMEOUT_S, holdout_share=0.5)
+    with replica, direct_channel(replica.ready().port) as channel:
         started = time.monotonic()
         statuses = send(channel, args.count, args.seed)
         restarts = replica.metric("legato_worker_restarts_total")
         print(f"{statuses.total():,} requests in {time.monotonic() - started:.0f} s: {dict(statuses)}")
         print(f"Crashes: {restarts:.0f}. The worker's peak memory: {memory_mb(replica.workers()[0], 'VmHWM'):.0f} MB")
-        if failed := bool(restarts or set(statuses) - EXPECTED):
+        # The totals are counted in the background, where a fault reaches no caller.
+        if failed := bool(restarts or set(statuses) - EXPECTED or "ERROR" in replica.log()):
             print(replica.log()[-4000:])
     return int(failed)
 

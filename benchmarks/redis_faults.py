@@ -3,7 +3,8 @@
     .venv/bin/python -m benchmarks.redis_faults [--only sentinel]
 
 No Predict or RecommendPacing may fail, their p99 must stay under 100 ms, and the service must recover by itself.
-No acknowledged write may be lost. Takes about three minutes. Needs kubectl and redis-server.
+No acknowledged write may be lost. Streams through the proxy must come whole, and each must be recorded in the end.
+Takes about three minutes. Needs kubectl and redis-server.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from legato_service.settings import Settings
 from legato_service.store import open_store
 from tests.deploy.manifests import EXTERNAL
 from tests.deploy.pod import HOST, LEGATO, PASSWORD, manifests_redis, pod_of
+from tests.support.proxy_traffic import ProxyTraffic
 from tests.support.redis_load import Load
 from tests.support.redis_server import wait_for
 from tests.support.redis_topologies import cluster, sentinel_set
@@ -97,25 +99,29 @@ SCENARIOS = {
 
 
 @contextmanager
-def loaded(folder, url, args):
+def loaded(folder, url, args, streams=0):
     pod = pod_of(EXTERNAL, folder, url, patient=False)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
     with pod.running(LEGATO, HOST, **quiet) as process, pod.client() as client:
         client.get_model()
-        with Load(client, calls_per_s=args.calls_per_s, writes_per_s=args.writes_per_s) as load:
+        token_file = Path(pod.variables["LEGATO_TOKENS_DIR"], "backend")
+        with (
+            ProxyTraffic(pod.address("grpc"), streams, "--token-file", token_file) as proxied,
+            Load(client, calls_per_s=args.calls_per_s, writes_per_s=args.writes_per_s) as load,
+        ):
             time.sleep(LEAD_IN_S)
-            yield process, load
+            yield process, load, proxied
 
 
-def lost(load, url):
+def lost(traffic, url):
     with open_store(Settings(redis_url=url, redis_password=PASSWORD, write_timeout_s=3)) as store:
-        return len(load.lost(store))
+        return len(traffic.lost(store))
 
 
 def try_fault(name, folder, args):
     start_redis, fault = SCENARIOS[name]
     with start_redis(folder) as redis:
-        with loaded(folder, redis.url, args) as (_, load):
+        with loaded(folder, redis.url, args, args.streams) as (_, load, proxied):
             fault(redis)
             back = time.monotonic()
 
@@ -123,24 +129,24 @@ def try_fault(name, folder, args):
                 return max([back, *load.fallbacks[-1:], *load.refused[-1:]])
 
             wait_for(lambda: time.monotonic() - last_trouble() > LEAD_OUT_S, 30)
-        missing = lost(load, redis.url)
+        missing, spoilt = lost(load, redis.url), len(proxied.failures) + lost(proxied, redis.url)
     p99_s = statistics.quantiles(load.durations_s, n=100)[-1]
     print(
         f"| {name} | {len(load.failures)} of {len(load.durations_s) + len(load.failures)} | {len(load.fallbacks)} "
         f"| {p99_s * 1000:.0f} | {max(load.durations_s) * 1000:.0f} | {last_trouble() - back:.1f} "
-        f"| {missing} of {len(load.acknowledged)} |",
+        f"| {missing} of {len(load.acknowledged)} | {spoilt} of {len(proxied.answer_ids)} |",
         flush=True,
     )
-    return not load.failures and p99_s < TARGET_P99_S and missing == 0
+    return not load.failures and p99_s < TARGET_P99_S and missing == spoilt == 0
 
 
 def kill_the_service(folder, args):
     with manifests_redis(folder) as redis:
-        with loaded(folder, redis.url, args) as (process, load):
+        with loaded(folder, redis.url, args) as (process, load, _):
             time.sleep(OUTAGE_S)
             os.killpg(process.pid, signal.SIGKILL)
         missing = lost(load, redis.url)
-    print(f"| service, kill -9 | | | | | | {missing} of {len(load.acknowledged)} |")
+    print(f"| service, kill -9 | | | | | | {missing} of {len(load.acknowledged)} | |")
     return missing == 0
 
 
@@ -149,10 +155,11 @@ def main():
     parser.add_argument("--only", default="", help="run the faults with this in their names")
     parser.add_argument("--calls-per-s", type=float, default=200)
     parser.add_argument("--writes-per-s", type=float, default=40)
+    parser.add_argument("--streams", type=int, default=4, help="open through the proxy at once")
     args = parser.parse_args()
     print(
-        "| Fault | Calls failed | On defaults | p99, ms | Slowest, ms | Recovery, s | Writes lost |",
-        "|---" * 7 + "|",
+        "| Fault | Calls failed | On defaults | p99, ms | Slowest, ms | Recovery, s | Writes lost | Streams lost |",
+        "|---" * 8 + "|",
         sep="\n",
     )
     missed = []

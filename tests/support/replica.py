@@ -53,8 +53,8 @@ def memory_mb(pid, field="VmRSS"):
 class Replica:
     """Keywords in lower case are Settings' fields, and those in capitals are variables."""
 
-    def __init__(self, prefix=(), **settings):
-        self._folder, self._prefix = tempfile.TemporaryDirectory(), prefix
+    def __init__(self, prefix=(), python=sys.executable, **settings):
+        self._folder, self._prefix, self.python = tempfile.TemporaryDirectory(), prefix, python
         self._log = Path(self._folder.name, "log")
         self.port, self.probe_port, self._metrics_port = settings.get("port") or free_port(), free_port(), free_port()
         self.address = f"127.0.0.1:{self.port}"
@@ -75,7 +75,7 @@ class Replica:
 
     def start(self):
         with self._log.open("a") as log:
-            command = [*self._prefix, sys.executable, "-m", "legato_cli", "serve"]
+            command = [*self._prefix, self.python, "-m", "legato_cli", "serve"]
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
 
     def ready(self):

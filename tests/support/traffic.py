@@ -18,10 +18,14 @@ def visit(client, user):
     yield client.recommend_pacing(user_id=user, conversation_id="c", backend="llama", latency=STALLING)
     yield client.record_answer(user_id=user, answer_id="a", conversation_id="c", backend="llama", arrived=_ARRIVED)
     yield client.submit_feedback(user_id=user, answer_id="a", feedback=legato.Feedback(overall=4))
+    yield client.submit_feedback(user_id=user, answer_id="a", judgement=legato.Judgement(judge="j", accuracy=0.5))
     yield client.predict(user_id=user, timeline=_ARRIVED, explain=True)
     yield client.batch_predict(user_id=user, tokens_per_s=[20] * 100, tokens=[300] * 100)
     yield client.get_profile(user)
     yield client.delete_user(user)
+    if user.endswith("0"):
+        yield client.list_backends(history=True)
+        yield client.get_experiment()
 
 
 class Traffic:
