@@ -1,4 +1,4 @@
-"""Work that repeats beside the calls."""
+"""Runs a job at intervals in a background thread."""
 
 import logging
 import threading

@@ -1,4 +1,4 @@
-"""What is kept beside an answer's record so that totals can count it, and take it back when it changes."""
+"""The measurements stored with an answer's record, from which its part in the totals is added or subtracted."""
 
 import msgspec
 
@@ -6,7 +6,7 @@ from legato.values import Content, Sensitivity
 
 
 class Predicted(msgspec.Struct, frozen=True, array_like=True):
-    """What the model says of one way to show an answer."""
+    """The model's prediction for one timeline."""
 
     overall: float
     like_probability: float
@@ -17,9 +17,9 @@ class Measured(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Had the text been shown as it arrived, and as it was shown. None if there was nothing to score.
     raw: Predicted | None = None
     shown: Predicted | None = None
-    # What those were predicted for.
+    # The content that those predictions assumed.
     content: Content = Content()
-    # What scoring it again needs beyond the record. The raw features are None where they equal the shown ones.
+    # Needed to score it again. The raw features are None where they equal the shown ones.
     raw_features: dict[str, float] | None = None
     sensitivity: Sensitivity = Sensitivity()
     # Of the text as it arrived, as in a latency Observation. No first token if no text came.

@@ -1,4 +1,4 @@
-"""Publishing and rolling back models. Replicas follow by themselves."""
+"""Publishing and rolling back models. Replicas poll for the change."""
 
 import time
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ KEPT_MODELS = 20
 _JUDGED_BY = ("overall.rmse", "content.rmse", "responsiveness.rmse", "like.log_loss")
 # An assumption: about what another split of the same raters moves an error by.
 _TIE = 0.01
-# Both assumptions: a rank correlation under the first is next to none, and no change of raters explains the second.
+# Assumptions: an SRCC under the first is no better than chance, and other raters alone would not halve it.
 _LEAST_SRCC = 0.1
 _LEAST_SHARE_OF_SRCC = 0.5
 
@@ -70,20 +70,18 @@ def objections(candidate: ModelInfo, current: ModelInfo, *, current_is_shipped: 
     """Why the candidate should not replace the current model.
 
     Raw errors from two data sets mostly compare their raters' noise. So wherever training also scored a fixed
-    yardstick on a model's own held-out rows, the model is judged by its error as a share of the yardstick's.
+    baseline on a model's own held-out rows, the model is judged by its error as a share of the baseline's.
     """
     if Origin.SIMULATED_RATINGS in (candidate.basis.content, candidate.basis.delivery):
         yield "it was fitted to simulated ratings"
     new, old, compared = candidate.metrics, current.metrics, False
     for name in (name for name in _JUDGED_BY if name in new):
-        yardstick = next((y for y in ("prior", "shipped") if new.get(f"{y}.{name}") and old.get(f"{y}.{name}")), None)
+        baseline = next((y for y in ("prior", "shipped") if new.get(f"{y}.{name}") and old.get(f"{y}.{name}")), None)
         if current_is_shipped and f"shipped.{name}" in new:
             bar, how = new[f"shipped.{name}"], "on the same held-out ratings"
-        elif name in old and yardstick:
-            scale = new[f"{yardstick}.{name}"] / old[f"{yardstick}.{name}"]
-            how = (
-                "on the same held-out ratings" if scale == 1 else f"once scaled by the {yardstick} model's on each set"
-            )
+        elif name in old and baseline:
+            scale = new[f"{baseline}.{name}"] / old[f"{baseline}.{name}"]
+            how = "on the same held-out ratings" if scale == 1 else f"once scaled by the {baseline} model's on each set"
             bar = old[name] * scale
         elif name in old:
             bar, how = old[name], "as each reports it, perhaps on different ratings"
@@ -94,7 +92,7 @@ def objections(candidate: ModelInfo, current: ModelInfo, *, current_is_shipped: 
             yield f"it validates worse: {name} is {new[name]:.3f} against {bar:.3f}, {how}"
     if not compared and old:
         yield "it has no validation figure that can be set against the current model's"
-    # On ratings that are mere noise, guessing their mean beats any yardstick.
+    # On ratings that are mere noise, guessing their mean beats any baseline.
     srcc = _best_srcc(candidate)
     least = max(_LEAST_SRCC, 0.0 if current_is_shipped else _LEAST_SHARE_OF_SRCC * (_best_srcc(current) or 0.0))
     if srcc is not None and srcc < least:

@@ -60,7 +60,7 @@ def test_what_redis_may_not_evict_is_expired_by_the_sweep(redis_server):
 
 
 def test_the_sweep_rebuilds_an_index_that_was_evicted_before_the_upgrade(connect_service, redis_server):
-    client, store = connect_service(redis_url=redis_server.url)
+    client, store = connect_service(redis_url=redis_server.url, holdout_share=0.5)
     rate(client, "")
     rate(client, "u")
     [index] = redis_server.run("KEYS", "*:personal")
@@ -99,6 +99,33 @@ def test_the_mode_holds_when_redis_comes_back_from_an_older_snapshot(redis_serve
             assert newcomer.control.switches().mode == Mode.OFF
             newcomer.control.set_mode(Mode.SHADOW)
         assert replica.control.switches().mode == Mode.SHADOW
+
+
+def test_the_mode_holds_when_redis_and_every_replica_stop_together(tmp_path):
+    def saving():
+        return server.run("INFO")["rdb_bgsave_in_progress"]
+
+    with RedisServer(tmp_path, config="save 3600 1") as server:
+        with opened(server.url) as store:
+            # The first snapshot is still being written when the mode changes again.
+            server.run("CONFIG", "SET", "rdb-key-save-delay", 200_000)
+            store.control.set_mode(Mode.SHADOW)
+            store.control.set_mode(Mode.OFF)
+            wait_for(lambda: not saving())
+            store.database.sweep()
+            wait_for(lambda: not saving())
+        server.kill()
+        server.start()
+        with opened(server.url) as store:
+            assert store.control.switches().mode == Mode.OFF
+
+
+@pytest.mark.parametrize("config", ['save ""', 'save 3600 1\nrename-command CONFIG ""', "save 3600 1\nappendonly yes"])
+def test_a_change_of_mode_starts_no_snapshot_unless_redis_relies_on_them(tmp_path, config):
+    with RedisServer(tmp_path, config=config) as server, opened(server.url) as store:
+        store.control.set_mode(Mode.OFF)
+        wait_for(lambda: not server.run("INFO")["rdb_bgsave_in_progress"])
+    assert not (tmp_path / "dump.rdb").exists()
 
 
 def test_an_erasure_that_a_sqlite_reader_holds_up_says_so_and_is_completed_later(connect_service, tmp_path):

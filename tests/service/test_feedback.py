@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from legato.errors import InvalidArgumentError, NotFoundError
 from legato.pacing.plans import light_plan
 from legato.values import Content, Feedback, Outcome, Profile, Reason, Recovery, Scores, Verdict
-from legato_service.answer import Answer
+from legato_service.stored_answer import StoredAnswer
 from tests.support.redis_server import wait_for
 from tests.support.service_inputs import STALLING, stream
 
@@ -98,7 +98,7 @@ feedbacks = st.builds(
 @given(st.lists(st.tuples(feedbacks, st.booleans()), max_size=5), st.randoms(use_true_random=False))
 def test_neither_order_nor_repetition_of_feedback_matters(said, chance):
     def merged(calls):
-        return reduce(lambda answer, call: answer.with_feedback(*call), calls, Answer())
+        return reduce(lambda answer, call: answer.with_feedback(*call), calls, StoredAnswer())
 
     calls = [(feedback, withdraw, float(at)) for at, (feedback, withdraw) in enumerate(said)]
     assert merged(chance.sample(calls * 2, 2 * len(calls))) == merged(calls)

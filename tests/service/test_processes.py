@@ -12,7 +12,7 @@ from benchmarks.rollout import roll
 from legato.errors import UnavailableError
 from legato_service.processes import pool
 from legato_service.settings import Settings
-from legato_service.telemetry.tally import Totals
+from legato_service.telemetry.tally import MetricTotals
 from tests.support.redis_server import wait_for
 from tests.support.replica import CALLS, Replica, direct_channel, eventually, health, is_running
 from tests.support.traffic import Traffic
@@ -99,13 +99,13 @@ def test_probes_need_neither_redis_nor_the_workers_and_follow_a_shutdown(redis_s
 
 
 def test_a_hung_worker_is_killed(tmp_path, monkeypatch, caplog):
-    workers = pool.Pool(Settings(port=0, redis_url=None, sqlite_path=tmp_path / "store"), Totals())
+    workers = pool.Pool(Settings(port=0, redis_url=None, sqlite_path=tmp_path / "store"), MetricTotals())
     try:
-        wait_for(lambda: workers.tend() or workers.reports, 200)
+        wait_for(lambda: workers.poll() or workers.reports, 200)
         [worker] = workers._workers
         worker.process.send_signal(signal.SIGSTOP)
         monkeypatch.setattr(pool, "HUNG_AFTER_S", 0.2)
-        wait_for(lambda: workers.tend() or not workers.reports)
+        wait_for(lambda: workers.poll() or not workers.reports)
         assert worker.process.poll() == -signal.SIGKILL
         assert "has hung" in caplog.text
     finally:

@@ -21,7 +21,7 @@ from legato_service.telemetry import catalog
 from legato_service.telemetry.environment import exporter_names
 from legato_service.telemetry.logs import JsonFormatter
 from legato_service.telemetry.setup import worker_telemetry
-from legato_service.telemetry.tally import Tally, Totals
+from legato_service.telemetry.tally import MetricTotals, Tally
 from tests.support.redis_server import RedisServer
 from tests.support.replica import CALLS, Replica, eventually
 from tests.support.service_inputs import DELIVERY
@@ -154,7 +154,7 @@ def test_the_standard_variables_choose_the_sampler(monkeypatch, caplog, sampler,
 
 @given(st.lists(st.lists(st.integers(4, 21).map(lambda quarters: quarters / 4)), min_size=1))
 def test_reports_add_up_to_one_histogram(reports):
-    tally, totals = Tally(), Totals()
+    tally, totals = Tally(), MetricTotals()
     record = tally.series(catalog.PREDICTED_SCORE, "predict")
     for report in reports:
         for value in report:

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import httpx
 
-from legato_service.answer import Answer
 from legato_service.store.documents import unpack
+from legato_service.stored_answer import StoredAnswer
 from tests.proxy.process import running
 from tests.proxy.providers import CHAT
 from tests.proxy.upstream import Upstream
@@ -28,7 +28,7 @@ class ProxyTraffic:
 
     def lost(self, store):
         """The answers that have no record in the store."""
-        stored = (unpack(data, Answer) for data in store.database.scan("unrated:"))
+        stored = (unpack(data, StoredAnswer) for data in store.database.scan("unrated:"))
         return set(self.answer_ids) - {answer.answer_id for answer in stored if answer.record}
 
     def _stream(self):
@@ -36,7 +36,7 @@ class ProxyTraffic:
             self._upstream.play(_STEPS)
             try:
                 reply = self._caller.post(CHAT.path, json=CHAT.body | {"user": f"proxied-{next(self._users)}"})
-                self.answer_ids.append(reply.raise_for_status().headers["X-Legato-Answer-Id"])
+                self.answer_ids.append(reply.raise_for_status().headers["X-Legato-StoredAnswer-Id"])
             except httpx.HTTPError as error:
                 self.failures.append(repr(error))
             else:

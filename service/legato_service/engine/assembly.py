@@ -56,7 +56,7 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         _warm(scoring)
         cache.sync()
         served.follow()
-        # A thread each, so that loading a model cannot delay news of a profile.
+        # A thread each, so that loading a model cannot delay the invalidation of cached profiles.
         stack.enter_context(every(SYNC_EVERY_S, cache.sync))
         stack.enter_context(every(_FOLLOW_MODEL_EVERY_S, served.follow))
 

@@ -1,4 +1,4 @@
-"""Keeps a store that is down or hanging from holding up the calls that can do without it."""
+"""A circuit breaker for the store, and a limit on the calls that wait for it."""
 
 import logging
 import math
@@ -21,7 +21,7 @@ _WARN_EVERY_S = 60.0
 
 
 class Breaker:
-    """Opens at the first failed lookup. Only `probe`, from the background, closes it, so no call pays to find out."""
+    """Opens at the first failed lookup. Only the background `probe` closes it, so no call waits on a retry."""
 
     def __init__(self, settings: Settings) -> None:
         self._write_timeout_s = settings.write_timeout_s
@@ -53,7 +53,7 @@ class Breaker:
 
     @contextmanager
     def required(self) -> Iterator[None]:
-        """Around work that cannot do without the store. It rides out a hiccup, and fails at once in an outage."""
+        """Wraps work that needs the store. It fails at once if the breaker has been open for the write timeout."""
         if not self._admitted.acquire(blocking=False):
             raise ResourceExhaustedError("the store is overloaded, and this call did not run; try again later")
         try:

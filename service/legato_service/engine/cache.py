@@ -1,4 +1,4 @@
-"""A bounded cache that a slow read cannot fill with a value from before a change."""
+"""A bounded cache with expiry. A value is not kept if its key was invalidated while it loaded."""
 
 import threading
 import time
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Cache(Generic[T]):
-    """A hit takes no lock and reorders nothing; the entry loaded longest ago makes room."""
+    """A hit takes no lock and reorders nothing; the oldest entry is evicted first."""
 
     def __init__(self, size: int, ttl_s: float) -> None:
         self._size, self._ttl_s = size, ttl_s

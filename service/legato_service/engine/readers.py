@@ -1,4 +1,4 @@
-"""Who a call is for, and whether they are in the holdout group."""
+"""The person who reads an answer: their profile, and whether they are in the holdout group."""
 
 from typing import Literal, NamedTuple
 
@@ -13,12 +13,12 @@ class Reader(NamedTuple):
     source: ProfileSource = ProfileSource.DEFAULT
 
 
-_ANYBODY = Reader()
+_DEFAULT_READER = Reader()
 
 
 def reader_of(stored: StoredProfile | None, inline: Profile | None) -> Reader:
     if stored is None:
-        return _ANYBODY if inline is None else Reader(inline, source=ProfileSource.INLINE)
+        return _DEFAULT_READER if inline is None else Reader(inline, source=ProfileSource.INLINE)
     if inline is None:
         return Reader(stored.profile, stored.sensitivity, ProfileSource.STORED)
     return Reader(stored.profile.overlaid(inline), stored.sensitivity, ProfileSource.INLINE)

@@ -23,7 +23,6 @@ from legato_controller.simulate import paced_row
 from legato_model.columns import STALLED, Floats
 from legato_model.model import Model
 from legato_model.rows import answer_row
-from legato_service.answer import Answer
 from legato_service.engine.learning import learn_sensitivity
 from legato_service.engine.models import ServedModel
 from legato_service.engine.readers import Reader, arm_of, chose_own_pacing, reader_of
@@ -35,6 +34,7 @@ from legato_service.measured import Measured
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.settings import Settings
 from legato_service.store.answers import Changed
+from legato_service.stored_answer import StoredAnswer
 
 # An assumption, as in `legato score --min-mos`: a failed answer gets the lowest rating, whatever came before.
 FAILED_SCORES = Scores(1.0, 1.0, 1.0)
@@ -58,7 +58,7 @@ class Recording:
             record = self._record(request, reader, shown, asked_unix_s)
             raw_features = features_of(arrived)
             measured = Measured(
-                ended_unix_s=min(record.started_unix_s + _duration_s(request), time.time()),
+                ended_unix_s=min(record.started_unix_s + duration_s(request), time.time()),
                 raw=predicted(model, unpaced),
                 shown=predicted(model, paced),
                 content=request.content,
@@ -81,7 +81,7 @@ class Recording:
     def submit_feedback(self, request: SubmitFeedbackRequest) -> None:
         given_unix_s = _or_now(request.given_unix_s)
 
-        def add(old: Answer) -> Answer:
+        def add(old: StoredAnswer) -> StoredAnswer:
             said = old.with_feedback(request.feedback, request.withdraw, given_unix_s)
             return said.with_judgement(request.judgement, given_unix_s)
 
@@ -106,7 +106,7 @@ class Recording:
         return self._served.current.score_row(paced_row(arrived, request.arrived, plan))[0].overall - unpaced.overall
 
     def _keep(self, record: RatedAnswer, measured: Measured, asked_unix_s: float, seen: Observation) -> None:
-        def add_record(old: Answer) -> Answer:
+        def add_record(old: StoredAnswer) -> StoredAnswer:
             if old.record:
                 return old
             recorded = structs.replace(old, record=record, measured=measured, asked_unix_s=asked_unix_s)
@@ -125,7 +125,7 @@ class Recording:
         self._store.conversations.follow(changed.after)
 
     def _change(
-        self, user_id: str, answer_id: str, as_of_unix_s: float, edit: Callable[[Answer], Answer]
+        self, user_id: str, answer_id: str, as_of_unix_s: float, edit: Callable[[StoredAnswer], StoredAnswer]
     ) -> Changed | None:
         """Every change to an answer goes through here, so that its scores and the live figures follow it."""
         model = self._served.current
@@ -147,7 +147,7 @@ class Recording:
             answer_id=request.answer_id,
             conversation_id=request.conversation_id,
             backend=request.backend,
-            started_unix_s=asked_unix_s - (_duration_s(request) if request.started_unix_s is None else 0.0),
+            started_unix_s=asked_unix_s - (duration_s(request) if request.started_unix_s is None else 0.0),
             arm=arm,
             experiment=self._store.experiments.current if arm else "",
             outcome=request.outcome,
@@ -168,7 +168,7 @@ def _judgement_in(content: Content) -> Judgement | None:
     return Judgement(judge=content.judge, accuracy=content.accuracy, density=content.density) if content.judge else None
 
 
-def _duration_s(request: RecordAnswerRequest) -> float:
+def duration_s(request: RecordAnswerRequest) -> float:
     return max((t.times_s[-1] for t in (request.arrived, request.shown) if t and t.times_s), default=0.0)
 
 

@@ -21,7 +21,7 @@ T = TypeVar("T")
 SYNC_EVERY_S = 0.2
 # Cached profiles are used only while the log of changes was read this recently. The promise is 1 s.
 _TRUSTED_FOR_S = 0.9
-# Bounds the life of a change whose writer died before announcing it, and so never confirmed it.
+# Limits how long a profile stays stale if its writer died before invalidating the caches.
 _PROFILE_TTL_S = 60.0
 _BACKEND_TTL_S = 0.5
 _UNKNOWN_BACKEND = Forecaster()
@@ -37,7 +37,7 @@ class StoreCache:
         self.users: Cache[StoredProfile | None] = Cache(settings.cached_users, _PROFILE_TTL_S)
         self.backends: Cache[Forecaster] = Cache(_CACHED_BACKENDS, _BACKEND_TTL_S)
         self.trusted_until = 0.0
-        # With one more lookup that times out, this still leaves a fifth of twice the timeout for the call's own work.
+        # A call starts no lookup after this, so it waits at most 1.6 timeouts: 80 ms of its 100 by default.
         self.lookup_budget_s = 0.6 * settings.lookup_timeout_s
         self._since: str | None = None
         self._switching = threading.Lock()
@@ -53,7 +53,7 @@ class StoreCache:
 
     @contextmanager
     def changing(self, user_id: str) -> Iterator[None]:
-        """Around a write that this replica must see at once. One that fails may still have happened."""
+        """Wraps a write, and then drops the user from the cache: even a write that fails may have been applied."""
         try:
             with self.breaker.required():
                 yield

@@ -14,11 +14,11 @@ import numpy as np
 
 from legato.errors import UnavailableError
 from legato.values.figures import MINUTE_S
-from legato_service.answer import Answer
 from legato_service.background import every
 from legato_service.engine.models import ServedModel
 from legato_service.live.counting import sums_of
 from legato_service.store.totals import MAX_BACKENDS, OTHER_BACKENDS, WIDTH, Minute, Sums, Totals
+from legato_service.stored_answer import StoredAnswer
 
 # Takes a backend, and a row for each of its changes.
 Observer = Callable[[str, Sums], None]
@@ -33,14 +33,14 @@ class Collector:
     def __init__(self, totals: Totals, served: ServedModel) -> None:
         self._totals, self._served = totals, served
         self.observer: Observer = lambda backend, changes: None
-        self._queue: deque[tuple[Minute, Answer, Answer]] = deque()
+        self._queue: deque[tuple[Minute, StoredAnswer, StoredAnswer]] = deque()
         self._pending: dict[Minute, Sums] = defaultdict(lambda: np.zeros(WIDTH, np.int64))
         # A write that failed may still have happened, so it is repeated unchanged and under the same number.
         self._unconfirmed: dict[Minute, Sums] = {}
         self._writer, self._batch = uuid.uuid4().hex, 0
         self._lock = threading.Lock()
 
-    def add_change(self, before: Answer, after: Answer) -> None:
+    def add_change(self, before: StoredAnswer, after: StoredAnswer) -> None:
         if after.record and after.measured and after != before:
             minute = Minute(after.record.backend, int(after.measured.ended_unix_s // MINUTE_S) * MINUTE_S)
             self._queue.append((minute, before, after))

@@ -8,7 +8,6 @@ from legato.values import Outcome, Verdict
 from legato_model.columns import Floats
 from legato_model.explain import points_lost
 from legato_model.model import Model
-from legato_service.answer import Answer
 from legato_service.live.measuring import stored_row
 from legato_service.measured import Measured
 from legato_service.rated import STUDY_MEASURE, RatedAnswer
@@ -22,11 +21,12 @@ from legato_service.store.totals import (
     Sum,
     Sums,
 )
+from legato_service.stored_answer import StoredAnswer
 
 _BINS = {Sum.RAW_SCORE: Sum.RAW_BINS, Sum.SHOWN_SCORE: Sum.SHOWN_BINS}
 
 
-def sums_of(model: Model, answers: Sequence[Answer]) -> Sums:
+def sums_of(model: Model, answers: Sequence[StoredAnswer]) -> Sums:
     """A row for each answer. It is all zeros for one with no record, or from a study, whose timings are made up."""
     counted = {
         index: (answer.joined(), answer.measured)

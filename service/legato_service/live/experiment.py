@@ -2,6 +2,7 @@
 
 import threading
 import time
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -23,7 +24,7 @@ _SCAN_WAIT_S = 1.0
 
 
 class Ratings(NamedTuple):
-    """What one user said of one answer."""
+    """One user's ratings of one answer."""
 
     user: str
     holdout: bool
@@ -42,24 +43,42 @@ class UserSum(NamedTuple):
     total: float
 
 
+class _ExperimentSums:
+    """Takes eight bytes for each user. Keeping the participants themselves would exhaust a worker's memory."""
+
+    def __init__(self) -> None:
+        self.behaviour: Counter[UserSum] = Counter()
+        self.joined_unix_s, self.latest_unix_s = array("d"), 0.0
+        # Over the paced arm's scored answers.
+        self.scored, self.gain, self.raw_dislike, self.shown_dislike = 0, 0.0, 0.0, 0.0
+
+    def add(self, participant: Participant) -> None:
+        self.behaviour.update(_behaviour(participant))
+        self.joined_unix_s.append(participant.first_unix_s)
+        self.latest_unix_s = max(self.latest_unix_s, participant.latest_unix_s)
+        if not participant.holdout:
+            self.scored += participant.scored
+            self.gain += participant.gain
+            self.raw_dislike += participant.raw_dislike
+            self.shown_dislike += participant.shown_dislike
+
+
 def read_experiment(store: Store) -> Experiment | None:
     return latest_experiment(store.experiments.participants(), store.rated_answers())
 
 
 def latest_experiment(participants: Iterable[Participant], rated_answers: Iterable[RatedAnswer]) -> Experiment | None:
     """The experiment that had the latest answer, or None if there has been none."""
-    experiments: dict[str, list[Participant]] = defaultdict(list)
+    experiments: dict[str, _ExperimentSums] = defaultdict(_ExperimentSums)
     for participant in participants:
         if any(counts.answers for counts in participant.by_backend.values()):
-            experiments[participant.experiment].append(participant)
+            experiments[participant.experiment].add(participant)
     if not experiments:
         return None
-    name = max(experiments, key=lambda name: max(p.latest_unix_s for p in experiments[name]))
-    everyone = experiments[name]
-    paced = [participant for participant in everyone if participant.scored and not participant.holdout]
-    started, latest = min(p.first_unix_s for p in everyone), max(p.latest_unix_s for p in everyone)
+    name, sums = max(experiments.items(), key=lambda item: item[1].latest_unix_s)
+    started, latest = min(sums.joined_unix_s), sums.latest_unix_s
     # Most regular users join at once, so the first half would overstate how fast more will come.
-    late_joiners = sum(participant.first_unix_s > (started + latest) / 2 for participant in everyone)
+    late_joiners = sum(joined > (started + latest) / 2 for joined in sums.joined_unix_s)
     # Answers recorded by Legato 0.1 name their arm but not their experiment. They count until a second one starts.
     names = {name, ""} if len(experiments) == 1 else {name}
     rated = (answer for answer in rated_answers if answer.experiment in names)
@@ -68,9 +87,9 @@ def latest_experiment(participants: Iterable[Participant], rated_answers: Iterab
         started_unix_s=started,
         latest_unix_s=latest,
         new_users_per_day=2 * late_joiners * DAY_S / (latest - started) if latest - started >= HOUR_S else None,
-        predicted_gain=sum(p.gain for p in paced) / sum(p.scored for p in paced) if paced else 0.0,
-        predicted_dislike_ratio=sum(p.shown_dislike for p in paced) / sum(p.raw_dislike for p in paced) if paced else 1,
-        samples=[*rating_samples(_ratings(rated)), *_samples(_behaviour(everyone))],
+        predicted_gain=sums.gain / sums.scored if sums.scored else 0.0,
+        predicted_dislike_ratio=sums.shown_dislike / sums.raw_dislike if sums.scored else 1,
+        samples=[*rating_samples(_ratings(rated)), *_samples(sums.behaviour)],
         other_experiments=len(experiments) - 1,
     )
 
@@ -85,11 +104,12 @@ def rating_samples(ratings: Iterable[Ratings]) -> list[Sample]:
             if value is not None:
                 given[answer.user, measure, None].append(value)
                 given[answer.user, measure, answer.backend].append(value)
-    return _samples(
+    sums = (
         UserSum(measure, True in arms[user], backend, len(values), sum(values))
         for (user, measure, backend), values in given.items()
         if len(arms[user]) == 1
     )
+    return _samples(Counter(sums))
 
 
 def _ratings(answers: Iterable[RatedAnswer]) -> Iterator[Ratings]:
@@ -100,22 +120,21 @@ def _ratings(answers: Iterable[RatedAnswer]) -> Iterator[Ratings]:
             yield Ratings(answer.user_id, answer.arm == "holdout", answer.backend, given)
 
 
-def _behaviour(participants: Iterable[Participant]) -> Iterator[UserSum]:
-    for participant in participants:
-        holdout, by_backend = participant.holdout, participant.by_backend
-        rows = [(c.answers, c.stopped, c.skipped, c.regenerated) for c in by_backend.values()]
-        overall = Counts(*map(sum, zip(*rows, strict=True)))
-        for backend, counts in [(None, overall), *by_backend.items()]:
-            if counts.answers > 0:
-                yield UserSum(Measure.STOPPED, holdout, backend, counts.answers, counts.stopped)
-                yield UserSum(Measure.SKIPPED, holdout, backend, counts.answers, counts.skipped)
-                yield UserSum(Measure.REGENERATED, holdout, backend, counts.answers, counts.regenerated)
-                yield UserSum(Measure.ANSWERS_PER_USER, holdout, backend, 1, counts.answers)
+def _behaviour(participant: Participant) -> Iterator[UserSum]:
+    holdout, by_backend = participant.holdout, participant.by_backend
+    rows = [(c.answers, c.stopped, c.skipped, c.regenerated) for c in by_backend.values()]
+    overall = Counts(*map(sum, zip(*rows, strict=True)))
+    for backend, counts in [(None, overall), *by_backend.items()]:
+        if counts.answers > 0:
+            yield UserSum(Measure.STOPPED, holdout, backend, counts.answers, counts.stopped)
+            yield UserSum(Measure.SKIPPED, holdout, backend, counts.answers, counts.skipped)
+            yield UserSum(Measure.REGENERATED, holdout, backend, counts.answers, counts.regenerated)
+            yield UserSum(Measure.ANSWERS_PER_USER, holdout, backend, 1, counts.answers)
 
 
-def _samples(sums: Iterable[UserSum]) -> list[Sample]:
+def _samples(users_by_sum: Counter[UserSum]) -> list[Sample]:
     rows: dict[tuple[Measure, bool, str | None], list[tuple[float, float, int]]] = defaultdict(list)
-    for alike, users in Counter(sums).items():
+    for alike, users in users_by_sum.items():
         rows[alike.measure, alike.holdout, alike.backend].append((alike.answers, alike.total, users))
     samples = []
     for (measure, holdout, backend), table in rows.items():

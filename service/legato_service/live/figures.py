@@ -74,7 +74,7 @@ def _usual_step_s(window_s: float, age_s: float) -> int:
 
 
 def _figures(sums: Sums) -> Figures:
-    # Feedback can take back an answer whose first count was lost with its worker, so ranges are enforced here.
+    # Feedback can subtract from a count that a killed worker never stored, so values are clamped to their ranges.
     unscaled = sums.astype(float)
     unscaled[SCALED] /= SCALE
     total: list[float] = unscaled.tolist()

@@ -11,9 +11,9 @@ from legato.values import Content, Outcome, Profile, Scores, Sensitivity, Timeli
 from legato_model.columns import NAMES, Column, Floats
 from legato_model.model import Model
 from legato_model.rows import context_row
-from legato_service.answer import Answer
 from legato_service.measured import Predicted
 from legato_service.rated import RatedAnswer
+from legato_service.stored_answer import StoredAnswer
 
 _FEATURES = NAMES[Column.TOKENS :]
 
@@ -37,7 +37,7 @@ def predicted(model: Model, scores: Scores | None) -> Predicted | None:
     return None if scores is None else Predicted(scores.overall, model.like_probability(scores.overall))
 
 
-def rescored(model: Model, answer: Answer) -> Answer:
+def rescored(model: Model, answer: StoredAnswer) -> StoredAnswer:
     """The answer, with scores that suit what is now known of its content."""
     record, measured = answer.record, answer.measured
     if not (record and measured and record.features) or record.outcome == Outcome.FAILED:

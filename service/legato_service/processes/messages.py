@@ -15,7 +15,7 @@ class WorkerConfig(NamedTuple):
     # No other worker is listening, so the port must be free.
     alone: bool
     # False once a worker has compiled the kernels: where the cache cannot be written, each has to.
-    leave_if_compiled: bool
+    exit_if_compiled: bool
     core: int | None
 
 
@@ -30,7 +30,7 @@ class Report(NamedTuple):
 
 
 class Compiled(NamedTuple):
-    """The worker has filled the kernels' cache, and leaves, to give back the compiler's memory."""
+    """The worker has filled the kernels' cache, and exits to free the compiler's memory."""
 
 
 class Failed(NamedTuple):

@@ -14,7 +14,7 @@ from legato_service.processes.messages import Compiled, Failed, Report, WorkerCo
 from legato_service.processes.signals import TICK_S
 from legato_service.settings import Settings
 from legato_service.telemetry import catalog
-from legato_service.telemetry.tally import Point, Series, Totals
+from legato_service.telemetry.tally import MetricTotals, Point, Series
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, settings: Settings, totals: Totals, cores: Sequence[int] = ()) -> None:
+    def __init__(self, settings: Settings, totals: MetricTotals, cores: Sequence[int] = ()) -> None:
         self._settings, self._totals, self._cores = settings, totals, cores
         self._workers: list[_Worker] = []
         self._compiled = self._stopping = False
@@ -55,7 +55,7 @@ class Pool:
         """The latest from each worker that is serving."""
         return [worker.report for worker in self._workers if worker.report]
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Starts the workers that are missing, and listens for a moment. Raises if none serves and none can start."""
         # The first starts alone: it claims the port, and compiles the kernels for all.
         alone = not self.reports
@@ -102,7 +102,7 @@ class Pool:
             worker.exit_message = message
             return
         if worker.report is None:
-            # Whoever comes later must take the same port, though it was given as 0.
+            # If the port was given as 0, later workers must use the one that the first was given.
             self._settings = self._settings.model_copy(update={"port": message.port})
         worker.report, worker.silent_s = message, 0.0
         self._totals.add(message.points)

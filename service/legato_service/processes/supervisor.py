@@ -1,4 +1,4 @@
-"""The service from its start to a signal."""
+"""The main process: it runs the workers, probes and metrics until a signal stops it."""
 
 import logging
 import signal
@@ -14,11 +14,11 @@ from legato_service.processes.signals import catch_signals
 from legato_service.security.guard import load_guard
 from legato_service.settings import Settings
 from legato_service.telemetry.setup import FLUSH_S, exporting
-from legato_service.telemetry.tally import Totals
+from legato_service.telemetry.tally import MetricTotals
 
 log = logging.getLogger(__name__)
 
-# For a worker to close its store and leave, after its calls and its flush.
+# For a worker to close its store and exit, after its calls and its flush.
 _EXIT_S = 3.0
 
 
@@ -30,7 +30,7 @@ def supervise(settings: Settings, announce: Callable[[Report], None]) -> None:
         settings = settings.model_copy(update={"port": vacant_port(settings.host, settings.port)})
     log.info("Starting. The first start compiles the model's kernels, which takes a while.")
     signals = catch_signals()
-    totals = Totals()
+    totals = MetricTotals()
     with (
         reserved_cores(settings.workers if settings.pin_cores else 0) as cores,
         serving_probes(settings.host, settings.probe_port) as set_ready,
@@ -40,7 +40,7 @@ def supervise(settings: Settings, announce: Callable[[Report], None]) -> None:
         try:
             ready = False
             while not signals:
-                pool.tend()
+                pool.poll()
                 serving = len(pool.reports)
                 if ready != (serving > 0 if announced else serving == settings.workers):
                     set_ready(ready := not ready)

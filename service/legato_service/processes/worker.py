@@ -1,4 +1,4 @@
-"""A worker's whole life. The supervisor runs this module with the number of its end of their link."""
+"""A worker process. The supervisor runs this module, and passes the file descriptor of the socket between them."""
 
 import gc
 import os
@@ -57,7 +57,7 @@ def _start(config: WorkerConfig, telemetry: Telemetry) -> "RunningServer":
         from legato_service.server import RunningServer
 
         def before_listening() -> None:
-            if compiling.done and config.leave_if_compiled:
+            if compiling.done and config.exit_if_compiled:
                 raise _JustCompiledError
             # Each full collection would walk all that numba and the model have loaded, while every call waits.
             gc.freeze()

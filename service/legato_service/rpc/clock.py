@@ -13,6 +13,7 @@ from msgspec import structs
 from legato.errors import InvalidArgumentError
 from legato.transport.channel import CLOCK_HEADER, TIMEOUT_HEADER
 from legato.values import RecordAnswerRequest
+from legato_service.engine.recording import duration_s
 
 # gRPC keeps deadlines in whole milliseconds, from a clock that it reads only now and then.
 _DEADLINE_ERROR_S = 0.02
@@ -45,8 +46,7 @@ class CallerClock:
         started = record.started_unix_s + (self._offset_s or 0.0)
         if self._offset_s is None or started > self._now:
             # The caller's clock may be fast. Whatever it says, the answer began at least its own length ago.
-            lasted_s = max((t.times_s[-1] for t in (record.arrived, record.shown) if t and t.times_s), default=0.0)
-            started = min(started, self._call_began - lasted_s)
+            started = min(started, self._call_began - duration_s(record))
         return structs.replace(record, started_unix_s=max(started, 0.0))
 
 

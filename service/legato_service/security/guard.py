@@ -1,4 +1,4 @@
-"""What stands between the port and the calls."""
+"""Loads the server's tokens and TLS files, and refuses to listen on a network without authentication."""
 
 import ipaddress
 from typing import NamedTuple

@@ -42,7 +42,7 @@ class Database(Protocol):
     def read(self, space: str, names: Sequence[str], *, quick: bool = False) -> list[bytes | None]: ...
 
     def write(self, space: str, puts: Mapping[str, Put], expected: Mapping[str, bytes | None]) -> bool:
-        """Does all of `puts` if every expected value is still there, and otherwise nothing."""
+        """Applies all of `puts` if every expected value is unchanged. Otherwise applies none, and returns False."""
 
     def erase(self, space: str) -> None:
         """Removes the personal values of a space."""
@@ -58,6 +58,9 @@ class Database(Protocol):
 
     def sweep(self) -> None:
         """Frees some of what has expired. It is called every few seconds."""
+
+    def snapshot(self) -> None:
+        """Starts saving to disk now, if the database would otherwise leave its latest writes to a later snapshot."""
 
     def durability(self) -> Durability: ...
 

@@ -39,7 +39,7 @@ class Release(msgspec.Struct, frozen=True):
 
 
 class Releases(msgspec.Struct, frozen=True):
-    """The models that are kept, and the versions that rollbacks step back through; the last of those serves."""
+    """The models that are kept. `trail` is the stack of versions that a rollback pops, and its last one is served."""
 
     kept: tuple[Release, ...] = ()
     trail: tuple[str, ...] = ()
@@ -71,9 +71,12 @@ class Control:
 
     def set_mode(self, mode: Mode) -> None:
         self._write_mode(mode)
+        # If Redis and every replica stop together, only a snapshot keeps the mode. The sweep retries this.
+        with suppress(UnavailableError):
+            self._database.snapshot()
 
     def _write_mode(self, wanted: Mode | None) -> None:
-        """With None, makes the store agree with the latest change that is known."""
+        """With None, stores whichever is newer: the stored mode, or the last one that this process saw."""
 
         def change(transaction: Transaction) -> ModeChange:
             latest = self._latest

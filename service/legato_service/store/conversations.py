@@ -4,11 +4,11 @@ import msgspec
 from msgspec import structs
 
 from legato.values import Reason
-from legato_service.answer import Answer
 from legato_service.settings import DAY_S, Settings
 from legato_service.store.base import Database
 from legato_service.store.documents import Transaction, digest, transact, unpack
 from legato_service.store.users import ERASED, user_space
+from legato_service.stored_answer import StoredAnswer
 
 
 class Conversation(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -24,7 +24,7 @@ class Conversation(msgspec.Struct, frozen=True, omit_defaults=True):
         superseded = self.latest_answer != self.disliked_answer and self.asked_unix_s >= self.disliked_unix_s
         return None if superseded else self.reasons
 
-    def after(self, answer: Answer) -> "Conversation":
+    def after(self, answer: StoredAnswer) -> "Conversation":
         state = self
         if answer.asked_unix_s >= self.asked_unix_s:
             previous = self.previous_answer if answer.answer_id == self.latest_answer else self.latest_answer
@@ -46,7 +46,7 @@ class Conversations:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._ttl_s = database, settings.unrated_retention_days * DAY_S
 
-    def follow(self, answer: Answer) -> None:
+    def follow(self, answer: StoredAnswer) -> None:
         """Takes in an answer's present state, if it belongs to a conversation. Doing so again changes nothing."""
         record = answer.record
         if record is None or not record.conversation_id:

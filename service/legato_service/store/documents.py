@@ -15,16 +15,16 @@ from legato_service.store.base import Database, Put
 T = TypeVar("T")
 FORMAT_VERSION = 1
 _HEADER = bytes([FORMAT_VERSION])
-# Some writer wins every round, so a loser only needs to outlast a crowd on one record.
+# How long a transaction is retried on conflicts. One writer succeeds in each round, so this is rarely reached.
 _CONTENTION_LIMIT_S = 5.0
 
 
 class UnreadableRecordError(UnavailableError):
-    """The store answered, so only this record is out of reach."""
+    """One record cannot be decoded. The store itself is working."""
 
 
 def digest(kind: str, text: str) -> str:
-    """Stands for a caller's text in a key: it can spell no other key, and keeps ids out of listings."""
+    """Replaces a caller's text in a key, so that the text cannot collide with other keys or appear in listings."""
     return hashlib.blake2b(text.encode(), digest_size=16, person=kind.encode()).hexdigest()
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-from legato_service.answer import Answer
 from legato_service.rated import STUDY_MEASURE
 from legato_service.settings import DAY_S, Settings
 from legato_service.store.base import Database
 from legato_service.store.documents import Transaction, digest, unpack
 from legato_service.store.totals import OTHER_BACKENDS
+from legato_service.stored_answer import StoredAnswer
 
 _PREFIX = "experiment:"
 # Keeps the record of a user small, since each of their answers rewrites it.
@@ -37,7 +37,7 @@ class Participant(msgspec.Struct, kw_only=True):
     raw_dislike: float = 0.0
     shown_dislike: float = 0.0
 
-    def count(self, answer: Answer, sign: int) -> None:
+    def count(self, answer: StoredAnswer, sign: int) -> None:
         measured, rated = answer.measured, answer.joined()
         # A study plays its own timings, whichever arm its participant is in.
         if measured is None or STUDY_MEASURE in rated.measures:
@@ -69,7 +69,7 @@ class Experiments:
         # What `count` will read, for a transaction to fetch ahead.
         self.names = (_PREFIX + self.current,) if settings.holdout_share else ()
 
-    def count(self, transaction: Transaction, before: Answer, after: Answer) -> None:
+    def count(self, transaction: Transaction, before: StoredAnswer, after: StoredAnswer) -> None:
         """Follows a change to an answer within the same transaction, so that it counts exactly once."""
         record, measured = after.record, after.measured
         if not (record and record.experiment and measured) or after == before:

@@ -18,7 +18,7 @@ from redis.exceptions import AskError, TryAgainError
 
 from legato_service.store.base import Durability, Entry, Put
 from legato_service.store.redis_cluster import Cluster
-from legato_service.store.redis_durability import durability_of
+from legato_service.store.redis_durability import durability_of, start_snapshot
 from legato_service.store.redis_node import unavailable
 from legato_service.store.redis_sentinel import Sentinel
 from legato_service.store.redis_topology import Standalone, Topology
@@ -33,8 +33,10 @@ _BATCH = 500
 _BATCHES_PER_SWEEP = 10
 # Sorted sets of a space's keys by expiry: those that `erase` removes, and the urgent ones that `sweep` must expire.
 _PERSONAL, _EXPIRING = "personal", "expiring"
-# The personal keys of Legato 0.1 that expire. An anonymous answer or conversation is named after its own space.
-_USER_KEY = re.compile(r"legato:\{(\w+)\}:(?:history|sensitivity|(?:rated|unrated|conversation):(?!\1)\w+)")
+# The personal keys that expire. An anonymous answer or conversation is named after its own space.
+_USER_KEY = re.compile(
+    r"legato:\{(\w+)\}:(?:history|sensitivity|experiment:.+|(?:rated|unrated|conversation):(?!\1)\w+)"
+)
 _TOPOLOGIES: dict[str, Callable[..., Topology]] = {"standalone": Standalone, "sentinel": Sentinel, "cluster": Cluster}
 
 # KEYS: the space's two indexes, the expected keys, the keys to put.
@@ -107,6 +109,7 @@ class RedisDatabase:
         self._topology = _TOPOLOGIES[where.topology](where, (lookup_timeout_s, write_timeout_s))
         self.description = self._topology.description
         self._sweeping: Iterator[None] = iter(())
+        self._snapshot_due = False
 
     @_or_unavailable
     def read(self, space: str, names: Sequence[str], *, quick: bool = False) -> list[bytes | None]:
@@ -144,9 +147,17 @@ class RedisDatabase:
     @_or_unavailable
     def sweep(self) -> None:
         """Carries on where the last sweep stopped."""
+        if self._snapshot_due:
+            self.snapshot()
         if not list(islice(self._sweeping, _BATCHES_PER_SWEEP)):
             self._sweeping = self._sweep_keys()
             list(islice(self._sweeping, _BATCHES_PER_SWEEP))
+
+    @_or_unavailable
+    def snapshot(self) -> None:
+        self._snapshot_due = True
+        started = [start_snapshot(primary) for primary in self._topology.primaries()]
+        self._snapshot_due = not all(started)
 
     @_or_unavailable
     def durability(self) -> Durability:
@@ -170,7 +181,7 @@ class RedisDatabase:
                 yield
 
     def _repair_indexes(self, primary: redis.Redis, keys: Sequence[str]) -> None:
-        """Legato 0.1 gave each index a TTL, so Redis may have evicted it and kept the keys that it listed."""
+        """Legato 0.1 gives each index a TTL, so Redis may have evicted it and kept the keys that it listed."""
         _each(primary, (("PERSIST", key) for key in keys if key.endswith(_PERSONAL)))
         pairs = [(_key(match[1], _PERSONAL), match[0]) for match in map(_USER_KEY.fullmatch, keys) if match]
         for pair, score in zip(pairs, _each(primary, (("ZSCORE", *pair) for pair in pairs)), strict=True):

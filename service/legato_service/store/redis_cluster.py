@@ -71,7 +71,7 @@ class Cluster(DiscoveredTopology):
         return list(dict.fromkeys([*self._url.addresses, *(shard.primary for shard in self._shards)]))
 
     def _ask(self, seed: Address) -> list[Shard]:
-        pipeline: Any = self._node(seed).patient.pipeline(transaction=False)
+        pipeline: Any = self._node(seed).slow.pipeline(transaction=False)
         try:
             info, slots = pipeline.execute_command("CLUSTER", "INFO").execute_command("CLUSTER", "SLOTS").execute()
         except redis.RedisError as error:

@@ -1,4 +1,4 @@
-"""What a Redis may lose, read from INFO, since managed services often disable CONFIG."""
+"""What a Redis may lose, and how to lose less. It reads INFO, since managed services often disable CONFIG."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -18,6 +18,18 @@ def durability_of(primaries: Iterable[redis.Redis]) -> Durability:
         notes=tuple(dict.fromkeys(note for info in infos for note in _notes(info))),
         unsafe_eviction=next((policy for policy in policies if policy.startswith("allkeys-")), None),
     )
+
+
+def start_snapshot(primary: redis.Redis) -> bool:
+    """False if it must be tried again. A Redis that takes no snapshots is never made to write its data to disk."""
+    try:
+        info: Any = primary.info("persistence")
+        if not info.get("aof_enabled") and primary.config_get("save").get("save"):
+            primary.bgsave(schedule=True)
+    except redis.ResponseError as error:
+        # A snapshot that is under way holds older data. Managed services deny these commands.
+        return "in progress" not in str(error)
+    return True
 
 
 def _notes(info: Mapping[str, Any]) -> Iterator[str]:

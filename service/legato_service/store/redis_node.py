@@ -13,7 +13,7 @@ from redis.retry import Retry
 from legato.errors import UnavailableError
 from legato_service.store.redis_url import Address
 
-# The first that fits. The library's own messages are never shown: they can quote a command, AUTH included.
+# The first match is used. The library's own messages are never shown: they can quote a command, AUTH included.
 _CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] = (
     (redis.AuthenticationError, "refused the user name or password"),
     (BusyLoadingError, "is loading its data"),
@@ -29,12 +29,12 @@ _DENIED = re.compile(r"(?:unknown command|no permissions to run the) [`']([\w|]+
 
 
 class Node:
-    """Connects at first use. `quick` gives up after the lookup timeout, and `patient` after the write timeout."""
+    """Connects at first use. `quick` gives up after the lookup timeout, and `slow` after the write timeout."""
 
     def __init__(self, address: Address, options: Mapping[str, Any], timeouts_s: tuple[float, float]) -> None:
         self.address = address
         where = {"path": address.host} if address.port is None else address._asdict()
-        self.quick, self.patient = (_client({**options, **where}, timeout_s) for timeout_s in timeouts_s)
+        self.quick, self.slow = (_client({**options, **where}, timeout_s) for timeout_s in timeouts_s)
         self._idle: list[Any] = []
 
     def look_up(self, command: tuple[Any, ...]) -> Any:
@@ -57,7 +57,7 @@ class Node:
 
     def close(self) -> None:
         """Commands under way finish, and their connections go with the node."""
-        for client in (self.quick, self.patient):
+        for client in (self.quick, self.slow):
             client.connection_pool.disconnect(inuse_connections=False)
         idle, self._idle = self._idle, []
         while idle:

@@ -66,7 +66,7 @@ class Standalone:
         return send(self._node, command, quick)
 
     def primaries(self) -> Iterator[redis.Redis]:
-        yield self._node.patient
+        yield self._node.slow
 
     def close(self) -> None:
         self._node.close()
@@ -106,7 +106,7 @@ class DiscoveredTopology(ABC):
         if sum(shard.last_slot - shard.first_slot + 1 for shard in shards) != REDIS_CLUSTER_HASH_SLOTS:
             raise UnavailableError("store: Redis Cluster has slots that no node serves")
         for address in dict.fromkeys(shard.primary for shard in shards):
-            yield self._node(address).patient
+            yield self._node(address).slow
         if self._discover() != shards:
             raise UnavailableError("store: Redis failed over or moved keys while they were being listed; try again")
 
@@ -118,7 +118,7 @@ class DiscoveredTopology(ABC):
             self._tried.wait(self._timeouts_s[0] if quick else None)
         if not (shards := self._shards):
             raise UnavailableError(self._failure)
-        # For a slot that nobody served, a neighbour refuses or redirects.
+        # If no shard holds the slot, the next one is asked, and refuses or redirects.
         at = bisect_left(shards, slot, hi=len(shards) - 1, key=lambda shard: shard.last_slot)
         return self._node(shards[at].primary)
 
@@ -129,12 +129,12 @@ class DiscoveredTopology(ABC):
     def _send_confirmed(self, node: Node, command: tuple[Any, ...], replicas: int, *, asking: bool = False) -> Any:
         """Raises UnconfirmedError unless that many replicas have what the command wrote.
 
-        It is for reads too: a repeated write that finds its work done sends nothing else.
+        Reads wait too: a retried write may find its value already stored, and then sends only that read.
         """
         if "WAIT" in self._denied:
             return send(node, command, quick=False, asking=asking)
         commands = [*[("ASKING",)] * asking, command, ("WAIT", replicas, self._wait_ms)]
-        *_, reply, confirmed = _send_together(node.patient, commands)
+        *_, reply, confirmed = _send_together(node.slow, commands)
         if isinstance(confirmed, Exception):
             self._do_without("WAIT", confirmed, "a failover may lose the last writes")
         elif confirmed < replicas:
@@ -201,7 +201,7 @@ class DiscoveredTopology(ABC):
 def send(node: Node, command: tuple[Any, ...], quick: bool, *, asking: bool = False) -> Any:
     if quick and not asking:
         return node.look_up(command)
-    client: Any = node.quick if quick else node.patient
+    client: Any = node.quick if quick else node.slow
     return _send_together(client, [("ASKING",), command])[-1] if asking else client.execute_command(*command)
 
 

@@ -28,7 +28,7 @@ CREATE INDEX IF NOT EXISTS entries_by_log ON entries (log, id);
 
 
 class SqliteDatabase:
-    """Readers never wait for a writer, so `quick` has nothing to shorten."""
+    """Reads never wait for writes, so `quick` has nothing to shorten."""
 
     def __init__(self, path: Path, *, write_timeout_s: float) -> None:
         self.description = f"SQLite at {path}"
@@ -120,8 +120,11 @@ class SqliteDatabase:
         self._delete_items("expires_unix_s <= ?", time.time())
         with self._connection(writing=True) as connection:
             connection.execute("DELETE FROM logs WHERE expires_unix_s <= ?", (time.time(),))
-        # Completes any erasure that a reader held up.
+        # Completes any erasure that an open read transaction held up.
         self._empty_wal()
+
+    def snapshot(self) -> None:
+        """Every write is on disk already."""
 
     def durability(self) -> Durability:
         return Durability()
@@ -131,9 +134,9 @@ class SqliteDatabase:
             self._idle.pop().close()
 
     def _empty_wal(self) -> bool:
-        """Removes old copies of pages from the write-ahead log. False if a reader still needs them."""
+        """Removes old copies of pages from the write-ahead log. False if an open read still needs them."""
         with self._writer, self._connection() as connection:
-            # A checkpoint blocks all writers while it waits for readers, so it must not wait.
+            # A checkpoint blocks all writes while it waits for open reads, so it must not wait.
             connection.execute("PRAGMA busy_timeout = 0")
             try:
                 [(busy, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -17,7 +17,7 @@ MAX_BACKENDS = 250
 OTHER_BACKENDS = "(other backends)"
 SCORE_BINS_PER_POINT = 10
 SCORE_BINS = 4 * SCORE_BINS_PER_POINT + 1
-# Points, seconds and tokens are summed as whole multiples of 1 / SCALE, so that taking one back is exact.
+# Points, seconds and tokens are summed as whole multiples of 1 / SCALE, so that subtraction is exact.
 SCALE = 10_000
 
 _SPACE, _BACKENDS = "totals", "backends"
@@ -116,7 +116,7 @@ class Totals:
 
 
 def _admit(last_used: dict[str, int], backend: str, unix_s: int, now: float) -> str:
-    """The name to count under, noted with the hour of its use. When names run out, one idle for a day makes room."""
+    """Returns the name to count under, and notes its use. At the limit, a name idle for a day is evicted."""
     if backend not in last_used and len(last_used) >= MAX_BACKENDS:
         idlest = min(last_used, key=last_used.__getitem__)
         if last_used[idlest] + HOUR_S < now - DAY_S:

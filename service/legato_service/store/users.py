@@ -1,4 +1,4 @@
-"""Profiles, what was learnt about each user, their erasure, and the log by which caches hear of changes."""
+"""Profiles, what was learnt about each user, their erasure, and the log of changes that invalidates caches."""
 
 import time
 from collections.abc import Sequence
@@ -47,13 +47,13 @@ class Users:
 
         def change(transaction: Transaction) -> None:
             erasures.add(erased_unix_s := transaction.get(ERASED, float))
-            # An erasure since it was asked for, or while it was under way, comes after it and leaves nothing.
+            # The update is dropped if the user was erased after it was requested, or between two attempts.
             if len(erasures) == 1 and not (erased_unix_s and as_of_unix_s and as_of_unix_s <= erased_unix_s):
                 profile = (transaction.get(PROFILE, Profile) or Profile()).overlaid(fields)
                 transaction.put(PROFILE, structs.replace(profile, **dict.fromkeys(clear)), personal=True)
 
         transact(self._database, user_space(user_id), (ERASED, PROFILE), change)
-        self.announce(user_id)
+        self.invalidate_caches(user_id)
 
     def erase(self, user_id: str) -> None:
         space = user_space(user_id)
@@ -61,9 +61,9 @@ class Users:
         try:
             self._database.erase(space)
         finally:
-            self.announce(user_id)
+            self.invalidate_caches(user_id)
 
-    def announce(self, user_id: str) -> None:
+    def invalidate_caches(self, user_id: str) -> None:
         self._database.append(_CHANGES, user_space(user_id).encode(), keep=_CHANGES_KEPT, ttl_s=_CHANGES_TTL_S)
 
     def changes(self, since: str | None) -> tuple[str | None, list[str] | None]:

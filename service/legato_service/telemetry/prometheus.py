@@ -10,13 +10,13 @@ from prometheus_client.registry import Collector
 
 from legato.errors import UnavailableError
 from legato_service.telemetry.environment import port, variable
-from legato_service.telemetry.tally import Totals, attributes
+from legato_service.telemetry.tally import MetricTotals, attributes
 
 _SUFFIXES = {"counter": "_total", "gauge": "", "histogram": "_sum"}
 
 
 @contextmanager
-def serving_scrapes(totals: Totals) -> Iterator[None]:
+def serving_scrapes(totals: MetricTotals) -> Iterator[None]:
     host = variable("OTEL_EXPORTER_PROMETHEUS_HOST", "127.0.0.1")
     number = port("OTEL_EXPORTER_PROMETHEUS_PORT", 9464)
     registry = CollectorRegistry()
@@ -35,7 +35,7 @@ def serving_scrapes(totals: Totals) -> Iterator[None]:
 
 
 class _Collector(Collector):
-    def __init__(self, totals: Totals) -> None:
+    def __init__(self, totals: MetricTotals) -> None:
         self._totals = totals
 
     def collect(self) -> Iterator[Metric]:

@@ -9,21 +9,21 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
 from legato_service.telemetry.catalog import Metric
 from legato_service.telemetry.environment import make_exporter, resource
-from legato_service.telemetry.tally import Point, Totals, attributes
+from legato_service.telemetry.tally import MetricTotals, Point, attributes
 
 _CUMULATIVE = export.AggregationTemporality.CUMULATIVE
 # OTLP lets a histogram leave its extremes out, though the SDK's types do not say so.
 _UNKNOWN: Any = None
 
 
-def push(totals: Totals, exporter: str) -> MeterProvider:
+def push(totals: MetricTotals, exporter: str) -> MeterProvider:
     """Pushes at intervals, and once more when the result is shut down."""
     reader = export.PeriodicExportingMetricReader(make_exporter("metrics", exporter), metric_producers=[_Sums(totals)])
     return MeterProvider([reader], resource(), shutdown_on_exit=False)
 
 
 class _Sums(export.MetricProducer):
-    def __init__(self, totals: Totals) -> None:
+    def __init__(self, totals: MetricTotals) -> None:
         self._totals, self._started_ns = totals, time.time_ns()
 
     def produce(self, timeout_millis: float = 10_000) -> list[export.ScopeMetrics]:

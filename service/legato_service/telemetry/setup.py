@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from legato_service.telemetry.environment import exporter_names, make_exporter, resource
-from legato_service.telemetry.tally import Tally, Totals
+from legato_service.telemetry.tally import MetricTotals, Tally
 from legato_service.telemetry.traces import Traces
 
 # A collector that is down gets retried for ten seconds and more, which must not hold up a rollout.
@@ -43,8 +43,8 @@ def worker_telemetry() -> Iterator[Telemetry]:
 
 
 @contextmanager
-def exporting(totals: Totals) -> Iterator[None]:
-    """The supervisor's part."""
+def exporting(totals: MetricTotals) -> Iterator[None]:
+    """Serves or pushes the workers' metrics. It runs in the supervisor."""
     with ExitStack() as stack:
         for name in exporter_names("metrics"):
             if name == "prometheus":

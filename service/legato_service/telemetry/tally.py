@@ -51,7 +51,7 @@ class Tally:
         return points
 
 
-class Totals:
+class MetricTotals:
     """All that any worker has reported, living or dead, and the gauges as they stand."""
 
     def __init__(self) -> None:

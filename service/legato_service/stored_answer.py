@@ -15,19 +15,19 @@ _NO_FEEDBACK = Feedback()
 _REASONS = {Complaint.CORRECTION: (Reason.WRONG,), Complaint.REPEAT: ()}
 
 
-class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class StoredAnswer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     user_id: str = ""
     answer_id: str = ""
-    # Without what the user said.
+    # Its feedback fields are empty: `joined` fills them in.
     record: RatedAnswer | None = None
     # Set with the record. A replica of Legato 0.1 drops it, and the live figures then stop following the answer.
     measured: Measured | None = None
-    # Its start as the caller gave it, else when its record came: what orders it among a conversation's dislikes.
+    # Orders it within its conversation: the start that the caller gave, or else when its record came.
     asked_unix_s: float = 0.0
     feedback: Feedback = _NO_FEEDBACK
     # When each field of the feedback was last set or withdrawn.
     given_unix_s: dict[str, float] = {}
-    # It does not make the answer rated, or judging all traffic would keep all of it for as long as ratings.
+    # A judgement alone does not make the answer rated. Otherwise all judged traffic would be kept as long as ratings.
     judgement: Judgement | None = None
     # When its figures, and its complaint, were given.
     judged_unix_s: float = 0.0
@@ -70,7 +70,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return answer
 
     def with_feedback(self, feedback: Feedback | None, withdraw: bool, given_unix_s: float) -> Self:
-        """The latest word on each field wins, so neither order nor repetition matters."""
+        """The latest value of each field wins, so neither order nor repetition matters."""
         said = dict(_WITHDRAWN) if withdraw else {}
         if feedback is not None:
             said |= {name: value for name, value in _flat(feedback).items() if value not in (None, ())}
