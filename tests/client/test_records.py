@@ -1,6 +1,8 @@
 """The queue of records and the client's back-off, against a real channel to a service that fails on demand."""
 
 import threading
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -115,6 +117,20 @@ def test_the_queue_is_bounded_and_what_it_drops_is_counted(peer, link, monkeypat
     link.close()
     wait_for(lambda: all(future.done() for future in futures))
     assert "closed while the service was away" in caplog.text
+
+
+def test_records_far_behind_hold_no_answer_in_memory_and_are_still_stored(peer, link):
+    peer.open.clear()
+    burst = send(link, map(str, range(600)))
+    time.sleep(0.6)
+    [late] = send(link, ["late"])
+    assert "will be sent later" in str(late.exception(0))
+    late = weakref.ref(late)
+    assert late() is None
+    peer.open.set()
+    link.close()
+    assert len(peer.stored) == 601
+    assert burst[500].result(0).model_version == "500"
 
 
 def test_a_client_sends_fewer_calls_while_it_is_refused_and_then_all_again(peer):

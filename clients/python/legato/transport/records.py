@@ -26,6 +26,9 @@ from legato.values import AnswerScores
 
 _MAX_RECORDS, _MAX_BYTES = 20_000, 256 * 2**20
 _MAX_AGE_S = 3600.0
+# A future keeps its caller's whole answer in memory, which is many times the size of the record. So once the queue is
+# both this long and this far behind, which a mere burst is not, further records wait without their futures.
+_BACKLOG_RECORDS, _BACKLOG_S = 512, 0.5
 _MAX_BATCH_RECORDS, _MAX_BATCH_BYTES = 64, 2**20
 # More than one, so that a replica that hangs does not stop the rest.
 _CALLS_AT_ONCE = 4
@@ -65,7 +68,7 @@ Send = Callable[[Sequence[Record]], Future[Sequence[AnswerScores]]]
 
 
 class RecordQueue:
-    """While the service is away, the records' futures fail, but the records stay."""
+    """While the service is away or far behind, the records' futures fail, but the records stay."""
 
     def __init__(self, send: Send, timeout_s: float) -> None:
         self._send, self._timeout_s = send, timeout_s
@@ -81,8 +84,11 @@ class RecordQueue:
         with self._changed:
             if not (self._waiting or self._calls):
                 self._progress_s = time.monotonic()
+            behind = len(self._waiting) >= _BACKLOG_RECORDS and record.queued_s - self._waiting[0].queued_s > _BACKLOG_S
             has_room = len(self._waiting) < _MAX_RECORDS and self._waiting_bytes < _MAX_BYTES
             if has_room:
+                if behind:
+                    record.resolve(ResourceExhaustedError("the service is behind; the record will be sent later"))
                 self._waiting.append(record)
                 self._waiting_bytes += len(record.data)
         if has_room:
