@@ -53,10 +53,11 @@ def knobs_of(plan: Plan) -> Floats:
 
 
 def plan_of(knobs: Floats) -> Plan:
-    """For knobs that have an indicator, as every candidate of the search does."""
     floor, ceiling, reserve, spread_s, hold_s, earliest_s, guard, max_lag_s, drain_s, *timers, ease_s = knobs.tolist()
     first_after_s, early_after_s, after_s, min_s = timers
-    indicator = Indicator(first_after_s=first_after_s, early_after_s=early_after_s, after_s=after_s, min_s=min_s)
+    indicator = None
+    if after_s < np.inf:
+        indicator = Indicator(first_after_s=first_after_s, early_after_s=early_after_s, after_s=after_s, min_s=min_s)
     if not floor:
         return Plan(passthrough=True, indicator=indicator)
     return Plan(

@@ -139,6 +139,8 @@ def _space(
     base[Knob.FLOOR] = max(base[Knob.FLOOR], steady_tokens_per_s)
     base[Knob.EARLIEST_TEXT_S] = earliest_s
     base[Knob.FIRST_AFTER_S] = round(base[Knob.FIRST_AFTER_S] / delay_weight, 2)
+    if not limits.indicator:
+        base[[Knob.FIRST_AFTER_S, Knob.EARLY_AFTER_S, Knob.AFTER_S]] = math.inf
     stretch = math.sqrt(unevenness_weight / delay_weight)
     axes: dict[Knob, _Axis] = {}
     plain_plans = [base.copy(), base.copy()]
@@ -165,7 +167,7 @@ def _space(
         axes[Knob.RESERVE] = _Axis(_scaled([least + size for size in _RESERVES], stretch), (0, 5))
         if gap_s:
             base[list(axes)] = [axis.values[0] for axis in axes.values()]
-    if any_stalls:
+    if any_stalls and limits.indicator:
         axes[Knob.AFTER_S] = _Axis(_INDICATOR_AFTER_S)
 
     values = np.zeros((len(axes), len(_RESERVES)))

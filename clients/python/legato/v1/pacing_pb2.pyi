@@ -229,6 +229,7 @@ class Limits(google.protobuf.message.Message):
     MAX_FIRST_HOLD_S_FIELD_NUMBER: builtins.int
     MAX_DRAIN_S_FIELD_NUMBER: builtins.int
     DELIBERATE_PAUSE_FIELD_NUMBER: builtins.int
+    INDICATOR_FIELD_NUMBER: builtins.int
     max_lag_s: builtins.float
     """The longest that any text may be held, 0 to 60 seconds. Absent: 5."""
     max_first_hold_s: builtins.float
@@ -237,6 +238,8 @@ class Limits(google.protobuf.message.Message):
     """The longest that the last text may follow the source's end, 0 to 60 seconds. Absent: 0.5."""
     deliberate_pause: builtins.bool
     """Asks for a "thinking" pause of 3 to 5 s before a dense knowledge answer, within max_lag_s. Absent: false."""
+    indicator: builtins.bool
+    """Whether the app can show a "thinking" indicator. If not, the plan has none, and its scores count none. Absent: true."""
     def __init__(
         self,
         *,
@@ -244,9 +247,12 @@ class Limits(google.protobuf.message.Message):
         max_first_hold_s: builtins.float | None = ...,
         max_drain_s: builtins.float | None = ...,
         deliberate_pause: builtins.bool = ...,
+        indicator: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_max_drain_s", b"_max_drain_s", "_max_first_hold_s", b"_max_first_hold_s", "_max_lag_s", b"_max_lag_s", "max_drain_s", b"max_drain_s", "max_first_hold_s", b"max_first_hold_s", "max_lag_s", b"max_lag_s"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_max_drain_s", b"_max_drain_s", "_max_first_hold_s", b"_max_first_hold_s", "_max_lag_s", b"_max_lag_s", "deliberate_pause", b"deliberate_pause", "max_drain_s", b"max_drain_s", "max_first_hold_s", b"max_first_hold_s", "max_lag_s", b"max_lag_s"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_indicator", b"_indicator", "_max_drain_s", b"_max_drain_s", "_max_first_hold_s", b"_max_first_hold_s", "_max_lag_s", b"_max_lag_s", "indicator", b"indicator", "max_drain_s", b"max_drain_s", "max_first_hold_s", b"max_first_hold_s", "max_lag_s", b"max_lag_s"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_indicator", b"_indicator", "_max_drain_s", b"_max_drain_s", "_max_first_hold_s", b"_max_first_hold_s", "_max_lag_s", b"_max_lag_s", "deliberate_pause", b"deliberate_pause", "indicator", b"indicator", "max_drain_s", b"max_drain_s", "max_first_hold_s", b"max_first_hold_s", "max_lag_s", b"max_lag_s"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_indicator", b"_indicator"]) -> typing.Literal["indicator"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_max_drain_s", b"_max_drain_s"]) -> typing.Literal["max_drain_s"] | None: ...
     @typing.overload

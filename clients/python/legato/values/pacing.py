@@ -65,6 +65,7 @@ class Limits(Value, frozen=True, kw_only=True):
     max_first_hold_s: float = 1.0
     max_drain_s: float = 0.5
     deliberate_pause: bool = False
+    indicator: bool = True
 
     def __post_init__(self) -> None:
         ranges.HOLD_S.check("max_lag_s", self.max_lag_s)
