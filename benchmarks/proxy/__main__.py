@@ -110,13 +110,14 @@ async def memory(args, start, upstream, proxy, service, redis):
 async def streams(args, start, upstream, proxy, service, redis):
     """Lateness is timed on ten more streams with pacing off, so it leaves out the lag that a plan intends."""
     with legato.Client(f"127.0.0.1:{service.port}") as client:
-        client.update_profile("probe", legato.Profile(pacing_off=True))
+        client.update_profile("probe-1", legato.Profile(pacing_off=True))
     print(f"| Shape | Streams at a p99 lateness of {LATENESS_MS} ms | p99 there, ms | CPU there |\n|---|--:|--:|--:|")
     for model, count in FIRST_STREAMS.items():
         best, misses, lateness_s = "under the first step | |", 0, []
         async with streaming() as probes, streaming() as tasks:
             probes += (
-                asyncio.create_task(keep_streaming(proxy.port, "probe", n / 9, "probe", lateness_s)) for n in range(10)
+                asyncio.create_task(keep_streaming(proxy.port, "probe", n / 9, "probe-1", lateness_s))
+                for n in range(10)
             )
             while misses < 2:
                 new = count - len(tasks)

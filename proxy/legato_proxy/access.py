@@ -16,12 +16,12 @@ from legato_proxy.settings import Settings
 
 # Authorization is the provider's, and goes upstream.
 TOKEN_HEADER = "X-Legato-Token"
-_CONTAINERS_HOST = ("host.docker.internal", "host.containers.internal")
+_CONTAINER_HOSTS = ("host.docker.internal", "host.containers.internal")
 
 
 def check_access(request: web.Request, settings: Settings) -> None:
     if settings.check_token:
-        # A stranger's page has no token, so any Host and Origin will do.
+        # A hostile page has no token, so Host and Origin need no check.
         try:
             settings.check_token(request.headers.get(TOKEN_HEADER, ""))
         except LegatoError:
@@ -42,7 +42,7 @@ def is_loopback(host: str) -> bool:
 def _is_trusted_host(header: str, allowed: frozenset[str]) -> bool:
     host = _host_of(f"//{header}")
     # An address cannot be rebound.
-    return host in allowed or host in _CONTAINERS_HOST or is_loopback(host) or _as_address(host) is not None
+    return host in allowed or host in _CONTAINER_HOSTS or is_loopback(host) or _as_address(host) is not None
 
 
 def _is_trusted_origin(origin: str, allowed: frozenset[str]) -> bool:

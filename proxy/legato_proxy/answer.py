@@ -1,7 +1,7 @@
-"""One answer for a person: asked of the upstream, paced if it streams, and recorded however it ends.
+"""Serves one answer: asks the upstream, paces the reply if it streams, and records it however it ends.
 
-The client's paced stream starts with the request, so that its plan comes while the model works. Its source is given
-to it once the reply's headers show what kind of reply this is. A caller that hangs up cancels the handler, which
+The paced stream starts with the request, so that its plan is fetched while the model works. It gets its source later,
+once the reply's headers show what kind of reply this is. A caller that hangs up cancels the handler, which
 stops the paced stream and closes the upstream's connection.
 """
 
@@ -30,7 +30,7 @@ from legato_proxy.stream import StreamWriter, read_events
 from legato_proxy.upstream import Upstream
 
 ANSWER_ID_HEADER = "X-Legato-Answer-Id"
-_NO_DELAY = legato.Limits(max_lag_s=0, max_first_hold_s=0, max_drain_s=0)
+_NO_DELAY = legato.Limits(max_lag_s=0, max_first_hold_s=0, max_drain_s=0, indicator=False)
 
 
 class Resources(NamedTuple):
@@ -44,24 +44,25 @@ class Resources(NamedTuple):
     metrics: Metrics
 
 
-class Answer:
+class AnswerHandler:
     def __init__(self, resources: Resources, request: web.Request, url: URL, api: Api, prompt: Prompt, body: bytes):
         self._resources, self._request, self._url, self._api, self._body = resources, request, url, api, body
         self._model, self._streams = prompt.model_name(url.path), prompt.streams(api, url.path)
         self._user_id, conversation_id = user_of(request.headers, prompt), conversation_of(request.headers)
         self._digest = digest_of(prompt, self._user_id, conversation_id, self._model)
         self._source: asyncio.Future[AsyncIterator[Any]] = asyncio.get_running_loop().create_future()
+        self._give_up_after_s = resources.settings.give_up_after_s if self._streams else None
         self._paced = resources.client.pace(
             self._source,
             answer_id=uuid.uuid4().hex,
             user_id=self._user_id,
             conversation_id=conversation_id,
-            backend=resources.backends.name(self._model),
+            backend=resources.backends.name(self._model, self._streams),
             reasoning=resources.settings.reasoning,
             judge=resources.settings.judge,
             question=messages_of(body) if resources.settings.judge else "",
-            limits=legato.Limits() if self._streams else _NO_DELAY,
-            give_up_after_s=resources.settings.give_up_after_s if self._streams else None,
+            limits=legato.Limits(indicator=api.has_comments) if self._streams else _NO_DELAY,
+            give_up_after_s=self._give_up_after_s,
         )
 
     async def serve(self) -> web.StreamResponse:
@@ -80,14 +81,16 @@ class Answer:
                     return await self._pace(reply, response, framing)
                 return await relay(self._request, response, self._recorded_body(reply), resources.metrics)
             finally:
-                # Not before: an SDK's retry after an error status is no regeneration, nor is a concurrent request.
+                # Only now, so that neither a retry after an error status nor a concurrent request is a regeneration.
                 resources.regenerations.remember(self._digest, self._paced.answer_id)
 
     async def _ask_upstream(self) -> ClientResponse:
         # The prompt may be large, and need not be held while the answer streams.
         body, self._body = self._body, b""
         try:
-            return await self._resources.upstream.send(self._request, self._url, body, decompress=True)
+            return await self._resources.upstream.send(
+                self._request, self._url, body, decompress=True, timeout_s=self._give_up_after_s
+            )
         except UpstreamError:
             await self._record(_failure("did not answer"))
             raise
@@ -122,7 +125,7 @@ class Answer:
         return response
 
     async def _recorded_body(self, reply: ClientResponse) -> AsyncIterator[bytes]:
-        """Records the reply ahead of its last bytes, after which the caller may hang up."""
+        """Records the reply before sending its last bytes, since a hang-up after those would count as a stop."""
         body, last = bytearray(), b""
         try:
             async for data in body_of(reply):
@@ -138,7 +141,7 @@ class Answer:
         yield last
 
     async def _record(self, chunks: AsyncIterator[Any]) -> None:
-        """Takes chunks that the caller does not get through the client, which reads the outcome from them."""
+        """Records an answer that is not paced. The client reads its text and outcome from these chunks."""
         self._give_source(chunks)
         with suppress(UpstreamError, legato.SourceTimeoutError):
             async for _ in self._paced.chunks():

@@ -1,4 +1,4 @@
-"""The providers' APIs: which paths give an answer, how a whole reply looks as a stream, and how errors are spelt.
+"""The providers' APIs: which paths give an answer, how a whole reply looks as a stream, and the shape of their errors.
 
 Reading and cutting a stream's chunks is the client's work.
 """
@@ -77,14 +77,17 @@ class Api(NamedTuple):
     error: Callable[[ProxyError], Json]
     # The chunks that would have streamed the same answer as a whole reply.
     chunks_of: Callable[[Json], Iterator[Json]] = _one_chunk
+    # Whether its streams can carry SSE comments, and so the indicator and heartbeats.
+    has_comments: bool = True
 
 
 CHAT = Api("chat", "/chat/completions", _openai_error, _chat_chunks)
 COMPLETIONS = Api("completions", "/completions", _openai_error)
 RESPONSES = Api("responses", "/responses", _responses_error, _responses_chunks)
 ANTHROPIC = Api("anthropic", "/v1/messages", _anthropic_error, _anthropic_chunks)
-OLLAMA = Api("ollama", "/api/(?:chat|generate)", _ollama_error)
-GEMINI = Api("gemini", ":(?:streamG|g)enerateContent", _gemini_error)
+OLLAMA = Api("ollama", "/api/(?:chat|generate)", _ollama_error, has_comments=False)
+# Google's SDKs take a comment for a broken event.
+GEMINI = Api("gemini", ":(?:streamG|g)enerateContent", _gemini_error, has_comments=False)
 APIS = {api.name: api for api in (CHAT, COMPLETIONS, RESPONSES, ANTHROPIC, OLLAMA, GEMINI)}
 
 _ANSWER_PATH = re.compile("|".join(f"(?P<{api.name}>{api.path})/?$" for api in APIS.values()))

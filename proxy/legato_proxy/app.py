@@ -1,4 +1,4 @@
-"""Routes each request: to the proxy's own endpoints, to an Answer, or straight through to the upstream."""
+"""Routes each request: to the proxy's own endpoints, to an AnswerHandler, or straight through to the upstream."""
 
 import logging
 
@@ -9,7 +9,7 @@ from yarl import URL
 
 from legato_proxy import endpoints
 from legato_proxy.access import check_access
-from legato_proxy.answer import Answer, Resources
+from legato_proxy.answer import AnswerHandler, Resources
 from legato_proxy.apis import Api, answering_api, likely_api
 from legato_proxy.errors import ProxyError, UpstreamError
 from legato_proxy.metrics import OPEN_REQUESTS
@@ -68,14 +68,16 @@ class Proxy:
             response.headers["Connection"] = "close"
 
     async def _health(self, request: web.Request) -> web.Response:
-        """It depends on neither the service nor the upstream, whose failure no other replica would mend."""
+        """Ignores the service and the upstream: if they are down, they are down for every replica."""
         return web.Response(status=503, text="draining\n") if self.draining else web.Response(text="ok\n")
 
     async def _metrics(self, request: web.Request) -> web.Response:
         return web.Response(body=self._resources.metrics.render(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _unknown_endpoint(self, request: web.Request) -> web.Response:
-        raise ProxyError(404, "its endpoints are POST /legato/feedback, and GET, PATCH and DELETE /legato/users/ID")
+        raise ProxyError(
+            404, "no such endpoint; there are POST /legato/feedback, and GET, PATCH and DELETE /legato/users/ID"
+        )
 
     async def _forward(self, request: web.Request) -> web.StreamResponse:
         if request.headers.get("Upgrade", "").lower() == "websocket":
@@ -84,18 +86,18 @@ class Proxy:
         api = answering_api(url.path) if request.method == "POST" else None
         if api is None or request.headers.get(PACING_HEADER, "").lower() == "off":
             return await self._pass_through(request, url, request.content if request.body_exists else None)
-        answer_or_body = await self._read_request(request, url, api)
-        if isinstance(answer_or_body, Answer):
-            return await answer_or_body.serve()
-        return await self._pass_through(request, url, answer_or_body)
+        handler_or_body = await self._read_request(request, url, api)
+        if isinstance(handler_or_body, AnswerHandler):
+            return await handler_or_body.serve()
+        return await self._pass_through(request, url, handler_or_body)
 
-    async def _read_request(self, request: web.Request, url: URL, api: Api) -> Answer | bytes:
-        """The answer that it asks for, or its body if no person will read the reply."""
+    async def _read_request(self, request: web.Request, url: URL, api: Api) -> AnswerHandler | bytes:
+        """A handler for the answer, or just the request's body if no person will read the reply."""
         body = await _read_body(request)
         prompt = read_prompt(body)
         if prompt is None or not prompt.is_for_a_person(api, url.path):
             return body
-        return Answer(self._resources, request, url, api, prompt, body)
+        return AnswerHandler(self._resources, request, url, api, prompt, body)
 
     async def _pass_through(self, request: web.Request, url: URL, body: Body) -> web.StreamResponse:
         async with await self._resources.upstream.send(request, url, body) as reply:

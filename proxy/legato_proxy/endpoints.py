@@ -86,7 +86,7 @@ def _as_caller(request: web.Request) -> Iterator[None]:
 
 
 async def _read_object(request: web.Request) -> dict[str, Any]:
-    # A page on another origin cannot send this type without asking first, and is never told yes.
+    # A page on another origin needs a CORS preflight to send this type, and the proxy grants none.
     if request.content_type != "application/json":
         raise ProxyError(415, "send Content-Type: application/json")
     try:

@@ -23,7 +23,7 @@ class Parsed(dict[str, Any]):
 
 
 class Unparsed(msgspec.Struct, frozen=True, gc=False):
-    """Such as a comment or `[DONE]`. The pacer keeps it in its place."""
+    """Anything else, such as a comment or `[DONE]`. The pacer keeps it in its place."""
 
     raw: bytes
 
@@ -32,6 +32,8 @@ Event = Parsed | Unparsed
 
 
 class Framing(ABC):
+    allows_comments = False
+
     def __init__(self) -> None:
         # The start of an event whose end has not come.
         self._buffer = bytearray()
@@ -68,10 +70,16 @@ class ServerSentEvents(Framing):
 
     def __init__(self) -> None:
         super().__init__()
-        self._named = False
+        self._has_event_names = False
+        self.allows_comments = True
+
+    def finish(self) -> list[Event]:
+        # A comment would become part of a last event that lacks its blank line.
+        self.allows_comments = not self._buffer
+        return super().finish()
 
     def encode_error(self, error: dict[str, Any]) -> bytes:
-        self._named = True
+        self._has_event_names = True
         return self._frame(error)
 
     def _split(self, data: bytes) -> list[Event]:
@@ -90,18 +98,18 @@ class ServerSentEvents(Framing):
             if line.startswith(b"data:"):
                 data.append(line[5:])
             elif line.startswith(b"event:"):
-                self._named = True
+                self._has_event_names = True
         # Gemini sends an error in mid-stream as bare JSON.
         return _event(raw, b"\n".join(data) or raw)
 
     def _frame(self, chunk: dict[str, Any]) -> bytes:
         # The APIs that name their events repeat the name as the `type`.
-        name = b"event: %b\n" % str(chunk["type"]).encode() if self._named and "type" in chunk else b""
+        name = b"event: %b\n" % str(chunk["type"]).encode() if self._has_event_names and "type" in chunk else b""
         return b"%bdata: %b\n\n" % (name, _encode(chunk))
 
 
 class JsonLines(Framing):
-    """Ollama's."""
+    """Ollama's framing: one JSON object on each line."""
 
     def _split(self, data: bytes) -> list[Event]:
         *lines, rest = data.split(b"\n")
@@ -118,7 +126,7 @@ class JsonLines(Framing):
 
 
 class JsonArray(Framing):
-    """Gemini's, without `alt=sse`. The brackets and commas between its objects are written anew."""
+    """Gemini's framing without `alt=sse`: one array, whose brackets and commas are rewritten."""
 
     # An escaped character, or one that opens or closes a string or an object.
     _SYNTAX = re.compile(rb'\\.?|["{}]', re.DOTALL)

@@ -9,8 +9,8 @@ from legato_proxy.prompts import Prompt, field_of
 
 _USER_HEADERS = ("X-Legato-User", "X-OpenWebUI-User-Id", "X-LiteLLM-End-User-Id", "X-LiteLLM-Customer-Id")
 _CONVERSATION_HEADERS = ("X-Legato-Conversation", "X-OpenWebUI-Chat-Id", "X-LiteLLM-Session-Id")
-# Numbers, UUIDs and the like, but not what starts as the providers' keys do.
-_OPAQUE_ID = re.compile(r"(?!sk-|AIza)[A-Za-z0-9_:|-]{1,128}")
+# Numbers, UUIDs and the like. An id with no digit may be a name, and these prefixes are those of providers' keys.
+_OPAQUE_ID = re.compile(r"(?!sk[-_]|AIza|gsk_|hf_|xai-)(?=\D*\d)[A-Za-z0-9_:|-]{1,128}")
 
 MAX_MODELS = 100
 MAX_UNCONFIRMED_MODELS = 20
@@ -49,10 +49,11 @@ class BackendNames:
         self._confirmed: set[str] = set()
         self._unconfirmed: set[str] = set()
 
-    def name(self, model: str) -> str:
-        if model in self._confirmed or _admit(model, self._unconfirmed, MAX_UNCONFIRMED_MODELS):
-            return f"{self._upstream}/{model}"
-        return self._upstream
+    def name(self, model: str, streams: bool = True) -> str:
+        """A whole reply looks like a long first wait with no stalls, so it must not inform the plans for streams."""
+        known = model in self._confirmed or _admit(model, self._unconfirmed, MAX_UNCONFIRMED_MODELS)
+        name = f"{self._upstream}/{model}" if known else self._upstream
+        return name if streams else f"{name} (not streamed)"
 
     def confirm(self, model: str) -> None:
         """The upstream has accepted a request for this model."""
@@ -60,7 +61,7 @@ class BackendNames:
             self._unconfirmed.discard(model)
 
 
-def _admit(model: str, models: set[str], most: int) -> bool:
-    if len(models) < most and model.isprintable() and 0 < len(model.encode()) <= _MAX_MODEL_BYTES:
+def _admit(model: str, models: set[str], limit: int) -> bool:
+    if len(models) < limit and model.isprintable() and 0 < len(model.encode()) <= _MAX_MODEL_BYTES:
         models.add(model)
     return model in models

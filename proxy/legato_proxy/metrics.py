@@ -28,8 +28,8 @@ class Metrics(Collector):
         self._cells = memoryview(mmap.mmap(-1, 8 * workers * len(_SERIES))).cast("q")
         self._row = 0
 
-    def count_as(self, worker: int) -> None:
-        """Takes over a row, whose last owner may have died with requests open."""
+    def use_row(self, worker: int) -> None:
+        """Resets the row's open requests, since the worker that last used it may have died with some."""
         self._row = worker * len(_SERIES)
         self._cells[self._row + _COLUMNS[OPEN_REQUESTS, ""]] = 0
 

@@ -46,7 +46,7 @@ class Regenerations:
             _SLOT.pack_into(self._table, _offset(digest), digest, bytes.fromhex(answer_id), time.time())
 
     def mark_earlier_answer(self, digest: bytes | None, user_id: str) -> None:
-        """Tells the service in the background, if there was one."""
+        """If this prompt was answered recently, tells the service in the background."""
         if not digest:
             return
         stored, answer_id, ended_unix_s = _SLOT.unpack_from(self._table, _offset(digest))

@@ -19,8 +19,8 @@ from legato_proxy.settings import MAX_HEADER_BYTES, Settings
 from legato_proxy.upstream import Upstream
 
 BACKLOG = 2048
-# For answers that were broken off to send the text that they hold, and their error.
-_LAST_WORDS_S = 2.0
+# Time for answers that outlast the grace period to send their remaining text and an error.
+_SHUTDOWN_TIMEOUT_S = 2.0
 
 
 @asynccontextmanager
@@ -42,7 +42,7 @@ async def serving(
         runner = web.AppRunner(
             proxy.app,
             handler_cancellation=True,
-            shutdown_timeout=_LAST_WORDS_S,
+            shutdown_timeout=_SHUTDOWN_TIMEOUT_S,
             # A URL may hold a key.
             access_log=None,
             auto_decompress=False,
@@ -50,11 +50,11 @@ async def serving(
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        # Before the handlers are cancelled, so that an answer past the grace ends as a failure and not as a Stop.
+        # Before the handlers are cancelled, so that an unfinished answer is recorded as failed, not stopped.
         stack.push_async_callback(upstream.close)
         site = web.SockSite(runner, listener, backlog=BACKLOG)
         await site.start()
-        # Connects, so that the first answer need not. It is no matter if the service is away.
+        # Connects now, so that the first answer's plan comes sooner.
         warming_up = asyncio.create_task(_connect(client))
         stack.callback(warming_up.cancel)
         yield

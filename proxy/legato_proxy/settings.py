@@ -20,10 +20,10 @@ MAX_HEADER_BYTES = 64 * 1024
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     upstream: str
-    # What the names of its backends start with. By default, the upstream's host and port.
+    # The prefix of backend names. By default, the upstream's host and port.
     name: str = ""
     reasoning: Literal["keep", "show"] = "keep"
-    # Heartbeats defeat a caller's own read timeout, so the proxy needs one. This is the official SDKs' default.
+    # Heartbeats keep a caller's own read timeout from firing, so the proxy needs one. This is the SDKs' default.
     give_up_after_s: float = 600.0
     # A quarter of the time after which nginx and most load balancers drop an idle connection.
     heartbeat_s: float = 15.0

@@ -8,9 +8,9 @@ from typing import Any
 from aiohttp import ClientResponse, web
 
 import legato
-from legato_proxy.apis import GEMINI, Api
+from legato_proxy.apis import Api
 from legato_proxy.errors import UpstreamError
-from legato_proxy.framing import Event, Framing, ServerSentEvents
+from legato_proxy.framing import Event, Framing
 from legato_proxy.relay import break_off
 from legato_proxy.upstream import read_some
 
@@ -38,8 +38,6 @@ async def read_events(
 class StreamWriter:
     def __init__(self, request: web.Request, response: web.StreamResponse, framing: Framing, api: Api) -> None:
         self._request, self._response, self._framing, self._api = request, response, framing, api
-        # Google's SDKs take a comment for a broken event, and the other framings have no comments.
-        self._has_comments = isinstance(framing, ServerSentEvents) and api is not GEMINI
 
     async def send(self, paced: legato.AsyncPacedStream[Any], heartbeat_s: float) -> None:
         """Sends the headers and every chunk. If the upstream fails, raises UpstreamError after all its text."""
@@ -57,7 +55,7 @@ class StreamWriter:
             heartbeats.cancel()
 
     async def fail(self, error: UpstreamError) -> None:
-        """The event reaches SDKs through any other proxy. The broken connection tells callers that ignore it."""
+        """Sends an error event, then breaks the connection for callers that ignore such events."""
         await self._response.write(self._framing.encode_error(self._api.error(error)))
         await asyncio.sleep(_LINGER_AFTER_ERROR_S)
         break_off(self._request)
@@ -73,5 +71,5 @@ class StreamWriter:
                     await self._comment(b"heartbeat")
 
     async def _comment(self, text: bytes) -> None:
-        if self._has_comments:
+        if self._api.has_comments and self._framing.allows_comments:
             await self._response.write(b": %b\n\n" % text)

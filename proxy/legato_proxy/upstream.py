@@ -1,5 +1,6 @@
 """Calls the one upstream, with the caller's own method, path, headers and body."""
 
+import asyncio
 import re
 import urllib.request
 from collections.abc import Mapping
@@ -23,7 +24,7 @@ _HOP_BY_HOP = frozenset(
 _VERSION = re.compile(r"/v\d\w*$")
 _PARENT_SEGMENT = re.compile(r"[/\\]\.\.([/\\;]|$)")
 _CONNECT_TIMEOUT_S = 10.0
-# Under the 5 s after which uvicorn and llama.cpp close an idle connection, since a POST that loses that race fails.
+# uvicorn and llama.cpp close an idle connection after 5 s, and a POST sent just as they do so fails.
 _KEEP_ALIVE_S = 4.0
 
 
@@ -59,16 +60,19 @@ class Upstream:
         query = request.rel_url.raw_query_string
         return URL(f"{self._origin}{self._path}{path}{'?' * bool(query)}{query}", encoded=True)
 
-    async def send(self, request: web.Request, url: URL, body: Body, *, decompress: bool = False) -> ClientResponse:
-        """Returns once the headers have come. Close the response, which hangs up unless it was read to its end."""
+    async def send(
+        self, request: web.Request, url: URL, body: Body, *, decompress: bool = False, timeout_s: float | None = None
+    ) -> ClientResponse:
+        """Waits up to `timeout_s` for the headers. The caller must close the response."""
         headers = end_to_end(request.headers)
         if decompress:
             # A compressor may hold text back.
             headers["Accept-Encoding"] = "identity"
         try:
-            reply = await self._session.request(
-                request.method, url, headers=headers, data=body, allow_redirects=False, auto_decompress=decompress
-            )
+            async with asyncio.timeout(timeout_s):
+                reply = await self._session.request(
+                    request.method, url, headers=headers, data=body, allow_redirects=False, auto_decompress=decompress
+                )
         except (aiohttp.ClientError, OSError) as error:
             # aiohttp's own message may quote the URL, and so a key in its query.
             raise UpstreamError(f"{self.name} did not answer ({type(error).__name__})") from None
@@ -87,7 +91,8 @@ async def read_some(response: ClientResponse) -> bytes:
     try:
         return await response.content.readany()
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-        # aiohttp raises ahead of the bytes that it still holds, and has no public way to get them.
+        # Every public read raises the error before the bytes that aiohttp has buffered, which would lose text.
+        # Because of this private call, pyproject.toml caps aiohttp's version and scripts/install_check.sh tries it.
         if held := response.content._read_nowait(-1):
             return held
         raise UpstreamError("broke off its reply") from None
@@ -104,7 +109,7 @@ def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
 
 
 def _outbound_proxy(url: URL) -> str | None:
-    """From HTTPS_PROXY and its kin. aiohttp's `trust_env` would also send the passwords in ~/.netrc."""
+    """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY. aiohttp's `trust_env` would also send the passwords in ~/.netrc."""
     if is_loopback(str(url.host)) or urllib.request.proxy_bypass(str(url.host_port_subcomponent)):
         return None
     return urllib.request.getproxies().get(url.scheme)

@@ -49,9 +49,9 @@ def supervise(settings: Settings, listener: socket.socket, count: int, announce:
         signal.signal(number, lambda received, _: signals.append(received))
 
     async def work(index: int) -> None:
-        metrics.count_as(index)
+        metrics.use_row(index)
         stop = _watch_for_stop()
-        # One that came before the loop's own handler was set is in the inherited list.
+        # A signal that came before the loop's handlers were set went to the inherited handler.
         if not signals:
             async with serving(settings, listener, metrics, recent_answers):
                 await stop.wait()
@@ -79,12 +79,12 @@ def supervise(settings: Settings, listener: socket.socket, count: int, announce:
         _stop(workers, lambda: len(signals) > 1)
 
 
-def _stop(workers: list[BaseProcess], is_impatient: Callable[[], bool]) -> None:
+def _stop(workers: list[BaseProcess], must_kill: Callable[[], bool]) -> None:
     for worker in workers:
         worker.terminate()
     for worker in workers:
         while worker.is_alive():
-            if is_impatient():
+            if must_kill():
                 worker.kill()
             worker.join(_TICK_S)
 
@@ -95,12 +95,12 @@ def _watch_for_stop() -> asyncio.Event:
     for number in _STOP_SIGNALS:
         loop.add_signal_handler(number, stop.set)
 
-    def on_supervisors_death(sentinel: int) -> None:
+    def on_supervisor_exit(sentinel: int) -> None:
         loop.remove_reader(sentinel)
         stop.set()
 
     if supervisor := multiprocessing.parent_process():
-        loop.add_reader(supervisor.sentinel, on_supervisors_death, supervisor.sentinel)
+        loop.add_reader(supervisor.sentinel, on_supervisor_exit, supervisor.sentinel)
     return stop
 
 

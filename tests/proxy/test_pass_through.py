@@ -9,6 +9,7 @@ import pytest
 
 from tests.proxy.providers import CHAT, PROVIDERS
 from tests.proxy.upstream import DIE, JSON, SSE
+from tests.support.redis_server import wait_for
 
 BURST = CHAT.stream(["A burst that is long enough for the pacer to cut into many pieces, were it to pace it."])
 TEXT = "It is twelve."
@@ -60,6 +61,15 @@ def test_the_upstreams_url_may_carry_a_path(base, path, expected, upstream, star
     response = start_proxy(upstream=upstream.url + base).post(path, json=CHAT.body)
     assert upstream.requests[0].path == expected
     assert "X-Legato-Answer-Id" in response.headers
+
+
+def test_whole_replies_do_not_inform_the_plans_for_streams(upstream, start_proxy, service, record_of, user):
+    proxy = start_proxy(name=user)
+    upstream.play(CHAT.stream(["Hi."]))
+    backend = record_of(proxy.read(CHAT)).backend
+    upstream.play([json.dumps(WHOLE_REPLIES["chat"]).encode()], JSON)
+    assert record_of(ask_for_whole_reply(proxy)).backend == f"{backend} (not streamed)"
+    assert len(wait_for(lambda: service.engine.store.backends.recent(backend))) == 1
 
 
 def test_an_error_passes_unchanged_and_is_recorded_as_a_failure(upstream, proxy, record_of):

@@ -25,9 +25,9 @@ def ask(upstream, proxy):
 @pytest.mark.parametrize(
     ("headers", "fields", "conversation"),
     [
-        ({"X-Legato-User": "u-1", "X-Legato-Conversation": "c", "X-OpenWebUI-User-Id": "x"}, {"user": "x"}, "c"),
-        ({"X-OpenWebUI-User-Id": "u-1", "X-OpenWebUI-Chat-Id": "c"}, {"user": "x"}, "c"),
-        ({"x-litellm-end-user-id": "u-1", "x-litellm-session-id": "c"}, {}, "c"),
+        ({"X-Legato-User": "u-1", "X-Legato-Conversation": "c-1", "X-OpenWebUI-User-Id": "x"}, {"user": "x"}, "c-1"),
+        ({"X-OpenWebUI-User-Id": "u-1", "X-OpenWebUI-Chat-Id": "c-1"}, {"user": "x"}, "c-1"),
+        ({"x-litellm-end-user-id": "u-1", "x-litellm-session-id": "c-1"}, {}, "c-1"),
         ({"x-litellm-customer-id": "u-1"}, {}, ""),
         ({}, {"safety_identifier": "u-1", "user": "x"}, ""),
         ({"X-Legato-User": ""}, {"user": "u-1"}, ""),
@@ -39,7 +39,7 @@ def test_each_way_of_naming_the_reader(headers, fields, conversation, ask, recor
     assert record_of(ask(headers, **fields), "u-1").conversation_id == conversation
 
 
-@pytest.mark.parametrize("given", ["ada@a.example", "Ada Example", "ada.example", "sk-secret", "é", "x" * 999])
+@pytest.mark.parametrize("given", ["ada@a.example", "Ada Example", "ada_example", "sk-secret1", "hf_1", "é", "x" * 999])
 def test_nothing_personal_is_stored_or_logged(given, ask, record_of, caplog):
     caplog.set_level(logging.INFO, "legato_proxy")
     response = ask({"Authorization": "Bearer sk-secret", "X-OpenWebUI-User-Name": "Ada Example"}, user=given)
@@ -66,7 +66,7 @@ def test_the_same_messages_again_mark_the_earlier_answer_as_regenerated(ask, ups
     others = [
         ask(user=user, model="other"),
         ask(user=user, messages=[]),
-        ask({"X-Legato-Conversation": "c"}, user=user),
+        ask({"X-Legato-Conversation": "c-1"}, user=user),
     ]
     ask(user=f"not-{user}")
     ask()

@@ -50,6 +50,27 @@ def test_the_indicator_and_heartbeats_are_comments(upstream, start_proxy):
     assert "no-transform" in response.headers["Cache-Control"]
 
 
+@pytest.mark.parametrize(("name", "shows"), [("chat", True), ("ollama-chat", False), ("gemini", False)])
+def test_only_a_stream_that_carries_the_indicator_is_planned_with_one(name, shows, upstream, proxy, record_of):
+    provider = PROVIDERS[name]
+    upstream.play([1.0, *provider.stream(["Hello."])], provider.headers)
+    assert (record_of(proxy.read(provider)).plan.indicator is not None) == shows
+
+
+def test_no_comment_follows_a_last_event_that_lacks_its_blank_line(upstream, proxy):
+    last = sse({"novel": True}).rstrip()
+    upstream.play([sse(chat("", role="assistant")), 0.6, last])
+    assert proxy.read(CHAT).content.endswith(last)
+
+
+def test_a_stream_whose_headers_never_come_is_given_up(upstream, start_proxy):
+    reply = upstream.play([NEVER])
+    response = start_proxy(give_up_after_s=0.5).read(CHAT)
+    assert response.status_code == 502
+    assert "Timeout" in response.json()["error"]["message"]
+    assert reply.caller_left.wait(20)
+
+
 def test_a_compressed_stream_with_a_length_is_paced(upstream, proxy):
     packed = gzip.compress(b"".join([sse(chat(BURST)), sse(chat(finish="stop"))]))
     upstream.play([packed], SSE | {"Content-Encoding": "gzip", "Content-Length": str(len(packed))})

@@ -11,8 +11,8 @@ from legato_lab.backends import display_name, worst_cost
 
 _UNITS_S = {"m": MINUTE_S, "h": HOUR_S, "d": DAY_S}
 _COLUMNS = ("Backend", "Answers", "Score", "Low", "Raw", "Wait", "Tok/s", "Stalls", "Lag", "Failed")
-# Longer lists are for reading by column.
-_MOST_SENTENCES = 10
+# Only the worst backends get a sentence under the table.
+_MAX_SENTENCES = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +39,9 @@ def run(args: argparse.Namespace) -> None:
     columns = (*_COLUMNS, "If paced") if shadowed else _COLUMNS
     print_table(columns, (_row(backend)[: len(columns)] for backend in backends))
     print()
-    print_lines(f"{display_name(each.name)}: {worst_cost(each.figures)}" for each in backends[:_MOST_SENTENCES])
+    print_lines(f"{display_name(each.name)}: {worst_cost(each.figures)}" for each in backends[:_MAX_SENTENCES])
     print("\nScores are predicted, 1 to 5, not rated by people. Score is the mean as shown, and Raw without pacing.")
-    print("Nine answers in ten score Low or more. Stalls are for each answer.")
+    print("Low is the 10th percentile. Wait is for the first text, Stalls are per answer, and Lag is what pacing adds.")
     if shadowed:
         print("If paced is the gain predicted for the answers that were in shadow mode.")
 

@@ -30,21 +30,33 @@ log = logging.getLogger(__name__)
 def configure(parser: argparse.ArgumentParser) -> None:
     add = partial(_add_option, parser)
     add("--upstream", "LEGATO_PROXY_UPSTREAM", "the model server, such as http://localhost:11434", metavar="URL")
-    add("--name", "LEGATO_PROXY_NAME", "what to call it in backends' names; its host by default", default="")
+    add("--name", "LEGATO_PROXY_NAME", "the prefix of backend names; the upstream's host by default", default="")
     add("--host", "LEGATO_HOST", "the address to listen on; 127.0.0.1 by default", default="127.0.0.1")
     add("--port", "LEGATO_PROXY_PORT", "8484 by default; 0 picks a free one", default=8484, type=int)
-    add("--workers", "LEGATO_WORKERS", "processes, one a core; 1 by default", default=1, type=int, metavar="N")
+    add(
+        "--workers",
+        "LEGATO_WORKERS",
+        "worker processes, at most one for each core; 1 by default",
+        default=1,
+        type=int,
+        metavar="N",
+    )
     add("--log-format", "LEGATO_LOG_FORMAT", "text by default", default="text", choices=["text", "json"])
     parser.add_argument("--show-reasoning", action="store_true", help="your app shows reasoning: pace and score it too")
     for option, variable, summary, default_s in (
-        ("--give-up-after-s", "LEGATO_PROXY_GIVE_UP_AFTER_S", "fail a stream that makes no progress", 600),
-        ("--drain-s", "LEGATO_DRAIN_S", "after SIGTERM, serve on while reporting unready", 0),
-        ("--grace-s", "LEGATO_PROXY_GRACE_S", "then let open answers finish", 120),
+        (
+            "--give-up-after-s",
+            "LEGATO_PROXY_GIVE_UP_AFTER_S",
+            "fail a stream that makes no progress for this long",
+            600,
+        ),
+        ("--drain-s", "LEGATO_DRAIN_S", "after SIGTERM, keep serving this long while reporting unready", 0),
+        ("--grace-s", "LEGATO_PROXY_GRACE_S", "after that, how long open answers may take to finish", 120),
     ):
         add(option, variable, f"{summary}; {default_s} by default", default=default_s, type=float, metavar="SECONDS")
 
     add = partial(_add_option, parser.add_argument_group("who may call the proxy"))
-    add("--tokens-dir", "LEGATO_TOKENS_DIR", "as for `serve`; callers send X-Legato-Token", type=Path, metavar="DIR")
+    add("--tokens-dir", "LEGATO_TOKENS_DIR", "tokens, as for `serve`, for X-Legato-Token", type=Path, metavar="DIR")
     add(
         "--allow-host",
         "LEGATO_PROXY_ALLOW_HOST",
@@ -69,9 +81,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--judge-share", type=float, metavar="SHARE", help="how many of the answers to judge, 0 to 1 (1)"
     )
 
-    add = partial(_add_option, parser.add_argument_group("the service"))
-    add("--target", "LEGATO_TARGET", "one that is running; by default the proxy runs its own", metavar="HOST:PORT")
-    add("--service-port", "LEGATO_PORT", "of its own; 50051 by default, if that is free", type=int, metavar="PORT")
+    add = partial(_add_option, parser.add_argument_group("the Legato service"))
+    add("--target", "LEGATO_TARGET", "a running service; by default the proxy starts its own", metavar="HOST:PORT")
+    add("--service-port", "LEGATO_PORT", "the port for its own service; 50051 if free", type=int, metavar="PORT")
     add_store_options(parser)
     add_access_options(parser)
 
@@ -132,7 +144,7 @@ def _judge(args: argparse.Namespace) -> Judge | None:
     if args.judge:
         return judge_of(args, share=1.0 if args.judge_share is None else args.judge_share)
     if args.judge_url or args.judge_model or args.judge_likes or args.judge_share is not None:
-        raise InvalidArgumentError("--judge: is needed for the other --judge options to take effect")
+        raise InvalidArgumentError("the other --judge options need --judge")
     return None
 
 
@@ -152,7 +164,7 @@ def _token_check(folder: Path) -> Callable[[str], None]:
 
 
 def _own_token(args: argparse.Namespace) -> Callable[[], str]:
-    """For plans and records: the one given, or else the first of those that callers use. Files are read again."""
+    """The proxy's token for the service: the one given, or else the first in --tokens-dir. It follows rotation."""
     from cachetools.func import ttl_cache
 
     from legato_service.security.tokens import ROLES, token_lines
