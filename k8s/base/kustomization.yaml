@@ -10,7 +10,7 @@ resources:
 images:
   # Set newName to where you pushed the image.
   - name: legato
-    newTag: 0.1.0
+    newTag: 0.2.0
 # Its name ends in a hash of its contents, so a change of settings rolls the pods.
 configMapGenerator:
   - name: legato

@@ -9,7 +9,7 @@ resources:
 images:
   # Set newName to where you pushed the image.
   - name: legato
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: legato-proxy
     envs:

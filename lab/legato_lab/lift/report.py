@@ -16,7 +16,7 @@ from legato_service.live.experiment import RATINGS, Ratings, rating_samples
 
 # Importing it would load the training code into the dashboard.
 if TYPE_CHECKING:
-    from legato_lab.training.answers import Answer
+    from legato_lab.training.answers import TrainingAnswer
 
 # With fewer users than this in an arm, skewed data make the interval unreliable. An assumption.
 FEWEST_USERS = 20
@@ -96,7 +96,7 @@ def lift_of_experiment(experiment: Experiment) -> LiftReport:
     return report
 
 
-def lift_of_ratings(answers: Sequence["Answer"]) -> LiftReport:
+def lift_of_ratings(answers: Sequence["TrainingAnswer"]) -> LiftReport:
     """From rated answers alone, which cannot show how often users stop, skip or regenerate."""
     inside = [answer for answer in answers if answer.arm and answer.rater]
     report = _compare_all(rating_samples(Ratings(a.rater, a.arm == "holdout", a.backend, a.given) for a in inside))

@@ -28,7 +28,7 @@ class Factors(NamedTuple):
     first_token_s: float | None = None
 
 
-class Answer(NamedTuple):
+class TrainingAnswer(NamedTuple):
     # Where it was read, for messages: a file and a line.
     where: str
     # Empty for an anonymous rater.
@@ -49,7 +49,7 @@ class Answer(NamedTuple):
     simulated: bool = False
 
 
-def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_TOKENS) -> Answer:
+def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_TOKENS) -> TrainingAnswer:
     """From the store, or a line of its export."""
     profile = Profile(
         mbti=rated.mbti, patience=rated.patience, words_per_minute=rated.words_per_minute, language=rated.language
@@ -65,7 +65,7 @@ def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_T
     like = None if rated.verdict is None else float(rated.verdict == Verdict.LIKE)
     # An anonymous user is at least the same person throughout one conversation.
     anonymous = f"conversation {rated.conversation_id}" if rated.conversation_id and not rated.user_id else ""
-    return Answer(
+    return TrainingAnswer(
         where=where,
         rater=rated.user_id or anonymous,
         row=row,

@@ -6,7 +6,7 @@ import numpy as np
 
 from legato.values.answer import TYPICAL_ACCURACY, TYPICAL_DENSITY
 from legato_lab.training.analyses import FEWEST_PER_SIDE
-from legato_lab.training.answers import Answer
+from legato_lab.training.answers import TrainingAnswer
 from legato_lab.training.panel import Panel, loosely
 from legato_lab.training.results import Results
 from legato_model.columns import TARGETS
@@ -17,7 +17,7 @@ _NAMED = 3
 _ROUGH_RATINGS, _ROUGH_PEOPLE = 100, 5
 
 
-def left_out(answers: Sequence[Answer], why: str) -> list[str]:
+def left_out(answers: Sequence[TrainingAnswer], why: str) -> list[str]:
     named = "; ".join(answer.where for answer in answers[:_NAMED])
     more = f"; and {len(answers) - _NAMED:,} more" if len(answers) > _NAMED else ""
     return [f"Left out {_answers(len(answers))} {why} ({named}{more})."] if answers else []

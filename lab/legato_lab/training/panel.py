@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from legato_lab.training.answers import Answer
+from legato_lab.training.answers import TrainingAnswer
 from legato_model.columns import Floats
 from legato_model.fitting.ratings import Codes, Mask, Ratings, distinct_rows
 
@@ -26,7 +26,7 @@ class Levels(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    answers: Sequence[Answer]
+    answers: Sequence[TrainingAnswer]
 
     @cached_property
     def ratings(self) -> Ratings:

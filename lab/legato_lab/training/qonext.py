@@ -7,7 +7,7 @@ from typing import Any
 from legato.errors import InvalidArgumentError
 from legato.values import Content, Delivery, Pause, Task, ranges
 from legato_lab.tables import Row
-from legato_lab.training.answers import Answer, Factors
+from legato_lab.training.answers import Factors, TrainingAnswer
 from legato_lab.training.table import read_profile, where
 from legato_model.rows import answer_row
 
@@ -38,7 +38,7 @@ _STUDY_USER = re.compile(r"study-[0-9a-f]{8}-\d+")
 _TASK_WORDS = {"knowledge": Task.KNOWLEDGE, "creativ": Task.CREATIVE, "cod": Task.CODE, "program": Task.CODE}
 
 
-def from_sitting(sitting: Row, tokens: float) -> Iterator[Answer]:
+def from_sitting(sitting: Row, tokens: float) -> Iterator[TrainingAnswer]:
     results = sitting.cells.get("results")
     if not isinstance(results, list):
         raise sitting.error("results: must be a list of rated answers")
@@ -54,7 +54,7 @@ def from_sitting(sitting: Row, tokens: float) -> Iterator[Answer]:
         yield answer._replace(where=f"{sitting.table.path}: results[{index}]")
 
 
-def from_row(row: Row, tokens: float) -> Answer:
+def from_row(row: Row, tokens: float) -> TrainingAnswer:
     accuracy, density = row.number("accuracy", ranges.SHARE), row.number("density", ranges.SHARE)
     pause = Pause(
         position=_required(row, "latency_pos", ranges.SHARE),
@@ -65,7 +65,7 @@ def from_row(row: Row, tokens: float) -> Answer:
     task = next((task for word, task in _TASK_WORDS.items() if f" {word}" in f" {category}"), None)
     delivery = Delivery(tokens_per_s=tokens_per_s, tokens=tokens, pauses=[pause])
     rater = f"{row.text('experiment_id')} {row.text('experiment_time')}".strip()
-    return Answer(
+    return TrainingAnswer(
         where=where(row),
         rater=rater or row.table.path.stem,
         row=answer_row(delivery, Content(accuracy=accuracy, density=density, task=task), profile),

@@ -12,7 +12,7 @@ from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato_lab.tables import Row, Table, read_table
 from legato_lab.training import qonext, table, trials
-from legato_lab.training.answers import ASSUMED_TOKENS, Answer, from_rated
+from legato_lab.training.answers import ASSUMED_TOKENS, TrainingAnswer, from_rated
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.settings import Settings
 from legato_service.store import open_store
@@ -30,13 +30,13 @@ class Sources:
         ranges.ANSWER_TOKENS.check("tokens", assumed_tokens)
         self.assumed_tokens = assumed_tokens
         self.names: list[str] = []
-        self._answers: dict[tuple[str, str] | int, Answer] = {}
+        self._answers: dict[tuple[str, str] | int, TrainingAnswer] = {}
         self._read = 0
         self._files: set[Path] = set()
         self._notes: dict[str, None] = {}
 
     @property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[TrainingAnswer]:
         return list(self._answers.values())
 
     @property
@@ -79,12 +79,12 @@ class Sources:
             except InvalidArgumentError as error:
                 raise InvalidArgumentError(str(error).replace(folder, str(path))) from None
 
-    def _add(self, answers: Iterable[Answer]) -> None:
+    def _add(self, answers: Iterable[TrainingAnswer]) -> None:
         for answer in answers:
             self._read += 1
             self._answers[(answer.rater, answer.answer_id) if answer.answer_id else self._read] = answer
 
-    def _read_file(self, rows: Table) -> Iterator[Answer]:
+    def _read_file(self, rows: Table) -> Iterator[TrainingAnswer]:
         columns = set(rows.columns)
         if "format_version" in columns:
             yield from map(self._exported, rows)
@@ -113,7 +113,7 @@ class Sources:
         if unread:
             self._notes[f"Columns that were not used: {', '.join(sorted(unread))[:300]}."] = None
 
-    def _exported(self, row: Row) -> Answer:
+    def _exported(self, row: Row) -> TrainingAnswer:
         if row.number("format_version") not in (1, FORMAT_VERSION):
             raise row.error(
                 f"format_version: is {row.text('format_version')!r}, and this Legato reads {FORMAT_VERSION}"

@@ -6,7 +6,7 @@ from typing import TypeVar
 from legato.errors import InvalidArgumentError
 from legato.values import Content, Delivery, Patience, Pause, Profile, Task, ranges
 from legato_lab.tables import Row
-from legato_lab.training.answers import RATING_COLUMNS, Answer, Factors
+from legato_lab.training.answers import RATING_COLUMNS, Factors, TrainingAnswer
 from legato_model.columns import Column
 from legato_model.rows import answer_row, context_row
 
@@ -25,7 +25,7 @@ _VERDICTS = {"like": 1.0, "dislike": 0.0}
 _ARMS = {"paced": "paced", "holdout": "holdout"}
 
 
-def from_row(row: Row, assumed_tokens: float) -> Answer:
+def from_row(row: Row, assumed_tokens: float) -> TrainingAnswer:
     tokens = row.number("tokens", ranges.ANSWER_TOKENS)
     factors = Factors(
         accuracy=row.number("accuracy", ranges.SHARE),
@@ -48,7 +48,7 @@ def from_row(row: Row, assumed_tokens: float) -> Answer:
         features = context_row(content, profile)
         features[Column.TOKENS] = tokens or assumed_tokens
     like = row.flag("like") if row.is_blank("verdict") else read_choice(row, "verdict", _VERDICTS)
-    return Answer(
+    return TrainingAnswer(
         where=where(row),
         rater=row.text("user_id"),
         row=features,

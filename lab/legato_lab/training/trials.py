@@ -6,7 +6,7 @@ from legato_lab.study.exports import TRIAL_COLUMNS
 from legato_lab.study.playback import Condition, Pattern, Viewing, cues_for, placements
 from legato_lab.study.stimuli import MAX_ANSWER_TOKENS, pieces_of
 from legato_lab.tables import Row, Table
-from legato_lab.training.answers import RATING_COLUMNS, Answer, measured_factors
+from legato_lab.training.answers import RATING_COLUMNS, TrainingAnswer, measured_factors
 from legato_lab.training.table import TASKS, read_choice, read_profile, where
 from legato_model.rows import answer_row
 
@@ -18,7 +18,7 @@ _PATTERNS = {pattern.value: pattern for pattern in Pattern}
 _FILLER = (" one", " two", " and", " six", " so,")
 
 
-def read_trials(table: Table, assumed_tokens: float) -> tuple[list[Answer], list[str]]:
+def read_trials(table: Table, assumed_tokens: float) -> tuple[list[TrainingAnswer], list[str]]:
     """The rated trials, and notes on those left out."""
     columns = [own if own in table.columns else usual for own, usual in zip(_RATED, RATING_COLUMNS, strict=True)]
     table.require("tokens_per_s", "indicator", "at_boundary", *columns)
@@ -34,7 +34,7 @@ def read_trials(table: Table, assumed_tokens: float) -> tuple[list[Answer], list
     return [_answer(row, columns, assumed_tokens) for row in kept], notes
 
 
-def _answer(row: Row, rating_columns: list[str], assumed_tokens: float) -> Answer:
+def _answer(row: Row, rating_columns: list[str], assumed_tokens: float) -> TrainingAnswer:
     text = str(row.cells.get("answer") or "").rstrip()
     filler = (_FILLER[index % len(_FILLER)] for index in range(round(min(assumed_tokens, MAX_ANSWER_TOKENS))))
     pieces, condition = pieces_of(text) or list(filler), _condition(row)
@@ -45,7 +45,7 @@ def _answer(row: Row, rating_columns: list[str], assumed_tokens: float) -> Answe
     content = Content(accuracy=accuracy, density=density, task=read_choice(row, "task", TASKS))
     features = answer_row(Viewing(cues, [cue.at_s for cue in cues]).timeline(), content, read_profile(row))
     rater = row.text("participant") or row.text("user_id")
-    return Answer(
+    return TrainingAnswer(
         where=where(row),
         rater=rater,
         row=features,
