@@ -1,6 +1,6 @@
 """The built-in judge against people's labels, beside its targets: python -m benchmarks.judge FOLDER [PART...].
 
-The parts are fitted, test_set, likes and speed. Nothing may be chosen by looking at test_set.
+The parts are fitted, long_sources, test_set, likes and speed. Nothing may be chosen by looking at test_set.
 """
 
 import statistics
@@ -93,6 +93,19 @@ def fitted(folder: Path) -> Iterator[str]:
         yield f"Complaints found after conture's {name} answers: {share:.1%}"
 
 
+def long_sources(folder: Path) -> Iterator[str]:
+    """Pools many questions' sources. Answers to other questions stand for inventions."""
+    rows = list({row["group"]: row for row in read_rows(folder, "qa_feedback") if row["sources"]}.values())
+    for count in (2, 20, 100):
+        sources = [source for row in rows[:count] for source in row["sources"]]
+        own, unrelated = (
+            [accuracy_of(row | {"sources": sources}, shipped_weights()) for row in some]
+            for some in (rows[: min(count, 20)], rows[-60:])
+        )
+        own, unrelated = (statistics.fmean(x for x in found if x is not None) for found in (own, unrelated))
+        yield f"Sources of {sum(map(len, sources)):,} characters: accuracy {own:.2f}, unrelated answers {unrelated:.2f}"
+
+
 def test_set(folder: Path) -> Iterator[str]:
     rows = [row for row in read_rows(folder, "mtrag_faithfulness") if row["system"] != "reference"]
     judged = [(row, found) for row in rows if (found := accuracy_of(row, shipped_weights())) is not None]
@@ -154,7 +167,7 @@ def _time_ms(judge: Judge, texts: dict[str, Any]) -> float:
 
 
 if __name__ == "__main__":
-    for part in (speed, fitted, test_set, likes):
+    for part in (speed, fitted, long_sources, test_set, likes):
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             for line in part(Path(sys.argv[1])):
                 print(line, flush=True)

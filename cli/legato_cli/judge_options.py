@@ -20,9 +20,11 @@ def add_judge_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     group.add_argument(
         "--judge-url", metavar="URL", help="send the text to this OpenAI-compatible base URL for grading"
     )
-    group.add_argument("--judge-model", metavar="NAME", help="the model to ask there")
-    group.add_argument("--judge-concurrency", type=int, default=4, metavar="N", help="its most calls at once (4)")
-    group.add_argument("--judge-timeout-s", type=float, default=30, metavar="S", help="its time for one answer (30)")
+    group.add_argument("--judge-model", metavar="NAME", help="the model to use at that URL")
+    group.add_argument("--judge-concurrency", type=int, default=4, metavar="N", help="calls at once; 4 by default")
+    group.add_argument(
+        "--judge-timeout-s", type=float, default=30, metavar="S", help="the time limit for one answer; 30 by default"
+    )
     group.add_argument("--judge-likes", type=Path, metavar="FILE", help="a like model from `legato judge --learn`")
     return group
 

@@ -54,7 +54,8 @@ _FOREIGN_NEGATION = re.compile(
 )
 _COURTESY = re.compile(
     r"""\b(?:
-        let\ me\ know | feel\ free | hope\ (?:this|that|it)\ helps | (?:happy|glad|here)\ to\ (?:help|assist)
+        (?:let\ me|I'll|I\ will)\ (?:check|look|search|find|see)
+        | let\ me\ know | feel\ free | hope\ (?:this|that|it)\ helps | (?:happy|glad|here)\ to\ (?:help|assist)
         | you(?:'re|\ are)\ welcome | (?:good|great|interesting|excellent)\ question | I\ apologi[sz]e
         | if\ you\ (?:have|need)\ (?:any\ )?(?:more|other|further|additional)\ (?:questions|help|assistance)
         | (?:if\ you\ (?:can|could)|please)\ (?:provide|share|clarify|specify|consult|refer|contact)

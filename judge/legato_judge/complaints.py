@@ -1,4 +1,4 @@
-"""Signs that a user's message complains about the answer before it. The phrases are English; a repeat needs none."""
+"""Signs that a message complains about the answer before it: English phrases, or the same question again."""
 
 import re
 

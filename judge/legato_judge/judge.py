@@ -73,7 +73,7 @@ class Judge:
     ) -> Examination:
         """`judge`, with the features that a like model learns from."""
         arguments = (answer, question, sources, time.monotonic(), for_learning)
-        # An endpoint's calls all go through the threads, whose number bounds them.
+        # The thread pool limits how many calls reach the endpoint at once.
         return self._threads.submit(self._examine, *arguments).result() if self._client else self._examine(*arguments)
 
     def judge_later(self, *, answer: str, question: Question = "", sources: Sources = ()) -> Future[Judgement] | None:
@@ -82,7 +82,9 @@ class Judge:
             return None
         if not self._queue_slots.acquire(blocking=False):
             dropped: Future[Judgement] = Future()
-            dropped.set_exception(JudgeError(f"judge: {_MOST_WAITING} answers are waiting already; lower the share"))
+            dropped.set_exception(
+                JudgeError(f"judge: {_MOST_WAITING} answers are waiting, so this one is skipped; lower `share`")
+            )
             return dropped
         asked_at = time.monotonic()
         future = self._threads.submit(lambda: self._examine(answer, question, sources, asked_at, False).judgement)
@@ -115,7 +117,7 @@ class Judge:
                 self._last_questions[conversation] = question
             return self.complaint(question=latest, next_message=question)
         exchange = last_exchange(question)
-        # A regeneration sends the same messages again, and their complaint is not about the answer that it replaces.
+        # A regeneration sends the same messages again, so their complaint has already been counted.
         self._last_questions[conversation] = digest = str(hash(exchange))
         return complaint_of(self._weights, *exchange) if exchange and digest != latest else None
 

@@ -9,7 +9,7 @@ _SAMPLE_CHARACTERS = 600
 _MOST_SOURCES_SAMPLED = 8
 # A language is ruled out if another is this many times likelier. Short texts and lists of names fit many languages.
 _CLEAR_RATIO = 3
-# A name or a phrase belongs to no language.
+# Fewer words, such as a name, are too few to identify a language.
 _FEWEST_WORDS = 4
 
 
@@ -37,7 +37,7 @@ def _likely_languages(text: str) -> set[str]:
 
 
 def _middle(text: str) -> str:
-    """A source often opens with a title or an address."""
+    """A sample from the middle, since a source often opens with a title or a URL."""
     start = max(len(text) - _SAMPLE_CHARACTERS, 0) // 2
     return text[start : start + _SAMPLE_CHARACTERS]
 

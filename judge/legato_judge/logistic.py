@@ -22,14 +22,14 @@ class Logistic(msgspec.Struct, frozen=True):
 
 
 class Weights(msgspec.Struct, frozen=True):
-    """All that the built-in judge has learnt."""
+    """The built-in judge's fitted models."""
 
     origin: str
     # The share of a sentence that its sources do not support.
     unsupported: Logistic
     # The chance that a sentence repeats what came before it.
     repeated: Logistic
-    # The chance that a message complains about the answer before it, and the chance from which it counts.
+    # The chance that a message complains about the answer before it, and the lowest chance that counts as one.
     complaint: Logistic
     complaint_threshold: float
 

@@ -16,7 +16,7 @@ _RESULT_TYPES = ("tool_result", "function_call_output", "document", "search_resu
 _CONTEXT_NAMES = r"(?:context|sources?|documents?|passages?|search[ _]results|references?|knowledge)"
 _CLOSING_TAG = re.compile(rf"</{_CONTEXT_NAMES}>", re.IGNORECASE)
 _OPENING_TAG = re.compile(rf"<{_CONTEXT_NAMES}[\s>]", re.IGNORECASE)
-# An instruction such as "You are a helpful assistant" is no source, so context must be marked as such.
+# An instruction such as "You are a helpful assistant" is not a source, so context needs a tag or a label.
 _CONTEXT_LABEL = re.compile(
     rf"(?:^|\. )[#* ]{{0,8}}(?:retrieved |relevant )?{_CONTEXT_NAMES}(?: \d+)?\**(?::|\r?$)"
     rf"|\bfollowing (?:pieces of )?(?:retrieved )?(?:{_CONTEXT_NAMES}|article)\b"
@@ -31,7 +31,7 @@ class Prompt(NamedTuple):
     sources: list[str]
 
 
-def read_prompt(messages: Sequence[Message]) -> Prompt:
+def read_prompt(messages: Sequence[object]) -> Prompt:
     """There are sources only if this turn has a tool result or marked context; earlier turns then count as well."""
     messages = _as_mappings(messages)
     asked = [index for index, message in enumerate(messages) if is_question(message)]
@@ -42,7 +42,7 @@ def read_prompt(messages: Sequence[Message]) -> Prompt:
     return Prompt(question_in(turn[0]) if asked else "", sources)
 
 
-def last_exchange(messages: Sequence[Message]) -> tuple[str, str, str] | None:
+def last_exchange(messages: Sequence[object]) -> tuple[str, str, str] | None:
     """A question, its answer and the next message. None unless the messages end with those."""
     messages = _as_mappings(messages)
     asked = [index for index, message in enumerate(messages) if is_question(message)]
@@ -103,7 +103,7 @@ def text_of(message: Message) -> str:
     return "\n".join(part["text"] for part in _parts(message) if isinstance(part.get("text"), str))
 
 
-def _as_mappings(messages: Sequence[Message]) -> list[Message]:
+def _as_mappings(messages: Sequence[object]) -> list[Message]:
     if not isinstance(messages, list | tuple):
         raise InvalidArgumentError(f"question: must be text or a list of messages, not {type(messages).__name__}")
     return list(map(_as_mapping, messages))

@@ -13,7 +13,7 @@ _UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
 _NUMBER = r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
 _WORD = regex.compile(rf"{_NUMBER}|[{_UNSPACED}]+|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
 _ASCII_WORD = regex.compile(rf"{_NUMBER}|[A-Za-z]+", regex.ASCII)
-# Cutting stems this short matches "biology" with "biological", and does for a stemmer in other languages.
+# Cutting stems this short matches "biology" with "biological", and roughly stems other languages too.
 _STEM_LETTERS = 6
 _LONGEST_WORD = 40
 
@@ -30,7 +30,7 @@ _FUNCTION_WORDS = """
     until up upon us ve very via was wasn we well were weren what when where whereas whether which while who whom whose
     why will with within without won would yes yet you your yourself
 """
-# Words with which a writer links and frames facts. They are no facts themselves.
+# Words that link and frame facts, but state none.
 _LINKING_WORDS = """
     according additional additionally approximately based besides certain consequently currently especially essentially
     example finally firstly following follows furthermore generally hence important include included includes including

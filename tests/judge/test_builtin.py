@@ -41,6 +41,7 @@ CHINESE = ["灯塔位于海角，于1874年建成。塔高41米，每年约有�
         ("<think>Okay, the user wants facts. Maybe keep this short.</think>\nIt is 41 metres tall.", SOURCES),
         ("I looked through the documents and couldn't find anything about parking.", SOURCES),
         ("That's outside the scope of the provided documentation. Try asking the harbour office.", SOURCES),
+        ("Let me search the knowledge base for that. It is 41 metres tall.", SOURCES),
         ("No relevant documents were found for your query.", SOURCES),
         ("Dazu enthalten die Dokumente leider keine Angaben.", GERMAN),
         ("抱歉，提供的资料中没有提到这一点。", CHINESE),

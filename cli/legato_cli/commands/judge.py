@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
-    """What would fail after a long run fails now."""
+    """Checks the output options first, so that a long run is not wasted."""
     if args.html:
         importlib.import_module("legato_lab.pages")
     if args.learn:
@@ -78,7 +78,9 @@ def _check_outputs(args: argparse.Namespace) -> None:
             if args.learn.exists() and args.learn.stat().st_size:
                 LikeModel.load(args.learn)
         except InvalidArgumentError:
-            raise InvalidArgumentError(f"--learn: {args.learn} holds something else; name a new file") from None
+            raise InvalidArgumentError(
+                f"--learn: {args.learn} exists and is not a like model; name a new file"
+            ) from None
 
 
 def _learn(rated: Sequence["Rated"], judge: str, path: Path) -> bool:

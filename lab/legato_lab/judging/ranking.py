@@ -54,7 +54,7 @@ def estimate_of(sample: Sample) -> Estimate | None:
 
 
 def user_of(exchange: Exchange) -> str:
-    """Answers that are not independent: one user's, else one conversation's, else those to one question."""
+    """What to cluster an answer by: its user, or else its conversation, or else its question."""
     return exchange.user or exchange.conversation or str(_checksum(exchange.question or exchange.id))
 
 
