@@ -13,7 +13,7 @@ from pathlib import Path
 
 from legato import Client, Mode, Timeline
 from legato.values.figures import DAY_S, HOUR_S
-from legato_lab.readers import read_streams
+from legato_lab.parsers import read_streams
 from legato_lab.replay import Replayer
 from legato_model.model import Model
 from tests.support.redis_server import RedisServer

@@ -17,7 +17,7 @@ from msgspec import structs
 from PIL import Image, ImageDraw, ImageFont
 
 from legato.pacing.history import History, TextLog
-from legato_lab.readers import Stream, read_streams
+from legato_lab.parsers import Stream, read_streams
 from legato_lab.replay import Replayer
 from legato_model.model import Model
 

@@ -20,7 +20,7 @@ from benchmarks.pacing.rivals import RIVALS
 from benchmarks.pacing.targets import limits, misses, score_misses
 from legato.text.timeline import timeline_of
 from legato.values import Content
-from legato_lab.readers import Stream, read_streams
+from legato_lab.parsers import Stream, read_streams
 from legato_lab.replay import Replayer
 from legato_model.model import Model
 from legato_model.rows import answer_row

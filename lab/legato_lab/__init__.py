@@ -1,1 +1,1 @@
-"""Offline work: readers, training runs, replay, reports and the study site."""
+"""Offline work: parsers, training runs, replay, reports and the study site."""

@@ -18,7 +18,7 @@ from legato.pacing.replanning import ForecastCheck
 from legato.values import Scores, Timeline
 from legato_controller.forecast import Forecaster
 from legato_controller.recommend import Decision, recommend
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 from legato_model.model import Model
 from legato_model.rows import answer_row
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from legato_lab.files import written_whole
-from legato_lab.readers import read_runs
-from legato_lab.readers.streams import NO_OUTPUT
+from legato_lab.parsers import read_runs
+from legato_lab.parsers.streams import NO_OUTPUT
 from legato_lab.replay import Replayer
 from legato_model.model import Model
 

@@ -7,7 +7,7 @@ import re
 from legato.pacing.latency import flow_share
 from legato.text.tokens import tokens_in
 from legato.values import Latency, ranges
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 
 # Model-written.
 SAMPLE_ANSWER = (

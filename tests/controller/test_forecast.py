@@ -5,7 +5,7 @@ import pytest
 from legato.pacing.latency import Observation, departs
 from legato.values import Latency, Timeline
 from legato_controller.forecast import HEALTHY, Forecaster
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 from legato_lab.replay import Replayer
 from legato_lab.simulated import SAMPLE_ANSWER, simulated_stream
 

@@ -13,7 +13,7 @@ from legato.pacing.plans import light_plan
 from legato.values import PASSTHROUGH, Latency, Limits, ranges
 from legato_controller.forecast import Forecaster
 from legato_controller.recommend import recommend
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 from legato_lab.replay import Replayer
 from tests.support.clock import Playback, plan_with, spaced, words
 

@@ -14,7 +14,7 @@ from legato.text.boundaries import boundary_positions
 from legato.values import PASSTHROUGH, Boundary, PausePlacement, Plan, Speed
 from legato_cli.main import LAB_PACKAGES
 from legato_controller.simulate import paced_row
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 from legato_lab.reports.measuring import measure
 from legato_lab.reports.score import score_files
 from legato_model.columns import WIDTH

@@ -14,7 +14,7 @@ from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 from legato.values import Plan, ranges
 from legato_controller.knobs import knobs_of
 from legato_controller.simulate import scratch, simulate
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 from legato_model.columns import Column, Floats
 from legato_model.features import SEGMENT_WIDTH, Segment, extract
 from legato_model.jit import compiler

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from legato.errors import InvalidArgumentError
 from legato.values import Content, Profile
-from legato_lab.readers import Stream, read_runs
+from legato_lab.parsers import Stream, read_runs
 from legato_lab.reports.scoring import score_streams
 from legato_lab.reports.summary import RunSummary, ScoreReport, StreamScore, Tally, stream_scores
 from legato_model.model import Model

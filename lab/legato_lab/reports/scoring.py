@@ -10,7 +10,7 @@ from legato.pacing.latency import Observation
 from legato.values import Content, Plan, Profile, Task
 from legato_controller.forecast import POOLED_STREAMS, Forecaster
 from legato_controller.recommend import recommend
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 from legato_lab.reports.measuring import measure
 from legato_model.columns import FIRST_DELIVERY, WIDTH, Floats
 from legato_model.explain import points_lost

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from legato.values import Basis, Content, PointsLost, Profile
-from legato_lab.readers import Run
+from legato_lab.parsers import Run
 from legato_lab.reports.scoring import Batch
 from legato_model.columns import Column, Floats
 

@@ -14,7 +14,7 @@ from legato.streaming.result import mean_lag_s
 from legato.text.timeline import Span
 from legato.text.tokens import tokens_in
 from legato.values import Content, Latency, Mode, Prediction, Profile, Recommendation, Timeline
-from legato_lab.readers import Stream
+from legato_lab.parsers import Stream
 from legato_lab.replay import Replayed
 from legato_lab.reports.document import describe_content, describe_reader
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream

@@ -12,7 +12,7 @@ from legato.pacing.latency import Observation
 from legato.text.timeline import Span
 from legato.values import Content, Latency, Profile, ranges
 from legato_controller.forecast import Forecaster
-from legato_lab.readers import Stream, read_runs
+from legato_lab.parsers import Stream, read_runs
 
 # As many as one can choose from in a list.
 LISTED_STREAMS = 100

@@ -60,7 +60,7 @@ class Run:
     streams: Iterator[Stream]
     # The format keeps only mean gaps, so any score is an upper bound.
     hides_stalls: bool = False
-    # What a reader of the scores should know. Complete once `streams` is used up.
+    # Caveats to show with the scores. Complete once `streams` is used up.
     notes: list[str] = field(default_factory=list)
 
 

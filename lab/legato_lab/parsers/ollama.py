@@ -8,7 +8,7 @@ from itertools import accumulate, groupby
 import msgspec
 
 from legato.errors import InvalidArgumentError
-from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream
+from legato_lab.parsers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream
 
 # How far a wall-clock stamp may lie before the start of its own request.
 _CLOCK_SLACK_S = 1.0

@@ -7,7 +7,7 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato.text.tokens import tokens_in
-from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
+from legato_lab.parsers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
 
 
 class _Info(msgspec.Struct):

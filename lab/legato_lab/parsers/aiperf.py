@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from legato.errors import InvalidArgumentError
-from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
+from legato_lab.parsers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
 
 _SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "sec": 1.0}
 

@@ -8,7 +8,7 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato.values import Content, Patience, Profile, Task, ranges
-from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream
+from legato_lab.parsers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream
 
 
 class _Line(msgspec.Struct):

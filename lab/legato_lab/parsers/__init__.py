@@ -4,7 +4,7 @@ for run in read_runs(path):
     for stream in run.streams: ...
 """
 
-from legato_lab.readers.recognise import read_runs, read_streams
-from legato_lab.readers.streams import Run, Stream
+from legato_lab.parsers.recognise import read_runs, read_streams
+from legato_lab.parsers.streams import Run, Stream
 
 __all__ = ["Run", "Stream", "read_runs", "read_streams"]

@@ -5,12 +5,12 @@ from itertools import chain
 from pathlib import Path
 
 from legato.errors import InvalidArgumentError
-from legato_lab.readers import aiperf, bench_serve, guidellm, ollama, traces
-from legato_lab.readers.streams import Run, Source, Stream
+from legato_lab.parsers import aiperf, bench_serve, guidellm, ollama, traces
+from legato_lab.parsers.streams import Run, Source, Stream
 from legato_lab.tables.json_lines import json_texts, keys_of, not_utf8
 
 _KNOWN = "give Legato traces, or the JSON output of vLLM, SGLang, AIPerf, GuideLLM or Ollama"
-_READERS = (
+_PARSERS = (
     ({"arrivals_s"}, traces.read),
     ({"chunks"}, traces.read),
     ({"ttfts"}, bench_serve.read),
@@ -36,7 +36,7 @@ def read_runs(path: Path, on_bytes: Callable[[int], object] | None = None) -> It
     if not first[1].startswith(b"{"):
         raise InvalidArgumentError(f"{path}: line {first[0]}: is not a JSON object; {_KNOWN}")
     keys = keys_of(path, *first)
-    for needed, read in _READERS:
+    for needed, read in _PARSERS:
         if needed <= keys:
             return read(Source(path, chain([first], texts)))
     if "request_throughput" in keys:

@@ -7,7 +7,7 @@ import msgspec
 from legato.errors import InvalidArgumentError
 from legato.text.tokens import tokens_in
 from legato.values import ranges
-from legato_lab.readers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
+from legato_lab.parsers.streams import NO_OUTPUT, Run, Source, Stream, failed_stream, stand_in, timed_stream
 
 # These backends give each token of a chunk an equal share of the chunk's gap.
 _SPREADS_GAPS = ("sglang", "sglang-native")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from legato.values import Content, Profile
-from legato_lab.readers import read_runs, read_streams
+from legato_lab.parsers import read_runs, read_streams
 
 
 def test_a_trace_carries_its_optional_fields(write, trace):
@@ -65,7 +65,7 @@ def test_ollama_tells_tool_calls_and_loads_from_failures_and_finds_a_broken_stre
     ]
 
 
-def test_other_readers_neither_invent_nor_hide_failures(write):
+def test_other_parsers_neither_invent_nor_hide_failures(write):
     def errors(*records):
         return [stream.error for stream in read_streams(write(list(records)))]
 
