@@ -2,18 +2,16 @@
 
 import io
 import math
-import operator
 from array import array
-from itertools import accumulate, chain, islice, pairwise
+from itertools import islice, pairwise
 
 from legato.pacing.events import Event, ThinkingStarted
 from legato.pacing.latency import Observation
 from legato.text.timeline import Span, timeline_of
 from legato.values import Timeline, ranges
 
-_LATEST_S = ranges.SECONDS.high
-# Two numbers for each piece, with room left for the empty chunk that marks a final silence.
-_MOST_ENTRIES = 2 * (ranges.MAX_CHUNKS - 2)
+# With room left for the empty chunk that marks a final silence.
+_MOST_PIECES = ranges.MAX_CHUNKS - 2
 # No character is a whole token, so a piece of this length always fits a Timeline.
 _LONGEST_PIECE = int(ranges.TOKENS.high)
 
@@ -21,39 +19,38 @@ _LONGEST_PIECE = int(ranges.TOKENS.high)
 class TextLog:
     """When each piece of a text came. Pieces are split or merged as needed to fit a Timeline's limits.
 
-    Times and lengths alternate in one array: with a thousand answers open, an object for each piece would slow the
-    garbage collector.
+    It keeps arrays: with a thousand answers open, an object for each piece would slow the garbage collector.
     """
 
-    __slots__ = ("_entries", "_text", "last_s")
+    __slots__ = ("_ends", "_text", "_times_s", "last_s", "length")
 
     def __init__(self, text: io.StringIO) -> None:
-        self._entries, self._text = array("d"), text
-        self.last_s = 0.0
+        self._times_s, self._ends, self._text = array("d"), array("q"), text
+        self.last_s, self.length = 0.0, 0
 
     def __len__(self) -> int:
-        return len(self._entries) // 2
+        return len(self._ends)
 
     def add(self, now_s: float, characters: int) -> None:
         while characters > _LONGEST_PIECE:
             self.add(now_s, _LONGEST_PIECE)
             characters -= _LONGEST_PIECE
-        entries = self._entries
-        if len(entries) == _MOST_ENTRIES:
-            lengths = map(operator.add, entries[1::4], entries[3::4])
-            self._entries = entries = array("d", chain.from_iterable(zip(entries[2::4], lengths, strict=True)))
-        entries.append(now_s if now_s < _LATEST_S else _LATEST_S)
-        entries.append(characters)
+        if len(self._ends) == _MOST_PIECES:
+            del self._times_s[::2], self._ends[::2]
         self.last_s = now_s
+        self.length += characters
+        self._times_s.append(now_s)
+        self._ends.append(self.length)
 
     @property
     def times_s(self) -> list[float]:
-        return self._entries[::2].tolist()
+        times_s = self._times_s.tolist()
+        return times_s if self.last_s <= ranges.SECONDS.high else list(map(ranges.SECONDS.clamp, times_s))
 
     @property
     def chunks(self) -> list[str]:
         text = self._text.getvalue()
-        return [text[start:end] for start, end in pairwise(accumulate(map(int, self._entries[1::2]), initial=0))]
+        return [text[start:end] for start, end in pairwise([0, *self._ends])]
 
 
 class History:
@@ -92,7 +89,7 @@ class History:
             self._busy_since_s = None
         if reasoning != self.reasoning:
             self.reasoning = reasoning
-            self._run_starts.append(self._text.tell())
+            self._run_starts.append(self.arrived.length)
         self.observed.add(now_s - self.arrived.last_s, tokens, busy_s)
         self.arrived.add(now_s, len(text))
         self._text.write(text)

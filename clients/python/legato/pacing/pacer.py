@@ -30,6 +30,8 @@ _SENTENCE_MARKS = frozenset(".!?…。！？")
 _EPSILON_S = 1e-9
 # Text is due this long before its limit, so that a timer that fires a little late still keeps to it.
 _SLACK_S = 0.01
+# A frame also shows the text that would be overdue before the next.
+_LOOK_AHEAD_S = FRAME_S + _SLACK_S + 2 * _EPSILON_S
 # A frame may last three times as long to finish a chunk, if it then shows no more than a word. At reading speeds that
 # halves the events, each of which costs the backend a write. Both are assumptions about what still looks even.
 _LONGEST_STRETCH = 3
@@ -85,7 +87,7 @@ class Pacer:
         if not self.skipped:
             self.plan = plan
             self._pauses = plan.pauses or _NO_PAUSES
-            self._indicator.settings = plan.indicator
+            self._indicator.configure(plan.indicator)
             self._changed = True
 
     def skip(self) -> None:
@@ -131,13 +133,9 @@ class Pacer:
         """Whether the source has ended and nothing is waiting."""
         return self._ended_s is not None and not self._backlog.chunks
 
-    @property
-    def waiting_tokens(self) -> float:
-        return self._backlog.received - self._position
-
-    @property
-    def waiting_chunks(self) -> int:
-        return len(self._backlog.chunks)
+    def holds(self, chunks: int, tokens: float) -> bool:
+        """Whether at least this many chunks, or this many tokens, are waiting."""
+        return len(self._backlog.chunks) >= chunks or self._backlog.received - self._position >= tokens
 
     def poll(self, now_s: float) -> list[Event]:
         """The events that are due. Call it after any other method, and again at `wake_s`."""
@@ -157,8 +155,9 @@ class Pacer:
                 if indicator.has_output or not event.text.isspace():
                     indicator.saw_output(now_s, self._position)
         if self._ended_s is not None and not backlog.chunks:
-            indicator.settings = None
-        if switch := indicator.poll(now_s + _EPSILON_S):
+            indicator.configure(None)
+        if now_s + _EPSILON_S >= indicator.due_s:
+            switch = indicator.switch(now_s + _EPSILON_S)
             self.history.add_switch(now_s, switch)
             events.insert(0, switch)
         return events
@@ -166,7 +165,7 @@ class Pacer:
     @property
     def wake_s(self) -> float:
         """When to poll next if nothing arrives. Infinite if only an arrival can change anything."""
-        frame_s, indicator_s = self._frame_due_s(), self._indicator.due_s()
+        frame_s, indicator_s = self._frame_due_s(), self._indicator.due_s
         return frame_s if frame_s < indicator_s else indicator_s
 
     def _frame_due_s(self) -> float:
@@ -204,13 +203,15 @@ class Pacer:
         queued, step_s = stop - position, now_s + FRAME_S - start_s
         moved, took_s = release(step_s, left_s, queued, queued, speed.floor_tokens_per_s, ceiling, reserve)
         # Finding boundaries costs as much as all the rest, and none can matter while the reserve is ample.
-        if self._ended_s is None and queued - _LONGEST_STRETCH * moved < self._pauses.guard_tokens:
+        pauses = self._pauses
+        if pauses.stop_at and self._ended_s is None and queued - _LONGEST_STRETCH * moved < pauses.guard_tokens:
             stop = self._stop()
         reached = self._landing(moved, stop)
         end_s = start_s + took_s * (reached - position) / moved
-        overdue = backlog.arrived_by(now_s + FRAME_S + _SLACK_S - plan.max_lag_s + 2 * _EPSILON_S)
-        self._position = position = overdue if overdue > reached else reached
-        self._moving = position != stop and position < backlog.received
+        if backlog.chunks and backlog.chunks[0].arrived_s <= (due_by_s := now_s + _LOOK_AHEAD_S - plan.max_lag_s):
+            reached = max(reached, backlog.arrived_by(due_by_s))
+        self._position = reached
+        self._moving = reached != stop and reached < backlog.received
         self._frame_end_s = end_s if end_s > now_s else now_s
         self._changed = False
 
@@ -227,8 +228,6 @@ class Pacer:
     def _stop(self) -> float:
         """The last boundary, if too little text lies beyond it to be worth passing; or else the text's end."""
         received = self._backlog.received
-        if self._pauses.stop_at is None:
-            return received
         if unscanned := self.history.text_from(self._scanned):
             self._scanner = self._scanner or BoundaryScanner()
             del self._breaks[: bisect_left(self._breaks, self._position, key=_POSITION)]

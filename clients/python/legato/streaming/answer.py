@@ -95,7 +95,7 @@ class LiveAnswer:
             return
         self._reader.feed(now_s, chunk)
         self.wake_s = 0.0
-        if self._holds_too_much():
+        if self.pacer.holds(MAX_WAITING_CHUNKS - len(self.ready), MAX_WAITING_TOKENS):
             self.full = True
             # The pacer must not be what holds the source up, and the wait that follows is not the backend's.
             self.pacer.flush()
@@ -156,7 +156,7 @@ class LiveAnswer:
             return step
         self.ready.popleft()
         if self.full:
-            self.full = self._holds_too_much()
+            self.full = self.pacer.holds(MAX_WAITING_CHUNKS - len(self.ready), MAX_WAITING_TOKENS)
         return step
 
     @property
@@ -194,9 +194,3 @@ class LiveAnswer:
             self.ready.append(Heartbeat())
             self._heartbeat_s, heartbeat_s = now_s, now_s + HEARTBEAT_S
         self._deadline_s = min(give_up_s, heartbeat_s)
-
-    def _holds_too_much(self) -> bool:
-        pacer = self.pacer
-        return (
-            pacer.waiting_chunks + len(self.ready) >= MAX_WAITING_CHUNKS or pacer.waiting_tokens >= MAX_WAITING_TOKENS
-        )
