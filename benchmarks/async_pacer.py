@@ -131,7 +131,7 @@ class WatchedAnswer(LiveAnswer):
     def poll(self, now_s: float) -> bool:
         if self.wake_s and not self.ready:
             self.due_s = self.started_s + self.wake_s
-        return super().poll(now_s)
+        return LiveAnswer.poll(self, now_s)
 
     def _changed(self, at_s: float) -> None:
         # A wake-up of 0 means that an earlier change has not been polled yet.
