@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 from legato.pacing.events import Event, ThinkingStarted
 from legato.pacing.latency import Observation
-from legato.text.timeline import Span, timeline_of
+from legato.text.timeline import Span, retimed, timeline_of
 from legato.values import Timeline, ranges
 
 # With room left for the empty chunk that marks a final silence.
@@ -41,6 +41,9 @@ class TextLog:
         self.length += characters
         self._times_s.append(now_s)
         self._ends.append(self.length)
+
+    def has_pieces_of(self, other: "TextLog") -> bool:
+        return self._ends == other._ends
 
     @property
     def times_s(self) -> list[float]:
@@ -132,6 +135,13 @@ class History:
         text_flowed = len(self.shown) and _end_of_silence(self.arrived, waited_until_s) is None
         end_s = None if text_flowed else _end_of_silence(self.shown, waited_until_s)
         return timeline_of(self.shown.times_s, self.shown.chunks, thinking_s=self.thinking_s, end_s=end_s)
+
+    def timelines(self, waited_until_s: float | None = None) -> tuple[Timeline, Timeline]:
+        """As it arrived, and as it was shown."""
+        arrived = self.arrived_timeline(waited_until_s)
+        if self.shown.has_pieces_of(self.arrived) and not arrived.ends_in_silence:
+            return arrived, retimed(arrived, self.shown.times_s, self.thinking_s)
+        return arrived, self.shown_timeline(waited_until_s)
 
 
 def _end_of_silence(log: TextLog, until_s: float | None) -> float | None:

@@ -169,8 +169,7 @@ class LiveAnswer:
 
     def timelines(self) -> tuple[Timeline, Timeline]:
         """As it arrived, and as it was shown."""
-        history = self.pacer.history
-        return history.arrived_timeline(self._waited_until_s), history.shown_timeline(self._waited_until_s)
+        return self.pacer.history.timelines(self._waited_until_s)
 
     def _source_outcome(self) -> Outcome:
         return self._reader.ending.outcome if self.error is None else Outcome.FAILED

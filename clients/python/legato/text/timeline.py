@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
+from msgspec import structs
+
 from legato.text.boundaries import boundary_positions
 from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 from legato.values import Timeline
@@ -39,6 +41,11 @@ def timeline_of(
         busy_s=_covered(times_s, busy_s),
         ends_in_silence=end_s is not None,
     )
+
+
+def retimed(timeline: Timeline, times_s: Sequence[float], thinking_s: Iterable[Span]) -> Timeline:
+    """The same chunks, shown at other times. It spares measuring them again."""
+    return structs.replace(timeline, times_s=times_s, indicator_s=_covered(times_s, thinking_s), busy_s=[])
 
 
 def _covered(times_s: Sequence[float], spans: Iterable[Span]) -> list[float]:
