@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numba
+
 from legato.values import Content, Latency, Limits, Patience, Profile
 from legato_controller.forecast import Forecaster
 from legato_controller.scenarios import scenarios
@@ -16,6 +18,8 @@ from legato_model.columns import Column
 from legato_model.model import Model
 from legato_model.rows import context_row
 from tests.support.models import model_with_trees
+
+prepare, try_plan = numba.njit(prepare), numba.njit(try_plan)
 
 
 def shortfall(model: Model, seed: int) -> float:

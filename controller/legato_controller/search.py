@@ -35,7 +35,9 @@ def search(
     base_worth, free_lag_s = try_plan(trial, space.base)
 
     knobs, at, best = space.base.copy(), space.starts[0].copy(), -math.inf
-    for start in space.starts:
+    # By index: iterating gives rows of another type, for which numba would compile each callee again.
+    for index in range(len(space.starts)):
+        start = space.starts[index]
         _move(knobs, space, start)
         tried = worth(try_plan(trial, knobs), free_lag_s, space.lag_share, trial.lag_cost_per_s)
         if tried > best + _LEAP:
@@ -60,7 +62,8 @@ def search(
 
     if len(space.plain_plans) and best < base_worth + WORTHWHILE:
         knobs, best = space.base.copy(), base_worth
-    for plain in space.plain_plans:
+    for index in range(len(space.plain_plans)):
+        plain = space.plain_plans[index]
         tried = try_plan(trial, plain)[0]
         if tried > best + _TIE:
             knobs, best = plain.copy(), tried

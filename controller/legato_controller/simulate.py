@@ -18,7 +18,7 @@ from legato_model.jit import compiler
 from legato_model.rows import segments_of
 
 kernel = compiler(__name__, "legato.pacing.release", "legato_controller.knobs", "legato_model.features")
-compiled_release = kernel.inner(release)
+kernel.inner(release)
 
 _NOTHING = 1e-9
 # A queue this close to where the speed leaves the floor is taken to be there, in tokens.
@@ -37,19 +37,21 @@ def paced_row(row: Floats, timeline: Timeline, plan: Plan, breaks: Sequence[floa
         positions = np.cumsum(source[:, Segment.TOKENS])[source[:, Segment.AT_BOUNDARY] > 0]
     else:
         positions = np.array(breaks, float)
+    # As the search's are, so that one compiled `simulate` serves both.
+    positions.setflags(write=False)
     shown = scratch(len(source), len(positions))
     paced = row.copy()
     extract(shown[: simulate(source, positions, knobs_of(plan), shown)[0]], paced)
     return paced
 
 
-@kernel
+@kernel.helper
 def scratch(segments: int, breaks: int) -> Floats:
     """Room for all that `simulate` can write: a segment has up to ten steps, a break one, and a step two outputs."""
     return np.empty((20 * segments + 2 * breaks + 1, SEGMENT_WIDTH))
 
 
-@kernel.inner
+@kernel.in_place
 def simulate(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple[int, float]:
     """Writes the segments that the reader would see. Returns how many there are, and the sum of all tokens' lags."""
     if knobs[Knob.FLOOR] > 0 and knobs[Knob.MAX_LAG_S] > 0:
@@ -137,7 +139,7 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
                 if follows_s:
                     left_s = math.inf if at_floor else _mean_horizon(step_s, follows_s)
                 ahead = queued + inflow * (0.0 if at_floor else left_s - follows_s if follows_s else step_s)
-                moved, took_s = compiled_release(step_s, left_s, ahead, allowed, floor, ceiling, reserve)
+                moved, took_s = release(step_s, left_s, ahead, allowed, floor, ceiling, reserve)
                 if flowing and step_s > max_lag_s:
                     moved = max(moved, min(allowed, received - position - inflow * max_lag_s))
                 at_stop = moved == allowed and stop <= received
@@ -163,7 +165,7 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
 
     queued, drain_s = received - position, min(knobs[Knob.DRAIN_S], max_lag_s)
     if queued > _NOTHING or count == 0:
-        took_s = compiled_release(drain_s, drain_s, queued, queued, floor, math.inf, 0.0)[1] if drain_s else 0.0
+        took_s = release(drain_s, drain_s, queued, queued, floor, math.inf, 0.0)[1] if drain_s else 0.0
         count = _emit(shown, count, now_s, now_s + took_s, queued, False)
         lag_s += queued * took_s / 2
     return count, lag_s

@@ -12,7 +12,7 @@ from legato_model.curves import content_quality, delay_weight, ratings, reader_w
 from legato_model.features import PACE_ALLOWANCE_TOKENS, Segment, extract
 from legato_model.jit import compiler
 from legato_model.scoring import Tables, blend
-from legato_model.trees import Indexes, Masks, all_leaves, features_used, rule_out, sum_leaves
+from legato_model.trees import Indexes, Masks, rule_out, sum_leaves
 
 kernel = compiler(__name__, "legato_controller.scenarios", "legato_controller.simulate", "legato_model.scoring")
 
@@ -42,14 +42,17 @@ class Trial(NamedTuple):
     lag_cost_per_s: float
 
 
-@kernel
+@kernel.helper
 def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, urgency: float) -> Trial:
     rows = np.empty((len(sources), WIDTH))
     for scenario in range(len(sources)):
         for column in range(WIDTH):
             rows[scenario, column] = context[column]
-    possible, of_delivery = all_leaves(tables.forest.first_words[1]), np.arange(WIDTH) >= FIRST_DELIVERY
-    rule_out(tables.forest, context, features_used(tables.forest, ~of_delivery), possible, possible)
+    forest, of_context = tables.forest, 0
+    for feature in forest.features:
+        of_context += feature < FIRST_DELIVERY
+    possible = np.empty(forest.first_words[1], np.uint64)
+    rule_out(forest, context, forest.features[:of_context], forest.masks[0], possible)
     p = tables.parameters
     return Trial(
         tables,
@@ -58,8 +61,8 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
         rows,
         scratch(MAX_SEGMENTS, BREAKS.shape[1]),
         possible,
-        possible.copy(),
-        features_used(tables.forest, of_delivery),
+        np.empty(len(possible), np.uint64),
+        forest.features[of_context:],
         context[Column.TOKENS],
         content_quality(context, p),
         reader_weights(context, p),
@@ -67,7 +70,7 @@ def prepare(tables: Tables, context: Floats, sources: Floats, lengths: Indexes, 
     )
 
 
-@kernel
+@kernel.helper
 def try_plan(trial: Trial, knobs: Floats) -> tuple[float, float]:
     """The mean overall score less the cost of flashes, and the mean lag."""
     tables = trial.tables

@@ -43,7 +43,7 @@ def _steadiness(row: Floats) -> float:
     return (_trait(row, Column.JUDGING) - _trait(row, Column.EXTRAVERSION)) / 2
 
 
-@kernel.inner
+@kernel.in_place
 def delay_weight(row: Floats, p: Floats) -> float:
     """How much this reader, on this task, minds text coming late. The population's is 1."""
     leaning = p[Parameter.CREATIVE_HURRY] * row[Column.CREATIVE] - p[Parameter.IMPATIENCE] * _trait(
@@ -64,7 +64,7 @@ def content_quality(row: Floats, p: Floats) -> float:
     return float((wrong + (p[Parameter.BEST_QUALITY] - wrong) * right) * math.exp(-filler - brevity))
 
 
-@kernel.inner
+@kernel.in_place
 def reader_weights(row: Floats, p: Floats) -> tuple[float, float, float, float]:
     """For this reader and task: the speed that half satisfies, and the weights of waits, stalls and unevenness."""
     delay = delay_weight(row, p)

@@ -47,13 +47,14 @@ SEGMENT_WIDTH = len(Segment)
 SUMMARY_WIDTH, PAUSE_WIDTH = 5, 3
 
 
-@kernel.inner
+@kernel.in_place
 def extract(segments: Floats, row: Floats) -> None:
     """Fills in the length and the delivery columns of `row`."""
     total = 0.0
     for i in range(len(segments)):
         total += segments[i, Segment.TOKENS]
-    row[FIRST_DELIVERY:] = 0.0
+    for column in range(FIRST_DELIVERY, WIDTH):
+        row[column] = 0.0
     row[Column.TOKENS] = total
 
     # At each speed, a token earns the time that it takes to read, and waiting spends it. With none left, time is lost.
@@ -157,12 +158,13 @@ def _count(row: Floats, column: int, stalled_s: float, fresh: float) -> float:
 
 
 @kernel
-def extract_summaries(summaries: Floats, pauses: Floats, rows: Floats) -> None:
-    """`extract` for even flows with pauses in them.
+def extract_summaries(numbers: Floats, answers: int) -> None:
+    """`extract` for even flows with pauses in them. It takes one array, since each that Python makes is slow.
 
     A summary is first_token_s, tokens_per_s, tokens, indicator and its number of pauses. A pause is position,
     duration_s and at_boundary; those of all summaries lie end to end, and are sorted here in place.
     """
+    rows, summaries, pauses = unpack(numbers, answers)
     segments = np.empty((len(pauses) + 1, SEGMENT_WIDTH))
     first = 0
     for i in range(len(summaries)):
@@ -193,20 +195,25 @@ def extract_summaries(summaries: Floats, pauses: Floats, rows: Floats) -> None:
         first += count
 
 
-@kernel
-def extract_packed(numbers: Floats) -> None:
-    """`extract_summaries` for one row, with its summary and its pauses behind it: each array made in Python is slow."""
-    first_pause = WIDTH + SUMMARY_WIDTH
-    pauses = numbers[first_pause:].reshape((-1, PAUSE_WIDTH))
-    extract_summaries(numbers[WIDTH:first_pause].reshape((1, -1)), pauses, numbers[:WIDTH].reshape((1, -1)))
+@kernel.helper
+def unpack(numbers: Floats, answers: int) -> tuple[Floats, Floats, Floats]:
+    """The three tables that lie end to end in `numbers`: feature rows, summaries and pauses."""
+    first_summary, first_pause = answers * WIDTH, answers * (WIDTH + SUMMARY_WIDTH)
+    return (
+        numbers[:first_summary].reshape((answers, WIDTH)),
+        numbers[first_summary:first_pause].reshape((answers, SUMMARY_WIDTH)),
+        numbers[first_pause:].reshape((-1, PAUSE_WIDTH)),
+    )
 
 
-@kernel
+@kernel.inner
 def _sort_by_position(pauses: Floats) -> None:
-    for i in range(1, len(pauses)):
-        if pauses[i, 0] < pauses[i - 1, 0]:
-            order, unsorted = np.argsort(pauses[:, 0]), pauses.copy()
-            for j in range(len(pauses)):
+    """Shell sort. numba takes a second to compile its own sort."""
+    gap = len(pauses)
+    while gap > 1:
+        gap = gap // 3 | 1
+        for i in range(gap, len(pauses)):
+            while i >= gap and pauses[i, 0] < pauses[i - gap, 0]:
                 for k in range(PAUSE_WIDTH):
-                    pauses[j, k] = unsorted[order[j], k]
-            return
+                    pauses[i, k], pauses[i - gap, k] = pauses[i - gap, k], pauses[i, k]
+                i -= gap

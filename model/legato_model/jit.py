@@ -3,6 +3,7 @@
 numba's own cache notices edits only in a kernel's own file, so it would go on running an old callee.
 """
 
+import gc
 import hashlib
 import os
 import sys
@@ -15,9 +16,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.extending import typeof_impl
+from numba.core import event
+from numba.extending import register_jitable, typeof_impl
 
 F = TypeVar("F", bound=Callable[..., Any])
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _digests: dict[str, str] = {}
 _typeof_other_enum = typeof_impl.dispatch(EnumType)
 
@@ -36,24 +39,52 @@ def _as_constants(kind: Any) -> ModuleType:
     return constants
 
 
+class _GcPause(event.Listener):  # type: ignore[misc]
+    """Pauses garbage collection while a kernel compiles, where it would take a tenth of the time."""
+
+    _paused_for: object = None
+
+    def on_start(self, compiling: Any) -> None:
+        if gc.isenabled() and compiling.data["dispatcher"].py_func.__module__ in _digests:
+            self._paused_for = compiling.data["dispatcher"]
+            gc.disable()
+
+    def on_end(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"] is self._paused_for:
+            self._paused_for = None
+            gc.enable()
+
+
+event.register("numba:compile", _GcPause())
+
+
 class Compiler:
-    """A decorator for kernels."""
+    """Decorators for kernels. A wrapper for Python is slow to compile, so only those that Python calls get one."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def __call__(self, function: F) -> F:
+        """For a kernel that Python calls."""
         return self._compile(function, _nrt=True)
 
-    def inner(self, function: F) -> F:
-        """For a kernel that neither makes nor returns an array. It is inlined, and counts no references."""
+    def in_place(self, function: F) -> F:
+        """The same, for one that neither makes nor returns an array. It is inlined, and counts no references."""
         return self._compile(function, _nrt=False, forceinline=True)
+
+    def helper(self, function: F) -> F:
+        """For a function that kernels call. Called from Python, it runs uncompiled."""
+        return cast(F, register_jitable(_nrt=True, **_OPTIONS)(function))
+
+    def inner(self, function: F) -> F:
+        """A helper that works in place."""
+        return cast(F, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
     def _compile(self, function: F, **options: bool) -> F:
         # numba reads the folder as it decorates, so other users of numba in this process keep theirs.
         previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(self._folder)
         try:
-            return cast(F, numba.njit(cache=True, error_model="numpy", **options)(function))
+            return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
         finally:
             numba.config.CACHE_DIR = previous
 

@@ -22,7 +22,7 @@ from legato_model.trees import build_forest, check_forest
 
 MANIFEST_FILE = "model.json"
 SHIPPED = Path(__file__).parent / "shipped"
-_score_row, _score_rows = entry_point(score_row), entry_point(score_rows)
+_score_row = entry_point(score_row)
 
 
 class Model:
@@ -73,7 +73,7 @@ class Model:
 
     def score(self, rows: Floats) -> Floats:
         """Overall, content and responsiveness for each feature row."""
-        return _score_rows(self.tables, np.ascontiguousarray(rows, np.float64).reshape(-1, WIDTH))
+        return score_rows(self.tables, np.ascontiguousarray(rows, np.float64).reshape(-1, WIDTH))
 
     def score_row(self, row: Floats) -> tuple[Scores, bool]:
         """One row's scores, and whether it is out of range."""
@@ -82,7 +82,7 @@ class Model:
         return Scores(overall, content, responsiveness), out_of_range
 
     def out_of_range(self, rows: Floats) -> NDArray[np.bool_]:
-        return outside(self.tables, rows)
+        return outside(rows, self.tables.lowest, self.tables.highest)
 
     def like_probability(self, overall: float) -> float:
         return 1 / (1 + math.exp(-self.manifest.like_slope * (overall - self.manifest.like_midpoint)))

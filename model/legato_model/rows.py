@@ -20,7 +20,7 @@ from legato.values import (
 )
 from legato.values.answer import TYPICAL_ACCURACY, TYPICAL_DENSITY
 from legato_model.columns import WIDTH, Column, Floats
-from legato_model.features import SEGMENT_WIDTH, Segment, extract, extract_packed, extract_summaries
+from legato_model.features import PAUSE_WIDTH, SEGMENT_WIDTH, SUMMARY_WIDTH, Segment, extract, extract_summaries, unpack
 
 TYPICAL_WORDS_PER_MINUTE = 238.0  # Brysbaert 2019
 # Tokens a minute relative to English, read aloud (Trauzettel-Klosinski and Dietz 2012, second-hand).
@@ -52,7 +52,7 @@ def answer_row(
     numbers += shown.first_token_s, shown.tokens_per_s, shown.tokens, shown.indicator, len(shown.pauses)
     for pause in shown.pauses:
         numbers += pause.position, pause.duration_s, pause.at_boundary
-    extract_packed(packed := np.fromiter(numbers, float, len(numbers)))
+    extract_summaries(packed := np.fromiter(numbers, float, len(numbers)), 1)
     return packed[:WIDTH]
 
 
@@ -87,7 +87,9 @@ def segments_of(timeline: Timeline) -> Floats:
 
 def batch_rows(batch: BatchPredictRequest, profile: Profile = NOBODY, sensitivity: Sensitivity = AVERAGE) -> Floats:
     count = len(batch.tokens)
-    rows = np.tile(context_row(Content(), profile, sensitivity), (count, 1))
+    packed = np.zeros(count * (WIDTH + SUMMARY_WIDTH) + len(batch.pause_position) * PAUSE_WIDTH)
+    rows, summaries, pauses = unpack(packed, count)
+    rows[:] = context_row(Content(), profile, sensitivity)
     if len(batch.accuracy):
         rows[:, Column.ACCURACY] = batch.accuracy
     if len(batch.density):
@@ -100,19 +102,17 @@ def batch_rows(batch: BatchPredictRequest, profile: Profile = NOBODY, sensitivit
         rows[:, Column.PATIENCE] = [_PATIENCE[patience or profile.patience] for patience in batch.patience]
 
     pause_count = batch.pause_count if len(batch.pause_count) else [len(batch.pause_duration_s) > 0]
-    summaries = _table(count, batch.first_token_s, batch.tokens_per_s, batch.tokens, batch.indicator, pause_count)
-    pauses = _table(len(batch.pause_position), batch.pause_position, batch.pause_duration_s, batch.pause_at_boundary)
-    extract_summaries(summaries, pauses, rows)
+    _fill(summaries, batch.first_token_s, batch.tokens_per_s, batch.tokens, batch.indicator, pause_count)
+    _fill(pauses, batch.pause_position, batch.pause_duration_s, batch.pause_at_boundary)
+    extract_summaries(packed, count)
     return rows
 
 
-def _table(count: int, *columns: Sequence[float]) -> Floats:
-    """The columns side by side. An absent one is zeros."""
-    table = np.zeros((count, len(columns)))
+def _fill(table: Floats, *columns: Sequence[float]) -> None:
+    """Writes the columns side by side, but for those that are absent."""
     for index, column in enumerate(columns):
         if len(column):
             table[:, index] = column
-    return table
 
 
 @lru_cache(maxsize=1024)

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from legato_model.columns import WIDTH, Floats
 from legato_model.curves import content_quality, curves, ratings, reader_weights
-from legato_model.jit import compiler
-from legato_model.trees import Forest, all_leaves, features_used, rule_out, sum_leaves, tree_sums
+from legato_model.jit import compiler, entry_point
+from legato_model.trees import Forest, rule_out, sum_leaves, tree_sums
 
 kernel = compiler(__name__, "legato_model.curves", "legato_model.trees")
+_tree_sums = entry_point(tree_sums)
 
 
 class Tables(NamedTuple):
@@ -29,12 +30,16 @@ def blend(alpha: float, curve: float, trees: float) -> float:
     return min(max(alpha * curve + trees, 1.0), 5.0)
 
 
-@kernel
 def score_rows(tables: Tables, rows: Floats) -> Floats:
-    scores, trees = curves(rows, tables.parameters), tree_sums(tables.forest, rows)
-    for i in range(len(rows)):
+    """Not itself a kernel, since numba would compile all three of these again into it."""
+    return _blend_each(tables.alpha, curves(rows, tables.parameters), _tree_sums(tables.forest, rows))
+
+
+@kernel
+def _blend_each(alpha: Floats, scores: Floats, trees: Floats) -> Floats:
+    for i in range(len(scores)):
         for target in range(3):
-            scores[i, target] = blend(tables.alpha[target], scores[i, target], trees[i, target])
+            scores[i, target] = blend(alpha[target], scores[i, target], trees[i, target])
     return scores
 
 
@@ -43,28 +48,28 @@ def score_row(tables: Tables, row: Floats) -> tuple[float, float, float, bool]:
     """`score_rows` and `outside` for one row, with no arrays to hand back."""
     alpha, forest, p = tables.alpha, tables.forest, tables.parameters
     overall, content, responsiveness = ratings(row, p, content_quality(row, p), reader_weights(row, p))
-    alive = all_leaves(forest.masks.shape[1])
-    rule_out(forest, row, features_used(forest, np.ones(WIDTH, np.bool_)), alive, alive)
+    alive = np.empty(forest.masks.shape[1], np.uint64)
+    rule_out(forest, row, forest.features, forest.masks[0], alive)
     return (
         blend(alpha[0], overall, sum_leaves(forest, alive, 0)),
         blend(alpha[1], content, sum_leaves(forest, alive, 1)),
         blend(alpha[2], responsiveness, sum_leaves(forest, alive, 2)),
-        _is_outside(tables, row),
+        _is_outside(row, tables.lowest, tables.highest),
     )
 
 
 @kernel
-def outside(tables: Tables, rows: Floats) -> NDArray[np.bool_]:
+def outside(rows: Floats, lowest: Floats, highest: Floats) -> NDArray[np.bool_]:
     flags = np.empty(len(rows), np.bool_)
     for i in range(len(rows)):
-        flags[i] = _is_outside(tables, rows[i])
+        flags[i] = _is_outside(rows[i], lowest, highest)
     return flags
 
 
 @kernel.inner
-def _is_outside(tables: Tables, row: Floats) -> bool:
+def _is_outside(row: Floats, lowest: Floats, highest: Floats) -> bool:
     """Whether a column is beyond its bounds. A missing value is within them."""
     beyond = False
     for column in range(WIDTH):
-        beyond |= (row[column] < tables.lowest[column]) | (row[column] > tables.highest[column])
+        beyond |= (row[column] < lowest[column]) | (row[column] > highest[column])
     return beyond

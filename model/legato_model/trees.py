@@ -36,11 +36,14 @@ class Forest(NamedTuple):
     thresholds: Floats
     starts: Indexes
     # Its rows of masks begin at starts[f] + 2 f: one per interval, and a last for a missing value.
+    # The lowest interval rules nothing out, so masks[0] is all leaves.
     masks: Masks
     # MAX_LEAVES values for each tree.
     leaves: Floats
     # Target t's trees are those in the words from first_words[t] to first_words[t + 1].
     first_words: Indexes
+    # Those that some tree splits on, in order.
+    features: Indexes
 
 
 class _Split(NamedTuple):
@@ -66,7 +69,7 @@ def build_forest(boosters: Sequence[Booster | None]) -> Forest:
         leaves[index, : len(values)] = values
 
     thresholds = [np.unique([s.threshold for s in splits if s.feature == f]) for f in range(WIDTH)]
-    tables = [np.tile(all_leaves(len(trees) // _TREES_PER_WORD), (len(cuts) + 2, 1)) for cuts in thresholds]
+    tables = [~np.zeros((len(cuts) + 2, len(trees) // _TREES_PER_WORD), np.uint64) for cuts in thresholds]
     for split in splits:
         word, place = divmod(split.tree, _TREES_PER_WORD)
         table, right_only = tables[split.feature], ~np.uint64(split.left_leaves << place * MAX_LEAVES)
@@ -79,6 +82,7 @@ def build_forest(boosters: Sequence[Booster | None]) -> Forest:
         masks=_aligned(np.concatenate(tables)),
         leaves=leaves.ravel(),
         first_words=np.cumsum([0, *map(len, per_target)]) // _TREES_PER_WORD,
+        features=np.flatnonzero([len(cuts) for cuts in thresholds]),
     )
 
 
@@ -106,21 +110,6 @@ def _walk(node: dict[str, Any], tree: int, values: list[float]) -> Iterator[_Spl
     left = node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] >= 0
     yield _Split(tree, node["split_feature"], node["threshold"], left, (1 << len(values)) - (1 << first))
     yield from _walk(node["right_child"], tree, values)
-
-
-@kernel
-def features_used(forest: Forest, wanted: NDArray[np.bool_]) -> Indexes:
-    """Those of the wanted features that some tree splits on."""
-    features, count = np.empty(WIDTH, np.int64), 0
-    for feature in range(WIDTH):
-        features[count] = feature
-        count += wanted[feature] and forest.starts[feature + 1] > forest.starts[feature]
-    return features[:count]
-
-
-@kernel
-def all_leaves(words: int) -> Masks:
-    return np.full(words, np.iinfo(np.uint64).max, np.uint64)
 
 
 @kernel.inner
@@ -173,11 +162,14 @@ def tree_sums(forest: Forest, rows: Floats) -> Floats:
     if len(rows) == 0:
         return out
     # What all rows share, such as their reader, is ruled out once.
-    varies = np.zeros(WIDTH, np.bool_)
-    for feature in features_used(forest, ~varies):
-        varies[feature] = _varies(rows, feature)
-    possible, varying = all_leaves(forest.masks.shape[1]), features_used(forest, varies)
-    rule_out(forest, rows[0], features_used(forest, ~varies), possible, possible)
+    features, shared = np.empty(len(forest.features), np.int64), 0
+    for i in range(len(features)):
+        features[i] = forest.features[i]
+        if not _varies(rows, features[i]):
+            features[shared], features[i] = features[i], features[shared]
+            shared += 1
+    possible, varying = np.empty(forest.masks.shape[1], np.uint64), features[shared:]
+    rule_out(forest, rows[0], features[:shared], forest.masks[0], possible)
     alive = np.empty((min(len(rows), _BLOCK_ROWS), len(possible)), np.uint64)
     for first in range(0, len(rows), _BLOCK_ROWS):
         count = min(len(rows) - first, _BLOCK_ROWS)

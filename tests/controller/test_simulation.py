@@ -3,6 +3,7 @@
 import itertools
 from statistics import fmean
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,18 +15,19 @@ from legato.pacing.release import release
 from legato.text.boundaries import BoundaryScanner
 from legato.values import PASSTHROUGH, Content, Latency
 from legato_controller.knobs import knobs_of
-from legato_controller.simulate import compiled_release, paced_row, scratch, simulate
+from legato_controller.simulate import paced_row, scratch, simulate
 from legato_lab.replay import Replayer
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream
 from legato_model.rows import answer_row
 from tests.support.clock import Playback, plan_with
 
 positive = st.floats(0.01, 1000)
+COMPILED_RELEASE = numba.njit(release)
 
 
 @given(st.tuples(positive, st.floats(-5, 5), positive, positive, positive, positive, positive))
 def test_the_compiled_release_rule_is_the_pacers(arguments):
-    assert compiled_release(*arguments) == release(*arguments)
+    assert COMPILED_RELEASE(*arguments) == release(*arguments)
 
 
 @pytest.mark.parametrize(
