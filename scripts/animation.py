@@ -27,10 +27,10 @@ WORDS = (
     "whole sky. Violet scatters even more, but the sun gives less of it, and your eyes are less sensitive to it. At "
     "sunset the light crosses far more air, most of the blue is lost on the way, and what remains is orange and red. "
     "Clouds look white for another reason: their droplets are much larger than a wave of light, so they scatter all "
-    "colours alike. On the Moon, which has no air to scatter anything, the sky stays black even at noon. "
+    "colours alike. On the Moon, which has no air to scatter anything, the sky stays black even when the sun is high.  "
 )
 FRAME_S, LAST_FRAME_S = 0.04, 2.0
-PANEL_WIDTH, HEIGHT, MARGIN, LINE_HEIGHT, LINE_CHARACTERS = 430, 350, 16, 20, 54
+PANEL_WIDTH, HEIGHT, MARGIN, LINE_HEIGHT, LINE_CHARACTERS = 430, 325, 16, 20, 54
 BACKGROUND, INK, SOFT, RAW, PACED = "#ffffff", "#1f2328", "#6e7781", "#bc4c00", "#0969da"
 FONT = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 14)
 
