@@ -118,7 +118,8 @@ def _spoil_field(message: Message, chance: random.Random) -> None:
         _spoil_field(held, chance)
     elif field.message_type:
         _spoil_field(held[-1] if held else held.add(), chance)
-        held.extend([held[-1]] * (length - 1))
+        # gRPC itself refuses a message over 16 MiB.
+        held.extend([held[-1]] * min(length - 1, 2**21 // (held[-1].ByteSize() + 1)))
     elif not hasattr(held, "extend"):
         setattr(message, field.name, _extreme(field, chance))
     elif held and chance.random() < 0.7:

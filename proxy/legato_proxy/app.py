@@ -2,7 +2,7 @@
 
 import logging
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST
 from yarl import URL
@@ -32,15 +32,14 @@ class Proxy:
         self.draining = False
         self.app = web.Application(middlewares=[self._guard], client_max_size=endpoints.MAX_BODY_BYTES)
         self.app.on_response_prepare.append(self._on_headers)
-        self.app.add_routes(
-            [
-                web.get(_HEALTH, self._health),
-                web.get(_METRICS, self._metrics),
-                *endpoints.Endpoints(resources.client).routes(),
-                web.route("*", "/legato/{path:.*}", self._unknown_endpoint),
-                web.route("*", "/{path:(?s:.*)}", self._forward),
-            ]
-        )
+        routes = [
+            web.get(_HEALTH, self._health),
+            web.get(_METRICS, self._metrics),
+            *endpoints.Endpoints(resources.client).routes(),
+            web.route("*", "/legato/{path:.*}", self._unknown_endpoint),
+            web.route("*", "/{path:(?s:.*)}", self._forward),
+        ]
+        self.app.add_routes(web.route(r.method, r.path, r.handler, expect_handler=_continue) for r in routes)
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -102,6 +101,14 @@ class Proxy:
     async def _pass_through(self, request: web.Request, url: URL, body: Body) -> web.StreamResponse:
         async with await self._resources.upstream.send(request, url, body) as reply:
             return await relay(request, response_like(reply), body_of(reply), self._resources.metrics)
+
+
+async def _continue(request: web.Request) -> None:
+    """Ignores any other Expect header, as HTTP allows. aiohttp's own handler fails on one that is not UTF-8."""
+    if request.version == HttpVersion11 and request.headers["Expect"].lower() == "100-continue":
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        # aiohttp takes any output for the start of the response.
+        request.writer.output_size = 0
 
 
 async def _read_body(request: web.Request) -> bytes:

@@ -1,12 +1,14 @@
 """One proxy on one event loop, from its first request to its last record."""
 
 import asyncio
+import logging
 import mmap
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 import legato
 from legato_proxy.answer import Resources
@@ -21,6 +23,18 @@ from legato_proxy.upstream import Upstream
 BACKLOG = 2048
 # Time for answers that outlast the grace period to send their remaining text and an error.
 _SHUTDOWN_TIMEOUT_S = 2.0
+
+
+def _shorten_bad_request(record: logging.LogRecord) -> bool:
+    """aiohttp logs a caller's malformed HTTP as an error of the server's, with a traceback."""
+    if record.exc_info and isinstance(record.exc_info[1], HttpProcessingError):
+        record.msg, record.args, record.exc_info = "A request was refused, since it is not valid HTTP.", (), None
+        record.levelno, record.levelname = logging.WARNING, "WARNING"
+    return True
+
+
+log = logging.getLogger(__name__)
+log.addFilter(_shorten_bad_request)
 
 
 @asynccontextmanager
@@ -45,6 +59,7 @@ async def serving(
             shutdown_timeout=_SHUTDOWN_TIMEOUT_S,
             # A URL may hold a key.
             access_log=None,
+            logger=log,
             auto_decompress=False,
             max_field_size=MAX_HEADER_BYTES,
         )

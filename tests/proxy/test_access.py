@@ -1,6 +1,7 @@
 """What a caller cannot make the proxy do."""
 
 import http.client
+import socket
 
 import pytest
 
@@ -88,3 +89,13 @@ def test_the_endpoints_never_borrow_the_proxys_own_token(start_proxy, start_serv
         headers = {"X-Legato-Token": token}
         assert proxy.patch("/legato/users/u", json={"mbti": "INTJ"}, headers=headers).status_code == changing
         assert proxy.get("/legato/users/u", headers=headers).status_code == reading
+
+
+@pytest.mark.parametrize(
+    ("header", "status"), [(b"Expect: 100-continue", b"100"), (b"Expect: \xff", b"200"), (b"No colon", b"400")]
+)
+def test_an_odd_header_is_no_error_of_the_proxys(proxy, caplog, header, status):
+    with socket.create_connection(("127.0.0.1", proxy.base_url.port), 30) as connection:
+        connection.sendall(b"GET /legato/health HTTP/1.1\r\nHost: localhost\r\n%s\r\n\r\n" % header)
+        assert connection.recv(12).endswith(status)
+    assert "ERROR" not in caplog.text

@@ -37,6 +37,10 @@ BAD = [
     ("GetProfile", {}, "user_id: 0 bytes"),
     ("DeleteUser", {}, "user_id: 0 bytes"),
     ("RecordAnswer", {}, "answer_id: 0 bytes"),
+    ("RecordAnswers", {"records": [{"answer_id": "a"}, {}]}, "records[1].answer_id: 0 bytes"),
+    # These two are refused by their length, before the first bad item is looked at.
+    ("RecordAnswers", {"records": [{}] * 257}, "records: 257 items is outside 0 to 256"),
+    ("Predict", {"delivery": {**FLOW, "pauses": [{"position": 2}] * 10_001}}, "delivery.pauses: 10,001 items is"),
     ("SubmitFeedback", {"answer_id": "a", "feedback": {"overall": 6}}, "feedback.overall: 6.0 is outside 1 to 5"),
     ("SubmitFeedback", {"answer_id": "a"}, "feedback: is empty"),
     ("SetMode", {}, "mode: must be one of on, shadow, off"),

@@ -5,8 +5,6 @@ import json
 import threading
 from contextlib import ExitStack
 
-import httpx
-
 from legato_service.store.documents import unpack
 from legato_service.stored_answer import StoredAnswer
 from tests.proxy.process import running
@@ -36,8 +34,8 @@ class ProxyTraffic:
             self._upstream.play(_STEPS)
             try:
                 reply = self._caller.post(CHAT.path, json=CHAT.body | {"user": f"proxied-{next(self._users)}"})
-                self.answer_ids.append(reply.raise_for_status().headers["X-Legato-StoredAnswer-Id"])
-            except httpx.HTTPError as error:
+                self.answer_ids.append(reply.raise_for_status().headers["X-Legato-Answer-Id"])
+            except Exception as error:
                 self.failures.append(repr(error))
             else:
                 if _text_of(reply) != "".join(_TEXTS):

@@ -28,9 +28,6 @@ _decode_batch = decoder(pb.BatchPredictRequest.DESCRIPTOR, values.BatchPredictRe
 class _Records(values.Value, frozen=True):
     records: Sequence[values.RecordAnswerRequest] = ()
 
-    def __post_init__(self) -> None:
-        ranges.check_count("records", self.records, _MAX_RECORDS)
-
 
 class QoeService:
     def __init__(self, engine: Engine) -> None:
@@ -58,6 +55,7 @@ class QoeService:
         return result, encode(result, pb.RecordAnswerResponse)
 
     def RecordAnswers(self, message: pb.RecordAnswersRequest, context: Context) -> Reply:
+        ranges.check_count("records", message.records, _MAX_RECORDS)
         requests = map(CallerClock(context).restamp, decode(message, _Records).records)
         results = [self._engine.recording.record_answer(request) for request in requests]
         return results, pb.RecordAnswersResponse(scores=[encode(each, pb.RecordAnswerResponse) for each in results])

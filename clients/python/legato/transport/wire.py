@@ -16,12 +16,12 @@ from google.protobuf.message import Message
 from msgspec import structs
 
 from legato.errors import InvalidArgumentError
-from legato.values import Value
+from legato.values import Value, ranges
 
 V = TypeVar("V", bound=Value)
 M = TypeVar("M", bound=Message)
 _Convert = Callable[[Any], Any]
-
+_MAX_REQUEST_ITEMS = max(ranges.MAX_PAUSES, ranges.MAX_BATCH_ROWS)
 
 as_list: _Convert = operator.itemgetter(slice(None))
 
@@ -46,10 +46,10 @@ def encode(value: Value, kind: type[M]) -> M:
 def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_list, tolerant: bool = False) -> _Convert:
     """`decode` for one pair of types. `numbers` converts the message's own repeated doubles, as to arrays."""
     fields = structs.fields(kind)
-    readers = {
+    converters = {
         descriptor.fields_by_name[f.name]: (
             f.name,
-            _reader(descriptor.fields_by_name[f.name], f.type, numbers, tolerant),
+            _converter(descriptor.fields_by_name[f.name], f.type, numbers, tolerant),
         )
         for f in fields
     }
@@ -58,7 +58,7 @@ def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_li
     def read(message: Message) -> Value:
         arguments = blank.copy()
         for field, content in message.ListFields():
-            name, convert = readers[field]
+            name, convert = converters[field]
             try:
                 arguments[name] = content if convert is None else convert(content)
             except InvalidArgumentError as error:
@@ -77,7 +77,7 @@ def _absent(field: FieldDescriptor, annotation: Any) -> Any:
     return None if field.message_type or field.enum_type else field.default_value
 
 
-def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert, tolerant: bool) -> _Convert | None:
+def _converter(field: FieldDescriptor, annotation: Any, numbers: _Convert, tolerant: bool) -> _Convert | None:
     if _is_map(field):
         return dict
     read: _Convert | None = None
@@ -92,11 +92,14 @@ def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert, tolerant
         return read
     if read is None:
         return numbers if field.type == field.TYPE_DOUBLE else as_list
-    return _read_each(read)
+    return _read_each(read, is_request=not tolerant)
 
 
-def _read_each(read: _Convert) -> _Convert:
+def _read_each(read: _Convert, is_request: bool) -> _Convert:
     def read_each(items: Any) -> list[Any]:
+        if is_request:
+            # Before any is converted: a message has room for millions, which would take gigabytes as objects.
+            ranges.check_count("", items, _MAX_REQUEST_ITEMS)
         values: list[Any] = []
         try:
             # Iterating over a repeated field ends in an IndexError, which costs more than the slice.
