@@ -67,6 +67,7 @@ class Framing(ABC):
 class ServerSentEvents(Framing):
     # Two line ends, each of them LF, CRLF or CR. A last CR waits for the next byte, which may be its LF.
     _BLANK_LINE = re.compile(rb"[\r\n](?:(?<=\r)\n)?+(?:\r?\n|\r(?=.))")
+    _ONE_DATA_LINE = re.compile(rb"data:(.*+)\n\n")
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,6 +84,9 @@ class ServerSentEvents(Framing):
         return self._frame(error)
 
     def _split(self, data: bytes) -> list[Event]:
+        # Nearly every read of a live stream is one event of one line, which needs no buffering or splitting.
+        if not self._buffer and (line := self._ONE_DATA_LINE.fullmatch(data)) and b"\r" not in data:
+            return [_event(data, line[1])]
         buffer, events, start = self._buffer, [], 0
         unsearched = max(len(buffer) - 3, 0)
         buffer += data
