@@ -53,16 +53,23 @@ print(f"{sys.argv[2]}: paces, on grpcio {grpc.__version__} and protobuf {protobu
 END
 }
 
+proxy() {
+  "$1/bin/python" "$checkout/scripts/proxy_check.py" "$target"
+  echo "$1: proxies"
+}
+
 git clone --quiet "$checkout" source
 "$checkout/.venv/bin/python" -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
 install wheel dist/*.whl
 serve wheel
 pace wheel
+proxy wheel
 
 mapfile -t lowest < <(floors source)
 install oldest dist/*.whl "${lowest[@]}"
 serve oldest
 pace oldest
+proxy oldest
 
 mapfile -t lowest < <(floors source/clients/python)
 install oldest-client ./source/clients/python "${lowest[@]}"

@@ -31,6 +31,12 @@ def test_events_come_out_whole_and_unchanged_however_the_bytes_are_split(objects
     assert b"".join(map(framing.encode, events)) == text.encode()
 
 
+@given(st.lists(st.sampled_from(["data:", '{"a": 1}', " ", "\n", "\n\n", "\r", "event: e"]), max_size=8).map("".join))
+def test_events_are_the_same_in_one_read_as_byte_by_byte(text):
+    text = f"data:{text}\n\n"
+    assert events_of(ServerSentEvents(), text, len(text)) == events_of(ServerSentEvents(), text, 1)
+
+
 @given(OBJECTS, SIZES)
 def test_an_array_stays_an_array_when_its_objects_are_replaced(objects, size):
     framing = JsonArray()
