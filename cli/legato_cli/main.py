@@ -34,7 +34,7 @@ LAB_PACKAGES = {"jinja2", "matplotlib", "pandas", "sklearn", "threadpoolctl"}
 
 
 def command() -> int:
-    """The installed command. Unlike `main`, it has the process to itself."""
+    """The installed entry point. Unlike `main`, it may reconfigure the process's stdout."""
     # Names and tables hold more than ASCII, whatever the locale or a Windows pipe says.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return int(status or 0)
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Without this the flush at exit would fail again.
+        # The pipe was closed, as by `head`. Without this the flush at exit would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (LegatoError, OSError) as error:

@@ -29,7 +29,7 @@ _ACCESS_FILES = {
     "token_file": "holds the bearer token",
     "ca_file": "the authority that signed the server's certificate",
     "cert_file": "your certificate, for mutual TLS",
-    "key_file": "its key",
+    "key_file": "that certificate's private key",
 }
 
 
@@ -54,7 +54,7 @@ def add_ratings(sources: Sources, args: argparse.Namespace) -> None:
 
 
 def store_settings(args: argparse.Namespace, **others: Any) -> Settings:
-    """Options beat variables, so --sqlite-path also beats LEGATO_REDIS_URL."""
+    """Options override environment variables, so --sqlite-path also overrides LEGATO_REDIS_URL."""
     from legato_service.settings import load_settings
 
     if args.redis_url == "":
@@ -86,7 +86,9 @@ def add_access_options(parser: argparse.ArgumentParser) -> None:
             metavar="FILE",
             help=f"{summary} [{variable}]",
         )
-    group.add_argument("--server-name", metavar="NAME", help="the name on its certificate, if not the target's")
+    group.add_argument(
+        "--server-name", metavar="NAME", help="the name on the server's certificate, if not the target's"
+    )
 
 
 def connect(args: argparse.Namespace) -> Client:
@@ -104,7 +106,7 @@ def tls_of(args: argparse.Namespace) -> Tls | None:
 
 
 def _first_token(path: Path) -> str:
-    """So that the server's own file will do, even in the middle of a rotation."""
+    """Takes the first of several, so that the server's own token file works, even during a rotation."""
     from legato_service.security.tokens import token_lines
 
     for _, token in token_lines(path):
@@ -118,8 +120,8 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--patience", type=str.lower, choices=list(map(str, Patience)))
     group.add_argument("--words-per-minute", type=float, metavar="N", help="silent reading speed")
     group.add_argument("--language", metavar="TAG", help="such as en or zh-Hans")
-    group.add_argument("--pacing-off", action=argparse.BooleanOptionalAction, help="their own choice to see raw text")
-    group.add_argument("--fixed-tokens-per-s", type=float, metavar="N", help="their own choice of speed")
+    group.add_argument("--pacing-off", action=argparse.BooleanOptionalAction, help="the user has turned pacing off")
+    group.add_argument("--fixed-tokens-per-s", type=float, metavar="N", help="a speed that the user chose")
 
 
 def profile_of(args: argparse.Namespace) -> Profile | None:
@@ -128,7 +130,7 @@ def profile_of(args: argparse.Namespace) -> Profile | None:
 
 
 def add_answer_options(parser: argparse.ArgumentParser) -> None:
-    """Who reads an answer, and what it says."""
+    """The options for the reader and the content."""
     parser.add_argument("--user-id", "--user", default="", metavar="ID", help="whose stored profile to use")
     add_profile_options(parser)
     add_content_options(parser)

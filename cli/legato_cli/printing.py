@@ -115,7 +115,7 @@ def print_report(args: argparse.Namespace, report: object, document: "Document",
                     section.sheet.columns, section.sheet.rows, title=section.heading, labels=section.sheet.labels
                 )
                 print_lines([*section.notes, *(f"! {line}" for line in section.warnings), ""])
-        # Last, where the eye rests when the output stops.
+        # The findings come last, so that they are on screen when the output ends.
         print_lines([*document.findings, "", document.lead] if document.findings else [document.lead])
 
 

@@ -16,9 +16,9 @@ class TTest(NamedTuple):
 
 
 def t_test(*groups: Floats) -> TTest:
-    """Of one group's mean, or of the first group's mean less the second's.
+    """Tests one group's mean, or the first group's mean less the second's, against zero.
 
-    A group is a row of its people's means over a row of their weights, and has two people or more.
+    A group has two rows, each person's mean and each person's weight, for two people or more.
     """
     means, weights = np.hstack(groups)
     membership = np.repeat(np.eye(len(groups)), [group.shape[1] for group in groups], axis=0)

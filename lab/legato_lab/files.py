@@ -1,4 +1,4 @@
-"""Writing a result so that a failure halfway leaves no half of it, and destroys no earlier one."""
+"""Atomic writes: a failure leaves no partial file, and keeps the earlier one."""
 
 import os
 import sys

@@ -71,7 +71,7 @@ class Replayed:
 
 
 class Replayer:
-    """Stands for one backend: each stream that it paces adds to what it knows, unless it is `cold`."""
+    """Replays one backend's streams. Each updates the forecast for the next, unless `cold` is set."""
 
     def __init__(self, model: Model, *, cold: bool = False, text_only: bool = False) -> None:
         """With `text_only`, chunks of other kinds, such as reasoning, are hidden from the reader."""

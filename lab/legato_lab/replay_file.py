@@ -14,7 +14,7 @@ from legato_model.model import Model
 
 
 @dataclass
-class Tally:
+class ReplayTotals:
     paced: int = 0
     unpaced: int = 0
     # Sums over the paced streams.
@@ -25,8 +25,8 @@ class Tally:
 
 def replay_file(
     model: Model, source: Path, out: Path, *, cold: bool, text_only: bool, on_bytes: Callable[[int], object]
-) -> Tally:
-    tally = Tally()
+) -> ReplayTotals:
+    totals = ReplayTotals()
     with written_whole(out) as lines:
         for run in read_runs(source, on_bytes):
             replayer = Replayer(model, cold=cold, text_only=text_only)
@@ -34,14 +34,14 @@ def replay_file(
                 replayed = None if stream.failed else replayer.pace(stream)
                 if replayed and replayed.pacer.history.shown.times_s:
                     raw, paced = replayer.scores(replayed)
-                    tally.paced += 1
-                    tally.raw_overall += raw.overall
-                    tally.paced_overall += paced.overall
+                    totals.paced += 1
+                    totals.raw_overall += raw.overall
+                    totals.paced_overall += paced.overall
                     line = replayed.trace()
                     if run.hides_stalls:
-                        line["hides_stalls"] = tally.hides_stalls = True
+                        line["hides_stalls"] = totals.hides_stalls = True
                 else:
-                    tally.unpaced += 1
+                    totals.unpaced += 1
                     line = {"id": stream.id, "arrivals_s": [], "chunks": [], "error": stream.error or NO_OUTPUT}
                 lines.write(msgspec.json.encode(line) + b"\n")
-    return tally
+    return totals

@@ -58,10 +58,10 @@ def rate(page, comment=""):
 def playback_errors_s(page, site):
     """Plays all of a new participant's trials. Gives each one's pattern, and how far any cue strayed from its time."""
     join(page, site)
-    while trial := site.ledger.current_trial(1):
+    while trial := site.database.current_trial(1):
         page.evaluate(_OBSERVE)
         watch(page)
-        _, viewing = site.ledger.details(trial)
+        _, viewing = site.database.details(trial)
         seen_s, texts = zip(*page.evaluate("seen"), strict=True)
         assert list(texts) == [cue.text for cue in viewing.cues]
         start_s = seen_s[0] - viewing.shown_s[0]

@@ -22,8 +22,8 @@ def stored(service):
     """What the shared service holds of one site's study, once the site has sent it all."""
 
     def find(site):
-        eventually(lambda: not site.ledger.unsent() and not site.ledger.unerased())
+        eventually(lambda: not site.database.unsent() and not site.database.unerased())
         answers = service.engine.store.rated_answers()
-        return sorted((a for a in answers if site.ledger.id in a.user_id), key=lambda a: a.answer_id)
+        return sorted((a for a in answers if site.database.id in a.user_id), key=lambda a: a.answer_id)
 
     return find

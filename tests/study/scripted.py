@@ -11,7 +11,7 @@ import httpx
 from legato import Client
 from legato.values import Task
 from legato_lab.site.server import listen, web_server
-from legato_lab.study.ledger import Ledger
+from legato_lab.study.database import StudyDatabase
 from legato_lab.study.section import study_section
 from legato_lab.study.stimuli import Stimulus
 
@@ -48,12 +48,16 @@ def eventually(find, timeout_s=60):
 
 @contextmanager
 def running_site(path, target, port=0, hosts=(), **design):
-    with listen("127.0.0.1", port) as listener, Ledger(path, design) as ledger, Client(target, timeout_s=30) as client:
+    with (
+        listen("127.0.0.1", port) as listener,
+        StudyDatabase(path, design) as database,
+        Client(target, timeout_s=30) as client,
+    ):
         port, server = (
             listener.getsockname()[1],
-            web_server(study_section(ledger, client), client, ledger.organiser_key, hosts),
+            web_server(study_section(database, client), client, database.organiser_key, hosts),
         )
-        url, key = f"http://127.0.0.1:{port}", ledger.organiser_key
+        url, key = f"http://127.0.0.1:{port}", database.organiser_key
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
@@ -68,7 +72,7 @@ def running_site(path, target, port=0, hosts=(), **design):
                     return organiser("study/progress").json()
 
                 yield SimpleNamespace(
-                    url=url, port=port, key=key, ledger=ledger, http=http, organiser=organiser, progress=progress
+                    url=url, port=port, key=key, database=database, http=http, organiser=organiser, progress=progress
                 )
         finally:
             server.should_exit = True

@@ -48,7 +48,7 @@ def test_a_completed_study_trains_a_model_that_the_service_then_serves(page, sta
     assert all(url.startswith(site.url) for url in asked)
     for _ in range(7):
         Scripted(site).join().finish()
-    eventually(lambda: not site.ledger.unsent())
+    eventually(lambda: not site.database.unsent())
 
     store, model = ["--sqlite-path", str(service.settings.sqlite_path)], str(tmp_path / "model")
     quick = {"delivery": legato.Delivery(tokens_per_s=200, tokens=20)}
@@ -75,7 +75,7 @@ def test_a_browser_that_freezes_reports_what_it_really_showed(page, start_site):
     join(page, site)
     at_first_text(page, "for (const until = performance.now() + 1200; performance.now() < until; );")
     watch(page)
-    assert site.ledger.current_trial(1).worst_error_s > 0.55
+    assert site.database.current_trial(1).worst_error_s > 0.55
 
 
 def test_a_reload_resumes_and_a_hidden_tab_is_left_out(page, start_site, stored):
@@ -100,7 +100,7 @@ def test_a_reload_resumes_and_a_hidden_tab_is_left_out(page, start_site, stored)
     page.get_by_role("button", name="Save and continue").click()
     expect(page.locator("#saved")).to_contain_text("Your 1 rating is saved")
 
-    hidden, rated = site.ledger.snapshot()[1]
+    hidden, rated = site.database.snapshot()[1]
     assert (hidden.stage, hidden.plays, rated.stage, rated.plays) == ("hidden", 2, "rated", 1)
     assert [answer.measures["study_trial"] for answer in stored(site)] == [2]
     assert (site.progress()["hidden"], site.progress()["finished"]) == (1, 1)
@@ -135,7 +135,7 @@ def test_a_tab_acts_only_for_the_person_it_was_opened_for(page, start_site):
 
     rate(page, "The first person's")
     expect(page.locator("#show")).to_be_visible()
-    assert [(trial.participant, trial.rating.comment) for trial in site.ledger.snapshot()[1] if trial.rating] == [
+    assert [(trial.participant, trial.rating.comment) for trial in site.database.snapshot()[1] if trial.rating] == [
         (1, "The first person's")
     ]
     page.reload()
@@ -143,7 +143,7 @@ def test_a_tab_acts_only_for_the_person_it_was_opened_for(page, start_site):
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Leave the study").click()
     expect(page.locator("#withdrawn")).to_be_visible()
-    assert [person.number for person in site.ledger.snapshot()[0]] == [2]
+    assert [person.number for person in site.database.snapshot()[0]] == [2]
 
     other.close()
     again = page.context.new_page()
@@ -225,7 +225,7 @@ def test_by_keyboard_at_phone_width_with_markup_that_stays_text(page, start_site
     expect(page.locator("#trial h1")).to_be_focused()
     # A second Enter must not start the answer before its question is read.
     press("Enter")
-    assert site.ledger.current_trial(1).plays == 0
+    assert site.database.current_trial(1).plays == 0
     press("Tab", "Enter")
     expect(page.locator("#rate")).to_be_visible()
     expect(page.locator("#rate button")).to_be_enabled()
@@ -236,7 +236,7 @@ def test_by_keyboard_at_phone_width_with_markup_that_stays_text(page, start_site
     page.keyboard.insert_text(MARKUP)
     press("Tab", "Enter")
     expect(page.get_by_role("heading", name="Thank you")).to_be_focused()
-    [person], [trial] = site.ledger.snapshot()
+    [person], [trial] = site.database.snapshot()
     assert (person.profile.mbti, person.profile.patience) == ("ENFJ", "low")
     assert (trial.rating.overall, trial.rating.content, trial.rating.responsiveness) == (1, 2, 3)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from legato.errors import InvalidArgumentError
 from legato.values import Task
-from legato_lab.study.design import Design, deal
+from legato_lab.study.design import Design, assign_trials
 from legato_lab.study.playback import BURST_GAP_S, Condition, Pattern, Viewing, cues_for, placements
 from legato_lab.study.stimuli import Stimulus, by_question, read_stimuli
 
@@ -19,7 +19,7 @@ ANSWER = "One two three, four five six seven eight."
 
 def dealt(people, **choices):
     design, tally = Design(**{"stimuli": STARTER, **choices}), Counter()
-    return [deal(design, number, tally) for number in range(1, people + 1)]
+    return [assign_trials(design, number, tally) for number in range(1, people + 1)]
 
 
 def levels(assignment):

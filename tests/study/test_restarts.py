@@ -17,8 +17,8 @@ from legato import Client
 from legato.errors import InvalidArgumentError
 from legato.values import Feedback
 from legato_cli.main import main
+from legato_lab.study.database import StudyDatabase, erasure_code
 from legato_lab.study.destination import Destination
-from legato_lab.study.ledger import Ledger, erasure_code
 from legato_lab.study.restart import choose_destination
 from legato_service.settings import Settings
 from legato_service.store import open_store
@@ -48,8 +48,8 @@ def command(*options):
 def old_study(tmp_path):
     with closing(sqlite3.connect(tmp_path / "old")) as database:
         database.executescript(Path(__file__).with_name("format-1.sql").read_text())
-    with Ledger(tmp_path / "old") as ledger:
-        yield ledger
+    with StudyDatabase(tmp_path / "old") as database:
+        yield database
 
 
 def test_a_restart_with_no_options_erases_from_the_first_store(tmp_path, monkeypatch):

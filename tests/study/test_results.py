@@ -15,13 +15,13 @@ def test_the_qonext_export_holds_what_it_can_say_truly_and_the_trainer_reads_it(
     site = start_site(trials=14, speeds=(10.0, 100.0), pauses=(3.0, 7.0))
     for late_s in (0, 0, 0, 0.5):
         Scripted(site).join(patience="high").finish(late_s)
-    assert main(["study", "--file", str(site.ledger.path), "--export", str(tmp_path / "out")]) == 0
+    assert main(["study", "--file", str(site.database.path), "--export", str(tmp_path / "out")]) == 0
     sources = Sources()
     sources.add_paths([tmp_path / "out" / "qonext"])
 
     expected = []
-    for trial in site.ledger.snapshot()[1]:
-        shown, stimulus = trial.condition, site.ledger.design.stimuli[trial.stimulus]
+    for trial in site.database.snapshot()[1]:
+        shown, stimulus = trial.condition, site.database.design.stimuli[trial.stimulus]
         plain = len(shown.pattern.positions) == 1 and not shown.indicator and not shown.at_boundary
         if trial.participant != 4 and (plain or shown.pattern == Pattern.NO_PAUSE):
             position, grade = sum(shown.pattern.positions), simulated_grade(stimulus.answer)
@@ -53,7 +53,7 @@ def test_every_download_trains_as_the_store_does(start_site, stored, tmp_path):
     site = start_site(trials=14, speeds=(10.0, 100.0), pauses=(3.0, 7.0))
     Scripted(site).join().finish()
     Scripted(site).join().watch(1)
-    assert main(["study", "--file", str(site.ledger.path), "--export", str(tmp_path / "out")]) == 0
+    assert main(["study", "--file", str(site.database.path), "--export", str(tmp_path / "out")]) == 0
     (tmp_path / "qonext.zip").write_bytes(site.organiser("study/qonext.zip").content)
     text = site.organiser("study/trials.csv").text
     (tmp_path / "renamed.csv").write_text(re.sub(r"rated_(\w+)", r"\1_rating", text))
@@ -73,7 +73,7 @@ def test_every_download_trains_as_the_store_does(start_site, stored, tmp_path):
             assert answer.given == in_store[answer.answer_id].given
     assert read("out").notes == ["trials.csv: left out 1 trials that were not rated."]
     assert len(read("qonext.zip").answers) == site.progress()["in_qonext"] > 0
-    for answer, trial in zip(read("first-release.csv").answers, site.ledger.snapshot()[1], strict=False):
+    for answer, trial in zip(read("first-release.csv").answers, site.database.snapshot()[1], strict=False):
         assert answer.length_assumed
         if len(trial.condition.pattern.positions) == 1:
             waited_s = answer.factors.first_token_s + answer.factors.pause_duration_s
@@ -82,7 +82,7 @@ def test_every_download_trains_as_the_store_does(start_site, stored, tmp_path):
 
 def test_check_lists_the_study_that_is_named_and_changes_nothing(start_site, capsys):
     site = start_site()
-    check = ["study", "--check", "--file", str(site.ledger.path)]
+    check = ["study", "--check", "--file", str(site.database.path)]
     assert main([*check, "--trials", "5"]) == main(check) == 0
     assert re.findall(r"Questions: (\d+).*each: (\d+)", capsys.readouterr().out) == [("3", "5"), ("3", "2")]
     Scripted(site).join()

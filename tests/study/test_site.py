@@ -12,8 +12,8 @@ import pytest
 
 from legato.errors import InvalidArgumentError
 from legato.values import Profile
-from legato_lab.study import ledger as ledger_module
-from legato_lab.study.ledger import Ledger
+from legato_lab.study import database as database_module
+from legato_lab.study.database import StudyDatabase
 from legato_lab.study.records import Rating
 from tests.study.scripted import Scripted, eventually, running_site, stimuli
 
@@ -26,11 +26,11 @@ def test_a_rating_reaches_the_service_with_the_real_times_and_no_backend(start_s
     person.watch(1, late_s=0.2)
     person.rate(1, grade=4)
 
-    [answer], trial = stored(site), site.ledger.snapshot()[1][0]
+    [answer], trial = stored(site), site.database.snapshot()[1][0]
     designed_s = trial.condition.pause_s if trial.condition.pattern.positions == (0,) else 0
     assert (answer.overall_rating, answer.content_rating, answer.responsiveness_rating) == (4, 4, 2)
     assert (answer.mbti, answer.patience, answer.backend) == ("ENFP", "low", "")
-    assert answer.accuracy == site.ledger.design.stimuli[trial.stimulus].right
+    assert answer.accuracy == site.database.design.stimuli[trial.stimulus].right
     assert answer.features["wait_s"] == pytest.approx(designed_s + 0.2)
 
 
@@ -70,12 +70,12 @@ def test_the_study_survives_a_restart_and_ratings_wait_for_the_service(tmp_path,
 
 
 def test_a_rating_that_waited_for_days_keeps_its_timing(tmp_path, monkeypatch, start_site, stored):
-    with Ledger(tmp_path / "study.sqlite3", {"stimuli": stimuli(), "trials": 2, "speeds": (9.0,)}) as ledger:
-        monkeypatch.setattr(ledger_module, "time", SimpleNamespace(time=lambda: time.time() - 3 * 86_400))
-        ledger.join("token", Profile())
-        ledger.watched(1, 1, [cue.at_s for cue in ledger.play(1, 1)])
-        ledger.rate(1, 1, Rating(**GRADES))
-    [answer] = stored(start_site(speeds=(9.0,), pauses=ledger.design.pauses))
+    with StudyDatabase(tmp_path / "study.sqlite3", {"stimuli": stimuli(), "trials": 2, "speeds": (9.0,)}) as database:
+        monkeypatch.setattr(database_module, "time", SimpleNamespace(time=lambda: time.time() - 3 * 86_400))
+        database.join("token", Profile())
+        database.watched(1, 1, [cue.at_s for cue in database.play(1, 1)])
+        database.rate(1, 1, Rating(**GRADES))
+    [answer] = stored(start_site(speeds=(9.0,), pauses=database.design.pauses))
     assert answer.features["tokens"] > 0
 
 
@@ -89,7 +89,7 @@ def test_withdrawing_erases_a_participant_here_and_in_the_service(start_site, st
     leaver.call("withdraw")
 
     assert [answer.mbti for answer in stored(site)] == ["ENFP"]
-    assert not re.search(b"My secret|ISTJ", site.ledger.path.read_bytes())
+    assert not re.search(b"My secret|ISTJ", site.database.path.read_bytes())
     assert leaver.call("step") == leaver.call("withdraw") == leaver.rate(1) == {"step": "withdrawn"}
     assert Scripted(site).send("withdraw").status_code == 401
 
@@ -106,14 +106,14 @@ def test_an_erasure_that_waits_is_named_as_one(start_site, start_service):
 
 def test_the_design_is_fixed_once_someone_has_joined(tmp_path):
     path = tmp_path / "study.sqlite3"
-    with Ledger(path, {"trials": 3}):
+    with StudyDatabase(path, {"trials": 3}):
         pass
-    with Ledger(path, {"trials": 4}) as ledger:
-        ledger.join("token", Profile())
+    with StudyDatabase(path, {"trials": 4}) as database:
+        database.join("token", Profile())
     with pytest.raises(InvalidArgumentError, match="its trials cannot change"):
-        Ledger(path, {"trials": 5, "seed": 0})
-    with Ledger(path) as ledger:
-        assert ledger.design.trials == 4
+        StudyDatabase(path, {"trials": 5, "seed": 0})
+    with StudyDatabase(path) as database:
+        assert database.design.trials == 4
     assert not path.stat().st_mode & 0o077
 
 
@@ -123,7 +123,7 @@ def test_another_file_is_not_taken_for_a_study(tmp_path):
     (tmp_path / "text").write_text("question,answer\n" * 100)
     for name, message in (("other", "not a study's"), ("text", "cannot be opened as a study")):
         with pytest.raises(InvalidArgumentError, match=message):
-            Ledger(tmp_path / name)
+            StudyDatabase(tmp_path / name)
 
 
 def test_a_participant_is_told_nothing_of_the_condition(start_site):

@@ -101,7 +101,7 @@ def test_a_trained_model_ignores_how_text_is_cut_into_chunks(contrary, chunks):
 
 def test_the_trees_are_monotone_in_every_constrained_column(contrary):
     rows = varied_rows(np.random.default_rng(1), 500)
-    assert Column.THINKING in contrary.recipes["overall"].columns
+    assert Column.THINKING in contrary.tree_configs["overall"].columns
     for column in np.flatnonzero(MONOTONE):
         raised = rows.copy()
         raised[:, column] = np.maximum(rows[:, column], np.roll(rows[:, column], 1))

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--force", action="store_true", help="even if it validates worse or rests on simulated ratings"
     )
     listing.add_argument("--json", action="store_true", help="print JSON")
-    rollback.add_argument("version", nargs="?", metavar="VERSION", help="go to this one instead")
+    rollback.add_argument("version", nargs="?", metavar="VERSION", help="roll back to this version instead")
 
 
 def run(args: argparse.Namespace) -> None:

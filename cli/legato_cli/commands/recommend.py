@@ -26,15 +26,19 @@ _LIMITS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    latency = parser.add_argument_group("the backend; what is left out comes from its pooled state, or is healthy")
-    latency.add_argument("--backend", default="", metavar="NAME", help="whose pooled state to use")
+    latency = parser.add_argument_group("the backend; defaults are its recent averages, or else a healthy backend's")
+    latency.add_argument("--backend", default="", metavar="NAME", help="the backend whose recent averages to use")
     for name, summary in _LATENCY.items():
         latency.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="N", help=summary)
     limits = parser.add_argument_group("the limits")
     for name, summary in _LIMITS.items():
         default = getattr(Limits(), name)
         limits.add_argument(
-            f"--{name.replace('_', '-')}", type=float, default=default, metavar="S", help=f"{summary}; {default:g}"
+            f"--{name.replace('_', '-')}",
+            type=float,
+            default=default,
+            metavar="S",
+            help=f"{summary}; {default:g} by default",
         )
     limits.add_argument(
         "--deliberate-pause", action="store_true", help="think for 3-5 s before a dense knowledge answer"

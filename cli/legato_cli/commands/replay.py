@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="traces, or any load test that `legato score` reads")
     parser.add_argument("--out", type=Path, required=True, metavar="PACED.jsonl", help="where to write what was shown")
     parser.add_argument("--model", type=Path, metavar="DIR", help="a model folder (default: the shipped model)")
-    parser.add_argument("--cold", action="store_true", help="pace each stream knowing nothing of those before it")
+    parser.add_argument("--cold", action="store_true", help="pace each stream with no forecast from earlier ones")
     parser.add_argument(
         "--text-only", action="store_true", help="hide chunks whose kind is not text, such as reasoning"
     )
@@ -28,14 +28,14 @@ def run(args: argparse.Namespace) -> None:
         raise InvalidArgumentError(f"--out: {args.out} is the recording itself; name another file")
     model = Model.load(args.model)
     with progress(f"Replaying {args.file.name}", args.file.stat().st_size) as advance:
-        tally = replay_file(model, args.file, args.out, cold=args.cold, text_only=args.text_only, on_bytes=advance)
-    lines = [f"Paced {tally.paced:,} streams into {args.out}."]
-    if tally.unpaced:
-        lines.append(f"{tally.unpaced:,} more had failed or held no text, and are marked so.")
-    if tally.paced:
-        raw, paced = tally.raw_overall / tally.paced, tally.paced_overall / tally.paced
+        totals = replay_file(model, args.file, args.out, cold=args.cold, text_only=args.text_only, on_bytes=advance)
+    lines = [f"Paced {totals.paced:,} streams into {args.out}."]
+    if totals.unpaced:
+        lines.append(f"{totals.unpaced:,} more had failed or held no text, and are marked so.")
+    if totals.paced:
+        raw, paced = totals.raw_overall / totals.paced, totals.paced_overall / totals.paced
         lines.append(f"Predicted mean overall score: {raw:.2f} raw, {paced:.2f} paced.")
-        if tally.hides_stalls:
+        if totals.hides_stalls:
             lines.append("The recording hides stalls, so both are upper bounds, and pacing had none to smooth.")
         lines.append(predicted_by(model.version, describe_basis(model.manifest.basis)))
     with redirect_stdout(sys.stderr if is_stdout(args.out) else sys.stdout):

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _FILES = {
     "tokens_dir": "holds the files `backend` and `admin`, with one bearer token a line",
     "tls_cert": "the server's certificate chain, in PEM",
-    "tls_key": "its key",
+    "tls_key": "that certificate's private key",
     "tls_client_ca": "admit only clients with a certificate from this authority",
 }
 _SETTINGS = ("host", "port", "workers", "probe_port", "log_format", "model", "holdout_share", "allow_unauthenticated")
@@ -29,11 +29,15 @@ _SETTINGS = ("host", "port", "workers", "probe_port", "log_format", "model", "ho
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", help="the address to listen on; 127.0.0.1 by default [LEGATO_HOST]")
     parser.add_argument("--port", type=int, help="50051 by default; 0 picks a free one [LEGATO_PORT]")
-    parser.add_argument("--workers", type=int, metavar="N", help="processes, one a core; 1 by default [LEGATO_WORKERS]")
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="worker processes, one per core; 1 by default [LEGATO_WORKERS]"
+    )
     parser.add_argument("--probe-port", type=int, metavar="PORT", help="for health checks alone [LEGATO_PROBE_PORT]")
     parser.add_argument("--log-format", choices=["text", "json"], help="text by default [LEGATO_LOG_FORMAT]")
     add_store_options(parser)
-    parser.add_argument("--model", type=Path, metavar="DIR", help="serve this, whatever is published [LEGATO_MODEL]")
+    parser.add_argument(
+        "--model", type=Path, metavar="DIR", help="serve this model, not the published one [LEGATO_MODEL]"
+    )
     parser.add_argument(
         "--holdout-share",
         type=float,

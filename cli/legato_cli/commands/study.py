@@ -16,9 +16,9 @@ from legato_cli.printing import print_json, print_lines, print_table
 from legato_cli.site import add_site_options, serve_site, site_url
 from legato_lab.site.server import listen
 from legato_lab.study import exports
+from legato_lab.study.database import StudyDatabase
 from legato_lab.study.design import Design
 from legato_lab.study.destination import Destination
-from legato_lab.study.ledger import Ledger
 from legato_lab.study.restart import choose_destination
 from legato_lab.study.section import study_section
 from legato_lab.study.sender import check_access
@@ -34,15 +34,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_server_options(parser)
     # It has no default here, so that a study never reaches a production service by accident.
     service = parser.add_argument_group("the service; by default the site starts its own", conflict_handler="resolve")
-    service.add_argument("--target", metavar="HOST:PORT", help="use this one")
-    service.add_argument("--moved", action="store_true", help="the study's service or store is now at the place named")
+    service.add_argument("--target", metavar="HOST:PORT", help="connect to a running service")
+    service.add_argument("--moved", action="store_true", help="the study's service or store has moved to the one given")
 
     design = parser.add_argument_group("the design; kept in the study's file, and fixed once someone has joined")
     design.add_argument("--stimuli", type=Path, metavar="TABLE", help="questions and answers; by default a starter set")
     design.add_argument("--trials", type=int, metavar="N", help="for each person; by default one a question, up to 24")
     design.add_argument("--speeds", type=float, nargs="+", metavar="N", help="tokens a second; 10 20 100 by default")
     design.add_argument("--pauses", type=float, nargs="+", metavar="S", help="seconds; 3 5 7 by default")
-    design.add_argument("--seed", type=int, metavar="N", help="0 by default")
+    design.add_argument("--seed", type=int, metavar="N", help="for assigning conditions; 0 by default")
     design.add_argument("--consent", metavar="TEXT", help="shown before people agree: who you are, how to reach you")
 
     instead = parser.add_argument_group("in place of serving").add_mutually_exclusive_group()
@@ -74,8 +74,8 @@ def _check(path: Path, args: argparse.Namespace) -> None:
     choices = _choices(args)
     # New stimuli are checked on their own, unless they are meant for a study that is named.
     if path.is_file() and (args.file or not args.stimuli):
-        with Ledger(path) as ledger:
-            design, about = ledger.design_with(choices), f"The study in {path}"
+        with StudyDatabase(path) as database:
+            design, about = database.design_with(choices), f"The study in {path}"
     elif args.file and not choices:
         raise InvalidArgumentError(f"{path}: there is no study here; name its file with --file")
     else:
@@ -95,9 +95,9 @@ def _export(path: Path, folder: Path) -> None:
     # Files left from an earlier export could hold people who have since withdrawn.
     if folder.exists() and any(folder.iterdir()):
         raise InvalidArgumentError(f"--export: {folder} is not empty; name a new folder")
-    with Ledger(path) as ledger:
-        files = {f"qonext/{name}": text for name, text in exports.qonext_files(ledger).items()}
-        files["trials.csv"] = exports.trials_csv(ledger)
+    with StudyDatabase(path) as database:
+        files = {f"qonext/{name}": text for name, text in exports.qonext_files(database).items()}
+        files["trials.csv"] = exports.trials_csv(database)
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
@@ -110,13 +110,15 @@ def _serve(path: Path, args: argparse.Namespace) -> None:
         raise InvalidArgumentError("--target: that service has its own store, so leave out the store's option")
     with ExitStack() as stack:
         listener = stack.enter_context(listen(args.host, args.port))
-        ledger = stack.enter_context(Ledger(path, _choices(args)))
-        destination = choose_destination(ledger, _destination(args), named=bool(args.target or named), moved=args.moved)
+        database = stack.enter_context(StudyDatabase(path, _choices(args)))
+        destination = choose_destination(
+            database, _destination(args), named=bool(args.target or named), moved=args.moved
+        )
         client = stack.enter_context(_connect(destination, args, stack))
-        check_access(ledger, client)
-        ledger.set_destination(destination)
+        check_access(database, client)
+        database.set_destination(destination)
 
-        site, key = site_url(args, listener, public=True), ledger.organiser_key
+        site, key = site_url(args, listener, public=True), database.organiser_key
         lines = [
             "For you; keep these to yourself",
             f"  playground  {site}/playground#{key}",
@@ -127,12 +129,12 @@ def _serve(path: Path, args: argparse.Namespace) -> None:
             f"The study is kept in {path}",
             f"Ratings go to {destination}",
         ]
-        section = study_section(ledger, client, invitation=f"{site}/" if args.allow_host else "")
+        section = study_section(database, client, invitation=f"{site}/" if args.allow_host else "")
         serve_site(args, listener, section, client, key=key, greeting="\n".join(lines))
 
 
 def _destination(args: argparse.Namespace) -> Destination:
-    """What the options and variables say, before the study's file is asked."""
+    """The destination from options and environment variables. The study's file may override it."""
     files = {name: str(Path(file).resolve()) for name in _ACCESS_FILES if (file := getattr(args, name))}
     access = {name: value for name in ("tls", "server_name") if (value := getattr(args, name))} | files
     if args.target:

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model, its figures and report")
     parser.add_argument("--tokens", type=float, metavar="N", help="the length of answers that give none (default 200)")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="draws the folds (default 0)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="for assigning folds (default 0)")
     parser.add_argument("--origin", default="", metavar="TEXT", help="where the ratings are from, for GetModel")
     parser.add_argument("--simulated", action="store_true", help="no people gave these ratings; the model will say so")
     parser.add_argument("--json", action="store_true", help="print metrics.json in place of the summary")

@@ -13,7 +13,7 @@ SHARES = frozenset({Measure.LIKE, Measure.STOPPED, Measure.SKIPPED, Measure.REGE
 
 
 class Comparison(NamedTuple):
-    """Of the paced arm's mean less the holdout's."""
+    """The paced arm's mean less the holdout's, and its t-test."""
 
     difference: float
     standard_error: float
@@ -41,7 +41,7 @@ def _users(sample: Sample) -> Floats:
     answers = np.repeat(np.asarray(sample.counts, float), sample.users)
     means = np.repeat(sample.sums, sample.users) / answers
     if sample.measure in SHARES:
-        # Agresti and Caffo's added success and failure keep the interval honest where a share is near 0 or 1.
+        # Agresti and Caffo's added success and failure keep the interval's coverage where a share is near 0 or 1.
         # If no user differs, nothing shows that their answers are independent, so each weighs as a whole user.
         weight = 1.0 if _varies(means) else answers.mean()
         means, answers = np.append(means, [0, 1]), np.append(answers, [weight, weight])

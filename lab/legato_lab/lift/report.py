@@ -59,7 +59,7 @@ class Lift(Struct):
 
 
 class Split(Struct):
-    """How users fell into the arms."""
+    """How users were split between the arms."""
 
     holdout_share: float
     paced_users: int
@@ -117,9 +117,9 @@ def _compare_all(samples: Sequence[Sample]) -> LiftReport:
     # One backend's figures would only repeat the overall ones.
     by_backend = {name or "": _lifts(arms[name]) for name in sorted(arms, key=str)} if len(arms) > 1 else {}
     of_backends = [lift for lifts in by_backend.values() for lift in lifts]
-    # A backend's difference must stand out among all the tests. An overall one need not pay for the backends' number.
-    _decide(of_backends, among=of_backends + overall)
-    _decide(overall, among=overall)
+    # Backends' p-values are corrected for all the tests; overall ones only for the overall tests.
+    _correct(of_backends, among=of_backends + overall)
+    _correct(overall, among=overall)
     return LiftReport(lifts=overall, by_backend=by_backend, notes=[])
 
 
@@ -145,7 +145,7 @@ def _arm(sample: Sample | None) -> Arm:
     return Arm(sum(sample.users), round(np.dot(answers, sample.users)), mean_of(sample))
 
 
-def _decide(lifts: list[Lift], *, among: list[Lift]) -> None:
+def _correct(lifts: list[Lift], *, among: list[Lift]) -> None:
     """Corrects the p-values of `lifts`, with which `among` begins, and gives each clear difference its verdict."""
     tested = [lift for lift in lifts if lift.p_value is not None]
     if not tested:

@@ -23,7 +23,7 @@ _NAMES = {
 
 
 def rows(lifts: Sequence[Lift]) -> list[tuple[str, ...]]:
-    """Under COLUMNS."""
+    """A row for each measure, with the cells of COLUMNS."""
     return [
         (
             _NAMES[lift.measure].capitalize(),
@@ -51,13 +51,13 @@ def warning(report: LiftReport) -> str:
 
 
 def findings(report: LiftReport) -> list[str]:
-    """The conclusion first."""
+    """The report's sentences, with the conclusion first."""
     if not report.lifts:
         return ["Too little data: no answer is from a holdout experiment. Set LEGATO_HOLDOUT_SHARE to run one."]
-    clear = [f"{lift.verdict}{_on(lift)}" for lift in report.lifts if lift.clear]
-    lines = [f"Clear: {'; '.join(clear)}."] if clear else ["Overall, nothing is clear yet.", _wait(report)]
+    clear = [f"{lift.verdict}{_measure_suffix(lift)}" for lift in report.lifts if lift.clear]
+    lines = [f"Clear: {'; '.join(clear)}."] if clear else ["Overall, nothing is clear yet.", _users_needed(report)]
     for backend, lifts in report.by_backend.items():
-        if clear := [f"{lift.verdict}{_on(lift)}" for lift in lifts if lift.clear]:
+        if clear := [f"{lift.verdict}{_measure_suffix(lift)}" for lift in lifts if lift.clear]:
             lines.append(f"On {display_name(backend)}: {'; '.join(clear)}.")
     return list(filter(None, lines))
 
@@ -78,7 +78,7 @@ def notes(report: LiftReport) -> list[str]:
     return lines + report.notes
 
 
-def _wait(report: LiftReport) -> str:
+def _users_needed(report: LiftReport) -> str:
     """What it would take to show the predicted gain."""
     if not (split := report.split):
         return ""
@@ -100,16 +100,16 @@ def _wait(report: LiftReport) -> str:
     days = (
         ""
         if outlook.more_days is None
-        else f", or {_about(outlook.more_days)} more day{'s' * (outlook.more_days > 1)},"
+        else f", or {_rounded_up(outlook.more_days)} more day{'s' * (outlook.more_days > 1)},"
     )
-    return f"About {_about(outlook.more_users)} more users{days} would give an {POWER:.0%} chance to show {gain}."
+    return f"About {_rounded_up(outlook.more_users)} more users{days} would give an {POWER:.0%} chance to show {gain}."
 
 
-def _on(lift: Lift) -> str:
+def _measure_suffix(lift: Lift) -> str:
     return f" ({_NAMES[lift.measure]})" if "rated" in lift.verdict.split() else ""
 
 
-def _about(amount: float) -> str:
+def _rounded_up(amount: float) -> str:
     """Rounded up, to two significant digits."""
     unit = 10 ** max(len(str(math.ceil(amount))) - 2, 0)
     return f"{math.ceil(amount / unit) * unit:,}"

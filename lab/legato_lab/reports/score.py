@@ -10,7 +10,7 @@ from legato.errors import InvalidArgumentError
 from legato.values import Content, Profile
 from legato_lab.parsers import Stream, read_runs
 from legato_lab.reports.scoring import score_streams
-from legato_lab.reports.summary import RunSummary, ScoreReport, StreamScore, Tally, stream_scores
+from legato_lab.reports.summary import RunSummary, RunTotals, ScoreReport, StreamScore, stream_scores
 from legato_model.model import Model
 from legato_model.rows import NOBODY
 
@@ -34,16 +34,16 @@ def score_files(
             # Tools give every result the same name, in a folder of its own.
             if stems[path.stem] > 1:
                 run.name = str(path) + run.name.removeprefix(path.stem)
-            tally = Tally()
+            totals = RunTotals()
             streams = (
                 run.streams if (content, profile) == (_TYPICAL, NOBODY) else _filled(run.streams, content, profile)
             )
             for batch in score_streams(model, streams):
-                tally.add(batch)
+                totals.add(batch)
                 if on_stream:
                     for line in stream_scores(run, batch, model.version):
                         on_stream(line)
-            summaries.append(tally.summary(path, run))
+            summaries.append(totals.summary(path, run))
         if not any(summary.requests for summary in summaries if summary.file == str(path)):
             raise InvalidArgumentError(f"{path}: holds no measured requests; run the load test again, and save them")
     return ScoreReport(

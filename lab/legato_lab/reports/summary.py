@@ -1,4 +1,4 @@
-"""Sums up a run in constant memory, and gives each stream its line."""
+"""Summarises a run in constant memory, and makes each stream's line for --jsonl."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -101,7 +101,7 @@ def stream_scores(run: Run, batch: Batch, model_version: str) -> Iterator[Stream
         )
 
 
-class Tally:
+class RunTotals:
     def __init__(self) -> None:
         self._causes: Counter[str] = Counter()
         self._chunks = self._extrapolated = self._stalled = self._poor = 0

@@ -1,4 +1,4 @@
-"""Says what a log's columns mean. All that is particular to HALIE, or to Legato's feedback, is one of these in TOML."""
+"""The TOML format that says what a log's columns mean. HALIE's logs and Legato's feedback each have such a file."""
 
 import operator
 import re

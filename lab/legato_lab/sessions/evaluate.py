@@ -1,4 +1,4 @@
-"""From a path to the whole evaluation."""
+"""Reads a log or an export, and evaluates the systems in it."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -7,15 +7,15 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato_lab.sessions.description import HALIE, read_description
-from legato_lab.sessions.engine import Divergence, Estimate, Series, divergences, estimates, in_order
 from legato_lab.sessions.feedback import read_feedback
 from legato_lab.sessions.logs import read_log, read_offline
+from legato_lab.sessions.series import Divergence, Estimate, Series, divergences, estimates, in_order
 from legato_lab.sessions.verdicts import JudgeAudit, SystemVerdicts, audit_judge, system_verdicts
 from legato_lab.tables import column_name
 from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts
 
 FORMAT_VERSION = 1
-# Every pair of systems is tested, and each is a column. More than this is a column of ids taken for systems.
+# Every pair of systems is tested, and each is a column. More than this suggests that ids were mistaken for systems.
 MOST_SYSTEMS = 200
 
 
@@ -68,7 +68,7 @@ def _is_feedback(path: Path) -> bool:
     if path.is_dir():
         return False
     if path.exists() and not path.is_file():
-        # Looking into a pipe would use it up, and `legato export` is what gets piped here.
+        # A pipe can be read only once, so it is assumed to come from `legato export`.
         return True
     first = next(json_texts(path), None)
     if first is None:

@@ -1,4 +1,4 @@
-"""Reads what `legato export` writes into the series that the engine takes."""
+"""Reads what `legato export` writes into a series for each measure."""
 
 import re
 from collections.abc import Callable, Collection
@@ -10,7 +10,7 @@ import msgspec
 from legato.errors import InvalidArgumentError
 from legato.values import Outcome, Reason, Verdict, ranges
 from legato_lab.sessions.description import FEEDBACK, Description, Measure, read_description
-from legato_lab.sessions.engine import Series
+from legato_lab.sessions.series import Series
 from legato_lab.tables import column_name
 from legato_lab.tables.json_lines import decode, json_texts
 from legato_model.columns import NAMES, STALLED
@@ -54,22 +54,24 @@ def read_feedback(
     notes: list[str],
     on_bytes: Callable[[int], object] | None = None,
 ) -> Feedback:
-    """`judges` and `described` say what the callers' own figures are. One named like a judge's is taken for one."""
+    """`judges` and `described` say what the callers' own figures are. A name like `judge_score` implies a judge."""
     own = {name: measure for table in read_description(FEEDBACK).tables for name, measure in table.measures.items()}
     turns = _read_turns(path, own.keys(), on_bytes)
     named = sorted({name for turn in turns for name in turn.numbers} - own.keys())
-    told = {column_name(n): m for table in (described.tables if described else ()) for n, m in table.measures.items()}
-    if unknown := [name for name in (*judges, *told) if name not in (*named, *own)]:
+    explained = {
+        column_name(n): m for table in (described.tables if described else ()) for n, m in table.measures.items()
+    }
+    if unknown := [name for name in (*judges, *explained) if name not in (*named, *own)]:
         raise InvalidArgumentError(f"{path}: has no measure {unknown[0]}; its own are: {', '.join(named) or 'none'}")
-    judged = [*judges, *(n for n in named if _JUDGE_NAME.search(n) and n not in judges and n not in told)]
-    if unexplained := [name for name in named if name not in judged and name not in told]:
+    judged = [*judges, *(n for n in named if _JUDGE_NAME.search(n) and n not in judges and n not in explained)]
+    if unexplained := [name for name in named if name not in judged and name not in explained]:
         notes.append(f"Listed, but not ranked or audited: {', '.join(unexplained)}. Use --judge or --describe.")
     measures = {name: _JUDGED if name in judged else _UNEXPLAINED for name in named}
-    series = {name: Series("all", name, measure) for name, measure in (own | measures | told).items()}
+    series = {name: Series("all", name, measure) for name, measure in (own | measures | explained).items()}
     placeholders = described.placeholders if described else ()
     for index, turn in enumerate(turns):
         for name in turn.numbers:
-            series[name].take(turn.system, turn.user or index, turn.numbers.get, placeholders)
+            series[name].add_row(turn.system, turn.user or index, turn.numbers.get, placeholders)
     return Feedback(turns, list(series.values()), judged)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato_lab.sessions.description import Description, LogTable, Measure
-from legato_lab.sessions.engine import Series
+from legato_lab.sessions.series import Series
 from legato_lab.tables import column_name, read_table
 
 _BENCHMARK = Measure(("output", "third_party", "quality"), better="higher")
@@ -84,5 +84,5 @@ def _read(path: Path, described: LogTable, description: Description, notes: list
         number = partial(row.number, within=ranges.MEASURE)
         system = spellings[_spelling_key(row.text(system_column))]
         for one in series:
-            one.take(system, row.text(user_column) or row.line, number, description.placeholders)
+            one.add_row(system, row.text(user_column) or row.line, number, description.placeholders)
     yield from series

@@ -7,7 +7,7 @@ from itertools import groupby
 from matplotlib.ticker import MaxNLocator
 
 from legato_lab.pages import COLOURS, Canvas, Plot, distinct_labels, plot
-from legato_lab.sessions.engine import Series
+from legato_lab.sessions.series import Series
 from legato_lab.sessions.text import heading
 
 _MOST_ACROSS = 4

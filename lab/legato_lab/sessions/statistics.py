@@ -27,7 +27,7 @@ class Sample:
         before = self.mean if self.count else value
         self.count += 1
         self._total += value
-        # Equal values must keep their exact mean, or rounding would pass for a spread.
+        # Equal values keep their exact mean, so that rounding errors do not show as variance.
         self.mean = before if value == before else self._total / self.count
         self.squares += abs((value - before) * (value - self.mean))
         count, total = self._users.get(user, (0, 0.0))
@@ -40,21 +40,21 @@ class Sample:
     @property
     def margin(self) -> float | None:
         """Half the width of the mean's 95% interval, clustered by user. None with too few users."""
-        users = len(self.pulls)
+        users = len(self.influences)
         if users < FEWEST_USERS:
             return None
-        clustered = math.sqrt(math.fsum(pull**2 for pull in self.pulls.values()) * users / (users - 1))
+        clustered = math.sqrt(math.fsum(influence**2 for influence in self.influences.values()) * users / (users - 1))
         return float(stdtrit(users - 1, 1 - SIGNIFICANCE / 2)) * max(clustered, self.sem or 0.0)
 
     @cached_property
-    def pulls(self) -> dict[Hashable, float]:
-        """How far each user's values pull the mean."""
+    def influences(self) -> dict[Hashable, float]:
+        """Each user's summed residuals over the count: the terms of the cluster-robust variance."""
         return {user: (total - count * self.mean) / self.count for user, (count, total) in self._users.items()}
 
 
 def p_values(samples: Mapping[str, Sample]) -> dict[tuple[str, str], float]:
     """For each pair of systems that can be tested, both ways round, with Holm's correction for their number."""
-    testable = [name for name, sample in samples.items() if len(sample.pulls) >= FEWEST_USERS]
+    testable = [name for name, sample in samples.items() if len(sample.influences) >= FEWEST_USERS]
     raw = sorted((_p_value(samples[a], samples[b]), a, b) for a, b in combinations(testable, 2))
     # statsmodels collects garbage at each correction, which makes a log with many measures several times slower.
     corrected, largest = {}, 0.0
@@ -64,13 +64,17 @@ def p_values(samples: Mapping[str, Sample]) -> dict[tuple[str, str], float]:
 
 
 def _p_value(a: Sample, b: Sample) -> float:
-    """A two-sided t-test with errors clustered by user, so that one talkative user does not count as many."""
-    users_a, users_b, count_a, count_b = len(a.pulls), len(b.pulls), a.count, b.count
-    lift_a, lift_b = math.sqrt(users_a / (users_a - 1)), math.sqrt(users_b / (users_b - 1))
+    """A two-sided t-test with errors clustered by user, so that one talkative user does not count as many.
+
+    Unlike `clustered.t_test`, it allows one user to appear in both samples.
+    """
+    users_a, users_b, count_a, count_b = len(a.influences), len(b.influences), a.count, b.count
+    scale_a, scale_b = math.sqrt(users_a / (users_a - 1)), math.sqrt(users_b / (users_b - 1))
     clustered = math.fsum(
-        (lift_a * a.pulls.get(user, 0.0) - lift_b * b.pulls.get(user, 0.0)) ** 2 for user in a.pulls | b.pulls
+        (scale_a * a.influences.get(user, 0.0) - scale_b * b.influences.get(user, 0.0)) ** 2
+        for user in a.influences | b.influences
     )
-    # Five likes out of five have no variance of their own, which must not pass for certainty.
+    # A floor on the variance: five likes out of five have none, but are not certain.
     pooled = (a.squares + b.squares) / (count_a + count_b - 2) * (1 / count_a + 1 / count_b)
     if math.isclose(a.mean, b.mean, rel_tol=1e-12):
         return 1.0

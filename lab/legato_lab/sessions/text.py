@@ -7,8 +7,8 @@ from itertools import groupby
 from msgspec import structs
 
 from legato_lab.reports.document import Document, Section, Sheet, figure
-from legato_lab.sessions.engine import Divergence, Estimate, Series
 from legato_lab.sessions.evaluate import Evaluation
+from legato_lab.sessions.series import Divergence, Estimate, Series
 from legato_lab.sessions.statistics import FEWEST_USERS, SIGNIFICANCE
 from legato_lab.sessions.verdicts import JudgeAudit, SystemVerdicts
 
@@ -45,7 +45,8 @@ def _task(task: str, series: list[Series]) -> Section:
     letters = {system: chr(ord("a") + i % 26) + str(i // 26 or "") for i, system in enumerate(systems)}
     logged = [one for one in series if not one.offline]
     users = [
-        {user for one in logged if system in one.samples for user in one.samples[system].pulls} for system in systems
+        {user for one in logged if system in one.samples for user in one.samples[system].influences}
+        for system in systems
     ]
     rows = [["Users", *(f"{len(found):,}" for found in users)]]
     for about, group in groupby(series, lambda one: one.measure.about):
@@ -83,23 +84,24 @@ def _disagreements(divergences: Sequence[Divergence], series: Sequence[Series]) 
     for found in divergences:
         grouped[found.task, found.third_party_metric, found.system].append(found)
     for (task, metric, system), group in grouped.items():
-        outside, rivals = named[task, metric], " and ".join(dict.fromkeys(found.users_prefer for found in group))
+        third_party, rivals = named[task, metric], " and ".join(dict.fromkeys(found.users_prefer for found in group))
         standing = "is best" if group[0].best_for_third_party else f"beats {rivals}"
-        source = "" if outside.offline else "third-party "
+        source = "" if third_party.offline else "third-party "
         against = "; ".join(_users_side(found, named[task, found.first_person_metric]) for found in group)
         where = "" if task == "all" else f" in {task.replace('_', ' ')}"
         yield (
             f"Rankings disagree{where}: {system} {standing} on {source}"
-            f"{outside.label} ({_mean(outside, system)}), but for its users it is {against}."
+            f"{third_party.label} ({_mean(third_party, system)}), but for its users it is {against}."
         )
     if not grouped:
         yield "No third-party or offline ranking was found to disagree with the users' own."
 
 
-def _users_side(found: Divergence, own: Series) -> str:
+def _users_side(found: Divergence, series: Series) -> str:
+    caveat = "" if found.significant else ", not significant"
     return (
-        f"{'worst' if found.worst_for_users else 'behind'} on {own.label} ({_mean(own, found.system)} against "
-        f"{_mean(own, found.users_prefer)} for {found.users_prefer}{'' if found.significant else ', not significant'})"
+        f"{'worst' if found.worst_for_users else 'behind'} on {series.label} ({_mean(series, found.system)} against "
+        f"{_mean(series, found.users_prefer)} for {found.users_prefer}{caveat})"
     )
 
 

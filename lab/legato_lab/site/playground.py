@@ -1,4 +1,7 @@
-"""Works out one play: the real pacer on a virtual clock, with the service's plans and scores. Nothing is recorded."""
+"""Replays one stream for the playground: the real pacer on a virtual clock, with the service's plans and scores.
+
+Nothing is recorded.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise

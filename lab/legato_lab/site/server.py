@@ -16,7 +16,7 @@ from legato import Client
 from legato.errors import LegatoError, UnavailableError
 from legato.values.ranges import Range
 from legato_lab.site.playground_api import playground_routes
-from legato_lab.site.web import Guard, error_response, json_response, key_check
+from legato_lab.site.web import SecurityMiddleware, error_response, json_response, key_check
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def web_server(section: Section, client: Client, key: str, hosts: Collection[str
     app.mount("/static", StaticFiles(packages=[(package, "static") for package in (__package__, section.package)]))
     # The timeout keeps a slow upload from holding up Ctrl-C.
     config = uvicorn.Config(
-        Guard(app, hosts), log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2
+        SecurityMiddleware(app, hosts), log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2
     )
     return uvicorn.Server(config)
 

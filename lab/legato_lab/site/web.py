@@ -1,4 +1,4 @@
-"""What every request passes through: who may ask, how much they may send, and what a page may then do.
+"""The site's request handling: host and key checks, body limits, security headers and JSON.
 
 There are no cookies. Secrets travel in a header that only this site's own scripts can set.
 """
@@ -37,7 +37,7 @@ _STATUSES = {
 }
 
 
-class Guard:
+class SecurityMiddleware:
     """Refuses other sites' requests, and names that could have been pointed here by DNS rebinding."""
 
     def __init__(self, app: ASGIApp, hosts: Collection[str]) -> None:
@@ -56,7 +56,7 @@ class Guard:
     def _refusal(self, scope: Scope) -> str:
         headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
-        if not self._is_ours(host):
+        if not self._is_allowed_host(host):
             return "this site does not answer to that name; start it with --allow-host NAME"
         # A link from elsewhere may open a page, and nothing more.
         foreign = headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
@@ -64,7 +64,7 @@ class Guard:
             return "requests from other sites are refused"
         return ""
 
-    def _is_ours(self, host: str) -> bool:
+    def _is_allowed_host(self, host: str) -> bool:
         try:
             name = urlsplit(f"//{host}").hostname or ""
             # An address cannot be rebound.

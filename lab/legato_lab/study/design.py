@@ -1,4 +1,4 @@
-"""Deals conditions to participants.
+"""Assigns conditions to participants, counterbalanced.
 
 Each factor takes the level that this participant has had least, so that their counts differ by one at most. Among
 those it takes the level that the whole study has paired least with the trial's other levels, so that the factors stay
@@ -53,30 +53,30 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Assignment(msgspec.Struct, frozen=True):
-    # Its place in the design's stimuli.
+    # An index into the design's stimuli.
     stimulus: int
     condition: Condition
 
 
-def deal(design: Design, participant: int, tally: Counter[str]) -> list[Assignment]:
-    """One participant's trials, in order. `tally` holds what was dealt before, and is brought up to date."""
-    draw = random.Random(f"{design.seed} {participant}")
-    dealer, questions = _Dealer(draw, tally), by_question(design.stimuli)
+def assign_trials(design: Design, participant: int, counts: Counter[str]) -> list[Assignment]:
+    """One participant's trials, in order. `counts` holds how often each level and pair was assigned, and is updated."""
+    rng = random.Random(f"{design.seed} {participant}")
+    balancer, questions = _Balancer(rng, counts), by_question(design.stimuli)
     rounds: list[list[Assignment]] = []
     for trial in range(design.trials_each):
         if not trial % len(questions):
             rounds.append([])
-        dealer.start_trial()
-        versions = questions[dealer.pick("question", range(len(questions)))]
-        stimulus = versions[dealer.pick("version", versions)]
-        rounds[-1].append(Assignment(stimulus, _condition(dealer, design, design.stimuli[stimulus])))
+        balancer.start_trial()
+        versions = questions[balancer.pick("question", range(len(questions)))]
+        stimulus = versions[balancer.pick("version", versions)]
+        rounds[-1].append(Assignment(stimulus, _condition(balancer, design, design.stimuli[stimulus])))
     # Shuffled within rounds, so that no question comes again before all have come.
-    return [assignment for one in rounds for assignment in draw.sample(one, len(one))]
+    return [assignment for one in rounds for assignment in rng.sample(one, len(one))]
 
 
-class _Dealer:
-    def __init__(self, draw: random.Random, tally: Counter[str]) -> None:
-        self._draw, self._tally = draw, tally
+class _Balancer:
+    def __init__(self, rng: random.Random, counts: Counter[str]) -> None:
+        self._random, self._counts = rng, counts
         self._own: Counter[str] = Counter()
         self._chosen: list[str] = []
 
@@ -85,30 +85,30 @@ class _Dealer:
 
     def pick(self, factor: str, levels: Iterable[T]) -> T:
         named = {f"{factor}={level}": level for level in levels}
-        name = min(named, key=lambda name: (self._own[name], self._crowding(name), self._draw.random()))
+        name = min(named, key=lambda name: (self._own[name], self._times_used(name), self._random.random()))
         self._own[name] += 1
-        self._tally.update(self._pairs(name))
+        self._counts.update(self._pairs(name))
         self._chosen.append(name)
         return named[name]
 
-    def _crowding(self, name: str) -> int:
-        return sum(self._tally[pair] for pair in self._pairs(name))
+    def _times_used(self, name: str) -> int:
+        return sum(self._counts[pair] for pair in self._pairs(name))
 
     def _pairs(self, name: str) -> list[str]:
         return [name, *(f"{other} & {name}" for other in self._chosen)]
 
 
-def _condition(dealer: _Dealer, design: Design, stimulus: Stimulus) -> Condition:
+def _condition(balancer: _Balancer, design: Design, stimulus: Stimulus) -> Condition:
     pieces = stimulus.pieces()
     possible = {pattern: ways for pattern in Pattern if (ways := placements(pieces, pattern))}
-    pattern = dealer.pick("pattern", possible)
-    tokens_per_s = dealer.pick("speed", design.speeds)
+    pattern = balancer.pick("pattern", possible)
+    tokens_per_s = balancer.pick("speed", design.speeds)
     if not pattern.positions:
         return Condition(pattern=pattern, tokens_per_s=tokens_per_s)
     return Condition(
         pattern=pattern,
         tokens_per_s=tokens_per_s,
-        pause_s=dealer.pick("pause", design.pauses),
-        indicator=dealer.pick("indicator", (False, True)),
-        at_boundary=None if pattern == Pattern.AT_START else dealer.pick("boundary", possible[pattern]),
+        pause_s=balancer.pick("pause", design.pauses),
+        indicator=balancer.pick("indicator", (False, True)),
+        at_boundary=None if pattern == Pattern.AT_START else balancer.pick("boundary", possible[pattern]),
     )

@@ -18,7 +18,7 @@ class Destination(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     target: str = ""
     redis_url: str = ""
     sqlite_path: str = ""
-    # The TLS and token options that reach it, by name. They name files, and hold no secret.
+    # The TLS and token options for connecting to it. They hold paths, not secrets.
     access: dict[str, str | bool] = {}
 
     def __str__(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from legato.pacing.latency import CHOPPY_AFTER_S
 from legato.text.tokens import tokens_in
 from legato.values import Patience, Task
-from legato_lab.study.ledger import Ledger
+from legato_lab.study.database import StudyDatabase
 from legato_lab.study.playback import Pattern
 from legato_lab.study.records import Participant, Stage, Trial
 from legato_lab.study.stimuli import Stimulus, by_question
@@ -35,7 +35,7 @@ Gender was not asked. The format has no lengths; the median answer here has {tok
 
 
 def fits_qonext(trial: Trial) -> bool:
-    """Whether it is rated, and QoNext's fields would say truly what was shown."""
+    """Whether it is rated, and QoNext's fields can describe exactly what was shown."""
     condition = trial.condition
     return (
         trial.stage == Stage.RATED
@@ -45,16 +45,16 @@ def fits_qonext(trial: Trial) -> bool:
     )
 
 
-def qonext_files(ledger: Ledger) -> dict[str, str]:
+def qonext_files(database: StudyDatabase) -> dict[str, str]:
     """The text of each file, by its path in the data set's folder."""
-    (people, trials), stimuli = ledger.snapshot(), ledger.design.stimuli
+    (people, trials), stimuli = database.snapshot(), database.design.stimuli
     dialogs = {index: n for n, versions in enumerate(by_question(stimuli), 1) for index in versions.values()}
     kept = list(filter(fits_qonext, trials))
     results = defaultdict(list)
     for trial in kept:
         results[trial.participant].append(_result(trial, stimuli[trial.stimulus], dialogs[trial.stimulus]))
     files = {
-        f"data/{ledger.user_id(person.number)}.json": json.dumps(_sitting(person, results[person.number]), indent=1)
+        f"data/{database.user_id(person.number)}.json": json.dumps(_sitting(person, results[person.number]), indent=1)
         for person in people
         if person.number in results
     }
@@ -63,25 +63,25 @@ def qonext_files(ledger: Ledger) -> dict[str, str]:
     return files | {"README.txt": _ABOUT.format(kept=len(kept), rated=rated, strayed_s=CHOPPY_AFTER_S, tokens=tokens)}
 
 
-def trials_csv(ledger: Ledger) -> str:
+def trials_csv(database: StudyDatabase) -> str:
     """Every trial that was played, hidden ones included, with its comment."""
-    people, trials = ledger.snapshot()
+    people, trials = database.snapshot()
     profiles = {person.number: person.profile for person in people}
     rows = []
     for trial in filter(lambda trial: trial.plays, trials):
-        profile, stimulus = profiles[trial.participant], ledger.design.stimuli[trial.stimulus]
+        profile, stimulus = profiles[trial.participant], database.design.stimuli[trial.stimulus]
         shown, rating = trial.condition, trial.rating
         said = (rating.overall, rating.content, rating.responsiveness, rating.comment) if rating else (None,) * 4
         error_s = None if trial.worst_error_s is None else round(trial.worst_error_s, 4)
         rows.append(
             (
-                *(ledger.user_id(trial.participant), profile.mbti, profile.patience, trial.number, trial.stage),
+                *(database.user_id(trial.participant), profile.mbti, profile.patience, trial.number, trial.stage),
                 *(stimulus.question, stimulus.task, int(stimulus.right), int(stimulus.dense), stimulus.source),
                 *(shown.pattern, shown.tokens_per_s, shown.pause_s, shown.indicator, shown.at_boundary),
                 *(trial.plays, error_s, *said, stimulus.answer),
             )
         )
-    # The mark tells a spreadsheet that the comments are UTF-8.
+    # The byte-order mark tells a spreadsheet that the comments are UTF-8.
     file = io.StringIO(newline="")
     file.write("\ufeff")
     write_csv(file, TRIAL_COLUMNS, rows)

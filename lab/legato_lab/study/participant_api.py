@@ -8,13 +8,13 @@ from fastapi import APIRouter, Depends, Request, Response
 from legato.errors import InvalidArgumentError, UnauthenticatedError
 from legato.values import Patience, Profile, Task
 from legato_lab.site.web import bearer, json_response, parse, read_bytes
-from legato_lab.study.ledger import Ledger, erasure_code
+from legato_lab.study.database import StudyDatabase, erasure_code
 from legato_lab.study.records import Rating, Stage
 from legato_lab.study.sender import Sender
 
-# The browser draws the token, so that joining twice is joining once. This is 128 bits in hex.
+# The browser generates the token, which makes joining idempotent. This is 128 bits in hex.
 _SHORTEST_TOKEN = 32
-# Several times the display times of the longest answer.
+# Several times the size of the longest answer's list of display times.
 _MAX_BODY_BYTES = 2**20
 
 
@@ -45,17 +45,17 @@ Body = Annotated[bytes, Depends(_body)]
 Token = Annotated[str, Depends(bearer)]
 
 
-def participant_routes(ledger: Ledger, sender: Sender) -> APIRouter:
+def participant_routes(database: StudyDatabase, sender: Sender) -> APIRouter:
     routes = APIRouter(prefix="/api/study")
 
     def known(token: str) -> int:
-        if (participant := ledger.participant_with(token)) is None:
+        if (participant := database.participant_with(token)) is None:
             raise UnauthenticatedError("This study does not know you, so nothing was changed. Ask its organiser.")
         return participant
 
     @routes.get("/step")
     def step(token: Token) -> Response:
-        return json_response(_step(ledger, token))
+        return json_response(_step(database, token))
 
     @routes.post("/join")
     def join(token: Token, body: Body) -> Response:
@@ -64,46 +64,46 @@ def participant_routes(ledger: Ledger, sender: Sender) -> APIRouter:
             raise InvalidArgumentError("consent: is needed to take part")
         if len(token) < _SHORTEST_TOKEN:
             raise InvalidArgumentError(f"token: has {len(token)} characters, and needs {_SHORTEST_TOKEN} or more")
-        ledger.join(token, Profile(mbti=joining.mbti or None, patience=joining.patience))
+        database.join(token, Profile(mbti=joining.mbti or None, patience=joining.patience))
         return step(token)
 
     @routes.post("/play")
     def play(token: Token, body: Body) -> Response:
-        return json_response({"cues": ledger.play(known(token), parse(body, _AboutTrial).trial)})
+        return json_response({"cues": database.play(known(token), parse(body, _AboutTrial).trial)})
 
     @routes.post("/watched")
     def watched(token: Token, body: Body) -> Response:
         report = parse(body, _Watched)
-        ledger.watched(known(token), report.trial, None if report.hidden else report.shown_s)
+        database.watched(known(token), report.trial, None if report.hidden else report.shown_s)
         return step(token)
 
     @routes.post("/rate")
     def rate(token: Token, body: Body) -> Response:
         rated = parse(body, _Rated)
         participant = known(token)
-        stands = ledger.has_withdrawn(participant) or ledger.rate(participant, rated.trial, rated.rating)
+        accepted = database.has_withdrawn(participant) or database.rate(participant, rated.trial, rated.rating)
         sender.wake()
-        return json_response(_step(ledger, token) | ({} if stands else {"already_rated": True}))
+        return json_response(_step(database, token) | ({} if accepted else {"already_rated": True}))
 
     @routes.post("/withdraw")
     def withdraw(token: Token) -> Response:
-        ledger.withdraw(known(token))
+        database.withdraw(known(token))
         sender.wake()
         return step(token)
 
     return routes
 
 
-def _step(ledger: Ledger, token: str) -> dict[str, Any]:
+def _step(database: StudyDatabase, token: str) -> dict[str, Any]:
     """What the page should show now."""
-    design, participant = ledger.design, ledger.participant_with(token)
+    design, participant = database.design, database.participant_with(token)
     if participant is None:
         return {"step": "consent", "trials": design.trials_each, "note": design.consent}
-    if ledger.has_withdrawn(participant):
+    if database.has_withdrawn(participant):
         return {"step": "withdrawn"}
     code = erasure_code(token)
-    if (trial := ledger.current_trial(participant)) is None:
-        return {"step": "done", "code": code, "rated": ledger.count_ratings(participant)}
+    if (trial := database.current_trial(participant)) is None:
+        return {"step": "done", "code": code, "rated": database.count_ratings(participant)}
     stimulus = design.stimuli[trial.stimulus]
     shown = {
         "code": code,

@@ -1,4 +1,4 @@
-"""Turns an answer and a condition into timed cues, and what a browser did with those into a timeline."""
+"""Turns an answer and a condition into timed cues, and the browser's display times into a timeline."""
 
 import math
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
 
     pattern: Pattern
     tokens_per_s: float
-    # In all: several pauses share it, so that they can be compared with one.
+    # The total, split among the pauses, so that several can be compared with a single one.
     pause_s: float | None = None
     indicator: bool | None = None
     at_boundary: bool | None = None
@@ -93,7 +93,7 @@ def cues_for(pieces: Sequence[str], condition: Condition) -> list[Cue]:
 
 
 def placements(pieces: Sequence[str], pattern: Pattern) -> list[bool]:
-    """The values of `at_boundary` that this text can honour. A single long clause has no end to pause at."""
+    """The values of `at_boundary` that this text allows. A single long clause has no end to pause at."""
     sizes = _sized(pieces)
     return [at_boundary for at_boundary in (False, True) if _places(sizes, pattern, at_boundary) is not None]
 
@@ -103,7 +103,7 @@ def _sized(pieces: Sequence[str]) -> Timeline:
 
 
 def _places(sizes: Timeline, pattern: Pattern, at_boundary: bool) -> set[int] | None:
-    """The pieces that a pause comes before: the nearest of the right kind to each position. None if one has none."""
+    """The index of the piece after each pause. None if a pause has no suitable place near its position."""
     if pattern == Pattern.AT_START:
         return {0}
     *shown, total = accumulate(sizes.tokens)

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from statistics import fmean
 from typing import Any
 
+from legato_lab.study.database import StudyDatabase
 from legato_lab.study.design import Design
 from legato_lab.study.exports import fits_qonext
-from legato_lab.study.ledger import Ledger
 from legato_lab.study.playback import Pattern
 from legato_lab.study.records import Stage, Trial
 
@@ -14,8 +14,8 @@ from legato_lab.study.records import Stage, Trial
 _LISTED = 100
 
 
-def progress_of(ledger: Ledger) -> dict[str, Any]:
-    (people, trials), design = ledger.snapshot(), ledger.design
+def progress_of(database: StudyDatabase) -> dict[str, Any]:
+    (people, trials), design = database.snapshot(), database.design
     stages = Counter((trial.participant, trial.stage) for trial in trials)
     rated = [trial for trial in trials if trial.rating]
     each = design.trials_each
@@ -36,8 +36,8 @@ def progress_of(ledger: Ledger) -> dict[str, Any]:
         "finished": sum(row["rated"] + row["hidden"] == each for row in rows),
         "rated": len(rated),
         "hidden": sum(trial.stage == Stage.HIDDEN for trial in trials),
-        "unsent": len(ledger.unsent()),
-        "unerased": len(ledger.unerased()),
+        "unsent": len(database.unsent()),
+        "unerased": len(database.unerased()),
         "in_qonext": sum(map(fits_qonext, rated)),
         "worst_error_s": max((trial.worst_error_s or 0.0 for trial in rated), default=None),
         "participants": rows[:_LISTED],

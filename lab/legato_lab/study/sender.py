@@ -1,4 +1,4 @@
-"""Sends ratings and erasures from the ledger to the service, and retries until the service has taken each."""
+"""Sends ratings and erasures from the study's file to the service, and retries until the service has taken each."""
 
 import logging
 import sqlite3
@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 from legato import Client
 from legato.errors import LegatoError, PermissionDeniedError, UnauthenticatedError, UnavailableError
 from legato.values import Feedback
-from legato_lab.study.ledger import Ledger
+from legato_lab.study.database import StudyDatabase
 from legato_lab.study.records import Trial
 from legato_service.rated import STUDY_MEASURE
 
@@ -18,27 +18,27 @@ _RETRY_S = 1.0
 _log = logging.getLogger(__name__)
 
 
-def check_access(ledger: Ledger, client: Client) -> None:
+def check_access(database: StudyDatabase, client: Client) -> None:
     """Participants are promised erasure, so a study does not start with a token that cannot erase."""
     try:
         # Participants are numbered from 1, so this erases nobody.
-        client.delete_user(ledger.user_id(0))
+        client.delete_user(database.user_id(0))
     except (PermissionDeniedError, UnauthenticatedError) as error:
         raise PermissionDeniedError(
             f"the service would not erase those who leave the study ({error}); give an admin token with --token-file"
         ) from None
     except LegatoError as error:
-        _log.warning("The service does not answer, so ratings and erasures will wait in %s: %s", ledger.path, error)
+        _log.warning("The service does not answer, so ratings and erasures will wait in %s: %s", database.path, error)
 
 
 class Sender:
     """One thread sends everything, so that a rating cannot overtake its participant's withdrawal."""
 
-    def __init__(self, ledger: Ledger, client: Client) -> None:
-        self._ledger, self._client = ledger, client
+    def __init__(self, database: StudyDatabase, client: Client) -> None:
+        self._database, self._client = database, client
         # Why "erasures" or "ratings" are still waiting, for the organiser.
         self.problems: dict[str, str] = {}
-        self._news, self._closing = threading.Event(), False
+        self._wakeup, self._closing = threading.Event(), False
         self._thread = threading.Thread(target=self._work, name="legato-study-sender", daemon=True)
 
     def __enter__(self) -> Self:
@@ -46,21 +46,21 @@ class Sender:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Tries once more. What is left goes at the next start."""
+        """Makes a last attempt. Anything still unsent is sent at the next start."""
         self._closing = True
         self.wake()
         self._thread.join()
 
     def wake(self) -> None:
-        self._news.set()
+        self._wakeup.set()
 
     def _work(self) -> None:
         while True:
-            self._news.clear()
+            self._wakeup.clear()
             last = self._closing
             found = {
-                "erasures": _send_each(self._ledger.unerased, self._erase),
-                "ratings": _send_each(self._ledger.unsent, self._send),
+                "erasures": _send_each(self._database.unerased, self._erase),
+                "ratings": _send_each(self._database.unsent, self._send),
             }
             problems = {kind: problem for kind, problem in found.items() if problem}
             for kind in problems.keys() - self.problems.keys():
@@ -68,17 +68,17 @@ class Sender:
             self.problems = problems
             if last:
                 return
-            self._news.wait(_RETRY_S if problems else None)
+            self._wakeup.wait(_RETRY_S if problems else None)
 
     def _erase(self, participant: int) -> None:
-        self._client.delete_user(self._ledger.user_id(participant))
-        self._ledger.mark_erased(participant)
+        self._client.delete_user(self._database.user_id(participant))
+        self._database.mark_erased(participant)
 
     def _send(self, trial: Trial) -> None:
-        if not (details := self._ledger.details(trial)):
+        if not (details := self._database.details(trial)):
             return
         person, viewing = details
-        user_id, rating = self._ledger.user_id(trial.participant), trial.rating
+        user_id, rating = self._database.user_id(trial.participant), trial.rating
         answer_id = f"{user_id}-{trial.number}"
         assert rating is not None
         feedback = Feedback(
@@ -96,11 +96,11 @@ class Sender:
             user_id=user_id,
             answer_id=answer_id,
             profile=person.profile,
-            content=self._ledger.design.stimuli[trial.stimulus].content,
+            content=self._database.design.stimuli[trial.stimulus].content,
             arrived=viewing.timeline(),
             started_unix_s=trial.started_unix_s,
         )
-        self._ledger.mark_sent(trial)
+        self._database.mark_sent(trial)
 
 
 def _send_each(waiting: Callable[[], list[T]], send: Callable[[T], None]) -> str:

@@ -82,8 +82,8 @@ def _stimulus(row: Row) -> Stimulus:
     stimulus = Stimulus(
         question=_prose(row, "question"),
         answer=_indent(row, task) + _prose(row, "answer"),
-        right=_either(row, "accuracy", _RIGHT),
-        dense=_either(row, "density", _DENSE),
+        right=_two_level(row, "accuracy", _RIGHT),
+        dense=_two_level(row, "density", _DENSE),
         task=Task(task) if task else None,
         source=row.text("source"),
     )
@@ -93,7 +93,7 @@ def _stimulus(row: Row) -> Stimulus:
 
 
 def _prose(row: Row, column: str) -> str:
-    # One form, so that a question typed on two machines is one question, and an accent takes no time of its own.
+    # Normalised, so that a question typed on two machines compares equal, and an accent is not streamed apart.
     text = unicodedata.normalize("NFC", "\n".join(row.text(column).splitlines()))
     if not text:
         raise row.error(f"{column}: is blank; fill it in on every row")
@@ -103,12 +103,12 @@ def _prose(row: Row, column: str) -> str:
 
 
 def _indent(row: Row, task: str | None) -> str:
-    """What the answer's first line starts with. Before one line of prose it is only a cell's padding."""
+    """The first line's indent. A single line of prose has none: its leading space is only the cell's padding."""
     lines = [line for line in str(row.cells.get("answer", "")).splitlines() if line.strip()]
     return lines[0].removesuffix(lines[0].lstrip()) if lines and (task == Task.CODE or lines[1:]) else ""
 
 
-def _either(row: Row, column: str, words: Mapping[str, bool]) -> bool:
+def _two_level(row: Row, column: str, words: Mapping[str, bool]) -> bool:
     try:
         value = words.get(row.text(column).casefold())
         value = row.flag(column) if value is None else value

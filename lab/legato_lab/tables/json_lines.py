@@ -39,7 +39,7 @@ def json_texts(path: Path, on_bytes: Callable[[int], object] | None = None) -> I
                 continue
             if not started and not _is_one_record(line):
                 rest = line + b"\n" + file.read()
-                yield from _laid_out(path, number, rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+                yield from _multiline_records(path, number, rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
                 return
             started = True
             yield number, line
@@ -77,11 +77,11 @@ def keys_of(path: Path, line: int, text: bytes) -> KeysView[str]:
 
 
 def _is_one_record(line: bytes) -> bool:
-    """Or else not JSON at all. A carriage return inside it ends a line too."""
+    """False if the line starts an array or a record of several lines. A carriage return also ends a line."""
     return (line.endswith(b"}") and b"\r" not in line) if line.startswith(b"{") else not line.startswith(b"[")
 
 
-def _laid_out(path: Path, line: int, data: bytes) -> Iterator[tuple[int, bytes]]:
+def _multiline_records(path: Path, line: int, data: bytes) -> Iterator[tuple[int, bytes]]:
     """Records that span lines, as jq writes them, or the items of one array."""
     try:
         text = data.decode().rstrip()

@@ -52,7 +52,7 @@ def _read_delimited(path: Path, known: Collection[str]) -> Table:
     names = [column_name(cell) for cell in next(records, (0, 0, []))[2]]
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InvalidArgumentError(f"{path}: row {header_row}: two columns are named {repeated[0]}; rename one")
-    # Semicolons come from places where a point groups thousands.
+    # Locales that separate with semicolons use the point for thousands, so it cannot be assumed to be decimal.
     table = Table(path, [name for name in names if name], usual_mark=None if delimiter == ";" else ".")
     for sheet_row, line, cells in records:
         row = Row(table, line, {name: cell for name, cell in zip(names, cells, strict=False) if name}, sheet_row)

@@ -58,7 +58,7 @@ class Table:
         end = len(self.rows)
         while end and _TOTAL.fullmatch(self.rows[end - 1].label):
             end -= 1
-        # A name that also has rows further up is somebody's own. A subtotal is named after a cell of the row above.
+        # A label that also appears further up is a real name, such as a system called "Mean".
         names = {row.label for row in self.rows[:end]}
         totals = {
             row.line: f"{row.place}, {row.label[:40]!r}"
@@ -138,5 +138,6 @@ class Row:
 
 
 def _is_subtotal(row: Row, above: Row) -> bool:
+    """True for "Subtotal", or for "X Total" where X is a cell of the row above."""
     group, _, word = row.label.rpartition(" ")
     return bool(_TOTAL.fullmatch(word)) and (group in map(above.text, above.cells) if group else "sub" in word.lower())

@@ -19,9 +19,9 @@ _TRAITS = {
     Column.PATIENCE: ("Patience", "patient raters", "impatient raters"),
 }
 FEWEST_PER_SIDE = 5
-# The chance of reporting any effect of a trait in a panel that has none. Stricter than the usual 5%, as such a
-# finding is one that people repeat.
-FALSE_ALARMS = 0.01
+# The chance of reporting any effect of a trait in a panel that has none. Stricter than the usual 5%, because
+# findings about personality get quoted.
+FAMILY_ERROR_RATE = 0.01
 _FEWEST_FOR_COMPONENTS = 30
 _COMPONENTS = 4
 
@@ -66,14 +66,14 @@ def trait_effects(panel: Panel, channels: Sequence[int]) -> list[TraitEffect]:
     effects = sorted((e for channel in channels for e in _trait_effects(panel, channel)), key=lambda e: e.p_value)
     p_values = multipletests([effect.p_value for effect in effects], method="holm")[1].tolist() if effects else []
     for effect, corrected in zip(effects, p_values, strict=True):
-        effect.p_value, effect.found = corrected, corrected < FALSE_ALARMS
+        effect.p_value, effect.found = corrected, corrected < FAMILY_ERROR_RATE
     return effects
 
 
 def _trait_effects(panel: Panel, channel: int) -> Iterator[TraitEffect]:
     rated = panel.ratings.usable[:, channel]
     ratings, factors = panel.ratings[rated], list(panel.levels)
-    # Only differences within one rater, backend and task count, so no bias of theirs can pass for a slope.
+    # Only differences within one rater, backend and task count, so their biases cannot be mistaken for a slope.
     stratum = np.unique(np.c_[ratings.rater, ratings.backend, ratings.task], axis=0, return_inverse=True)[1].ravel()
     values = panel.scaled_factors[rated][:, factors]
     within = _centred(stratum, np.column_stack([ratings.given[:, channel], values]))
@@ -100,7 +100,7 @@ def _trait_effects(panel: Panel, channel: int) -> Iterator[TraitEffect]:
 
 
 def _slopes(person: Codes, given: Floats, inputs: Floats, index: int) -> Floats | None:
-    """Each person's slope on one input with the others held still. None if too few people saw that input vary."""
+    """Each person's slope on one input controlling for the others. None if too few people saw that input vary."""
     if len(np.unique(person[np.abs(inputs[:, index]) > 1e-9])) < FEWEST_PER_SIDE:
         return None
     others, pair = np.delete(inputs, index, axis=1), np.column_stack([given, inputs[:, index]])

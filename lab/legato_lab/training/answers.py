@@ -1,4 +1,4 @@
-"""One rated answer, whatever it was read from."""
+"""The one form that rated answers take for training, from any source."""
 
 import math
 from typing import NamedTuple
@@ -50,7 +50,7 @@ class TrainingAnswer(NamedTuple):
 
 
 def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_TOKENS) -> TrainingAnswer:
-    """From the store, or a line of its export."""
+    """Converts an answer from the store, or from a line of its export."""
     profile = Profile(
         mbti=rated.mbti, patience=rated.patience, words_per_minute=rated.words_per_minute, language=rated.language
     )

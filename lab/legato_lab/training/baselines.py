@@ -1,4 +1,4 @@
-"""The ordinary regressions that a fitted model is set beside."""
+"""The ordinary regressions that a fitted model is compared with."""
 
 import warnings
 

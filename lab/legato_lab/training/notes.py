@@ -7,7 +7,7 @@ import numpy as np
 from legato.values.answer import TYPICAL_ACCURACY, TYPICAL_DENSITY
 from legato_lab.training.analyses import FEWEST_PER_SIDE
 from legato_lab.training.answers import TrainingAnswer
-from legato_lab.training.panel import Panel, loosely
+from legato_lab.training.panel import Panel, name_key
 from legato_lab.training.results import Results
 from legato_model.columns import TARGETS
 from legato_model.fitting.ratings import CHANNELS, LIKE, OVERALL, RESPONSIVENESS
@@ -23,7 +23,7 @@ def left_out(answers: Sequence[TrainingAnswer], why: str) -> list[str]:
     return [f"Left out {_answers(len(answers))} {why} ({named}{more})."] if answers else []
 
 
-def assumptions(panel: Panel, assumed_tokens: float, speed_doubted: bool) -> Iterator[str]:
+def assumptions(panel: Panel, assumed_tokens: float, speed_confounded: bool) -> Iterator[str]:
     answers, ratings = panel.answers, panel.ratings
     if count := sum(answer.length_assumed for answer in answers):
         yield f"No length is given for {_answers(count)}: assumed {assumed_tokens:g} tokens (see --tokens)."
@@ -37,7 +37,7 @@ def assumptions(panel: Panel, assumed_tokens: float, speed_doubted: bool) -> Ite
     if count := sum(not answer.rater for answer in answers):
         yield f"No user_id is given for {_answers(count)}: each counts as a new rater, which may flatter the fit."
     spellings: dict[str, str] = {}
-    if respelt := [a for a in answers if spellings.setdefault(loosely(a.rater), a.rater) != a.rater]:
+    if respelt := [a for a in answers if spellings.setdefault(name_key(a.rater), a.rater) != a.rater]:
         yield (
             f"User ids that differ only in letter case or spelling count as different raters, but share a fold "
             f"(first at {respelt[0].where})."
@@ -45,7 +45,7 @@ def assumptions(panel: Panel, assumed_tokens: float, speed_doubted: bool) -> Ite
     for name, codes in (("backends", ratings.backend), ("tasks", ratings.task)):
         if (count := len(np.unique(codes))) > 1:
             yield f"Differences in level between the {count} {name} were controlled for, not learnt."
-    if speed_doubted:
+    if speed_confounded:
         yield (
             "Slow answers were rated nearly as high as fast ones, but may have been better answers, so that was not "
             "learnt. Name each answer's backend, or give its accuracy, to learn it."
@@ -54,7 +54,7 @@ def assumptions(panel: Panel, assumed_tokens: float, speed_doubted: bool) -> Ite
         yield "Likes fix the order of the overall scores; their scale of 1 to 5 is the prior's."
 
 
-def warnings(panel: Panel, results: Results, judged_raters: int) -> Iterator[str]:
+def warnings(panel: Panel, results: Results, screened_raters: int) -> Iterator[str]:
     ratings = panel.ratings
     if not results.folds:
         yield "Nothing could be validated on unseen raters: every rating may be from one person."
@@ -74,7 +74,7 @@ def warnings(panel: Panel, results: Results, judged_raters: int) -> Iterator[str
         yield "No figures for condition means: too few conditions were rated repeatedly."
     if not results.unseen_levels:
         yield "Nothing could be validated on unseen levels: no factor has three."
-    if not judged_raters and ratings.usable[:, : len(TARGETS)].any():
+    if not screened_raters and ratings.usable[:, : len(TARGETS)].any():
         yield "Raters could not be screened: too few gave many ratings of repeated conditions."
     if not results.trait_effects:
         yield f"Traits could not be tested: that needs {FEWEST_PER_SIDE} people a side, with several ratings each."

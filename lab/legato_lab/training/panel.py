@@ -14,7 +14,7 @@ from legato_model.fitting.ratings import Codes, Mask, Ratings, distinct_rows
 
 FACTOR_NAMES = ("Accuracy", "Density", "Speed, tokens/s", "Pause position", "Pause length, s", "First wait, s")
 ACCURACY, DENSITY, SPEED, POSITION, PAUSE, WAIT = range(len(FACTOR_NAMES))
-# A factor with more values than this was measured and not set, and is cut at its quartiles.
+# A factor with more values than this is taken as continuous, and binned by quartile.
 _MOST_LEVELS = 6
 
 
@@ -33,14 +33,14 @@ class Panel:
         answers = self.answers
         # Each anonymous answer has a rater of its own.
         raters = [(answer.rater, 0 if answer.rater else index) for index, answer in enumerate(answers)]
-        people = [(a.person or loosely(a.rater), index) for a, (_, index) in zip(answers, raters, strict=True)]
+        people = [(a.person or name_key(a.rater), index) for a, (_, index) in zip(answers, raters, strict=True)]
         return Ratings(
             rows=np.array([answer.row for answer in answers]),
             given=np.array([answer.given for answer in answers], float),
             rater=_codes(raters),
             person=_codes(people),
             # The empty name comes first, which makes it UNNAMED.
-            backend=_codes(["", *(loosely(answer.backend) for answer in answers)])[1:],
+            backend=_codes(["", *(name_key(answer.backend) for answer in answers)])[1:],
             task=_codes([answer.task for answer in answers]),
         )
 
@@ -50,7 +50,7 @@ class Panel:
 
     @cached_property
     def levels(self) -> dict[int, Levels]:
-        """Of each factor that has more than one."""
+        """The levels of each factor that has more than one."""
         found = {factor: _levels(values) for factor, values in enumerate(self.factors.T)}
         return {factor: levels for factor, levels in found.items() if len(levels.labels) > 1}
 
@@ -69,14 +69,14 @@ class Panel:
 
     @cached_property
     def channels(self) -> list[int]:
-        """Those that have ratings."""
+        """The channels that have ratings."""
         return [int(channel) for channel in np.flatnonzero(self.ratings.usable.any(axis=0))]
 
     def only(self, chosen: Mask) -> "Panel":
         return Panel([answer for answer, kept in zip(self.answers, chosen, strict=True) if kept])
 
 
-def loosely(name: str) -> str:
+def name_key(name: str) -> str:
     """The same for names that may be one name typed in two ways."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 

@@ -7,21 +7,22 @@ from legato_lab.training.results import Rejection
 from legato_model.columns import Floats
 from legato_model.fitting.ratings import LIKE, Codes
 
-# A condition's mean, and a rater's bias, need this many ratings. A verdict on a rater needs more. Assumptions.
+# A condition's mean, and a rater's bias, need this many ratings. Screening a rater needs more. Assumptions.
 FEWEST_FOR_MEAN = 5
-_FEWEST_TO_JUDGE = 20
+_FEWEST_TO_SCREEN = 20
 # ITU-R BT.500, as restated by Li et al. 2020.
 _OUTLIER_SHARE, _IMBALANCE, _NORMAL_KURTOSIS = 0.05, 0.3, (2, 4)
-# That rule sees no outliers in heavy-tailed conditions, and passes a rater who always gives 3. So a rater must also
-# follow the panel this share as well as its median rater does, where the panel agrees at all. Both assumptions.
-_LEAST_FOLLOWING, _AGREEING_PANEL = 0.3, 0.5
+# That rule sees no outliers in heavy-tailed conditions, and passes a rater who always gives 3. So a rater's
+# correlation with the panel must also reach the first share of the median rater's. Nobody is rejected unless that
+# median reaches the second figure. Both are assumptions.
+_LEAST_CORRELATION, _AGREEING_PANEL = 0.3, 0.5
 # Among sound raters 4.6% of ratings are outliers by chance, so that rule alone rejects many of them. It is applied
-# only to those who follow the panel less than this share as well as the median rater. An assumption.
-_DOUBTFUL_FOLLOWING = 0.75
+# only to raters whose correlation is under this share of the median rater's. An assumption.
+_DOUBTFUL_CORRELATION = 0.75
 
 
 def screen(panel: Panel) -> tuple[Panel, list[Rejection], int]:
-    """The panel without its unreliable raters, who those were, and how many raters could be judged."""
+    """The panel without its unreliable raters, who those were, and how many raters could be screened."""
     ratings = panel.ratings
     row, channel = np.nonzero(ratings.usable[:, :LIKE])
     cell = panel.condition[row] * LIKE + channel
@@ -29,34 +30,34 @@ def screen(panel: Panel) -> tuple[Panel, list[Rejection], int]:
     row, cell, given = row[repeated], cell[repeated], ratings.given[row, channel][repeated]
     raters, first, rater = np.unique(ratings.rater[row], return_index=True, return_inverse=True)
     counts = np.bincount(rater)
-    judged = np.bincount(rater[np.unique(row, return_index=True)[1]]) >= _FEWEST_TO_JUDGE
-    if judged.sum() < FEWEST_FOR_MEAN:
+    screened = np.bincount(rater[np.unique(row, return_index=True)[1]]) >= _FEWEST_TO_SCREEN
+    if screened.sum() < FEWEST_FOR_MEAN:
         return panel, [], 0
 
     mean = group_means(cell, given)
     variance = group_means(cell, (given - mean) ** 2)
     kurtosis = group_means(cell, (given - mean) ** 4) / np.maximum(variance**2, 1e-12)
     normal = (kurtosis >= _NORMAL_KURTOSIS[0]) & (kurtosis <= _NORMAL_KURTOSIS[1])
-    reach = np.sqrt(variance * np.where(normal, 4, 20))
-    above, below = np.bincount(rater, given > mean + reach), np.bincount(rater, given < mean - reach)
+    threshold = np.sqrt(variance * np.where(normal, 4, 20))
+    above, below = np.bincount(rater, given > mean + threshold), np.bincount(rater, given < mean - threshold)
     outliers = above + below
     erratic = (outliers > _OUTLIER_SHARE * counts) & (np.abs(above - below) < _IMBALANCE * outliers)
 
-    following = _correlations(rater, given, mean)
-    typical = float(np.median(following[judged]))
-    erratic &= following < _DOUBTFUL_FOLLOWING * typical
-    astray = following < _LEAST_FOLLOWING * typical
-    rejected = np.flatnonzero(judged & (erratic | astray) & (typical >= _AGREEING_PANEL))
+    correlation = _correlations(rater, given, mean)
+    typical = float(np.median(correlation[screened]))
+    erratic &= correlation < _DOUBTFUL_CORRELATION * typical
+    uncorrelated = correlation < _LEAST_CORRELATION * typical
+    rejected = np.flatnonzero(screened & (erratic | uncorrelated) & (typical >= _AGREEING_PANEL))
     rejections = [
         Rejection(
             rater=panel.answers[row[first[index]]].rater,
-            reason=f"follows the panel with r = {following[index]:.2f} against a median of {typical:.2f}, "
+            reason=f"follows the panel with r = {correlation[index]:.2f} against a median of {typical:.2f}, "
             f"and {outliers[index] / counts[index]:.0%} of ratings are outliers",
         )
         for index in rejected
     ]
     kept = panel.only(~np.isin(ratings.rater, raters[rejected])) if rejections else panel
-    return kept, rejections, int(judged.sum())
+    return kept, rejections, int(screened.sum())
 
 
 def without_bias(panel: Panel, channel: int) -> Floats:

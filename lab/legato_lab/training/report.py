@@ -4,7 +4,7 @@ from pathlib import Path
 
 from legato_lab.pages import render_page
 from legato_lab.training import plots, summary
-from legato_lab.training.analyses import FALSE_ALARMS
+from legato_lab.training.analyses import FAMILY_ERROR_RATE
 from legato_lab.training.run import Run
 from legato_model.fitting import CHANNELS
 
@@ -21,7 +21,7 @@ def render_report(run: Run) -> str:
         manifest=manifest,
         tree_count=run.model.tree_count,
         headline=CHANNELS[run.headline],
-        false_alarms=f"{FALSE_ALARMS:.0%}",
+        false_alarms=f"{FAMILY_ERROR_RATE:.0%}",
         summary=summary,
         findings=list(summary.findings(results, manifest)),
         shipped_note=summary.SHIPPED_NOTE if "shipped" in run.held_out else "",

@@ -49,7 +49,7 @@ def train(
 ) -> Run:
     """`shipped` is scored on the same ratings, for `legato model publish` to compare with."""
     panel, left_out = _usable(sources)
-    panel, rejected, judged_raters = screen(panel)
+    panel, rejected, screened_raters = screen(panel)
     ratings, simulated = panel.ratings, simulated or any(answer.simulated for answer in panel.answers)
     counts = ratings.usable.sum(axis=0)
     headline = next(c for c in (OVERALL, LIKE, RESPONSIVENESS, CONTENT) if counts[c] >= counts.max() / 2)
@@ -67,7 +67,7 @@ def train(
         held_out = by_rater.unseen_raters(folds) if fold_count else {}
         ablation = list(by_rater.ablation(folds, headline))
         by_level = Validation(panel, references, seed, lambda: advance(1 / 4))
-        unseen_levels = list(by_level.unseen_levels(headline, fitted.recipes))
+        unseen_levels = list(by_level.unseen_levels(headline, fitted.tree_configs))
 
     liked = ratings.usable[:, LIKE]
     kind = "simulated answers" if simulated else "rated answers"
@@ -82,7 +82,7 @@ def train(
         assumptions=[
             *sources.notes,
             *left_out,
-            *notes.assumptions(panel, sources.assumed_tokens, fitted.speed_doubted),
+            *notes.assumptions(panel, sources.assumed_tokens, fitted.speed_confounded),
         ],
         warnings=[],
         rejected=rejected,
@@ -102,7 +102,7 @@ def train(
     model = Model.build(
         replace(fitted.model.manifest, origin=results.origin, metrics=_metrics(results)), fitted.boosters
     )
-    results.model_version, results.warnings = model.version, list(notes.warnings(panel, results, judged_raters))
+    results.model_version, results.warnings = model.version, list(notes.warnings(panel, results, screened_raters))
     return Run(model, results, panel, folds, held_out, headline)
 
 
@@ -123,7 +123,7 @@ def _parameters(fitted: Fit) -> dict[str, FittedParameter]:
 
 
 def _metrics(results: Results) -> dict[str, float]:
-    """The held-out figures that travel with the model."""
+    """The held-out figures that are stored in the model's manifest."""
     figures: dict[str, float | None] = {}
     for name, prefix in (("legato", ""), ("shipped", "shipped."), ("prior", "prior.")):
         for target, views in results.unseen_raters.items():

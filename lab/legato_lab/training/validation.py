@@ -11,7 +11,7 @@ from legato_lab.training.raters import FEWEST_FOR_MEAN, without_bias
 from legato_lab.training.results import Ablation, Agreement, UnseenLevels
 from legato_model.columns import Floats
 from legato_model.fitting import CHANNELS, fit
-from legato_model.fitting.boosting import Recipe
+from legato_model.fitting.boosting import TreeConfig
 from legato_model.fitting.coverage import TRAITS
 from legato_model.fitting.ratings import OVERALL, Codes, Mask
 from legato_model.model import Model
@@ -31,7 +31,7 @@ def predict(model: Model, rows: Floats) -> Floats:
 
 
 class Validation:
-    """`references` are models that are fitted to nothing here, such as the prior. `done` is called after each fit."""
+    """`references` are models that are not refitted, such as the prior. `done` is called after each fit."""
 
     def __init__(self, panel: Panel, references: Mapping[str, Model], seed: int, done: Callable[[], object]) -> None:
         self._panel, self._seed, self._done = panel, seed, done
@@ -42,20 +42,20 @@ class Validation:
         """Every choice of the fit, alpha too, is made again inside each fold."""
         return self._held_out(folds, self._panel.channels, BASELINES, self._inputs, None)
 
-    def unseen_levels(self, channel: int, recipes: Mapping[str, Recipe]) -> Iterator[UnseenLevels]:
-        """The trees follow the `recipes` of the whole fit, to save time."""
+    def unseen_levels(self, channel: int, tree_configs: Mapping[str, TreeConfig]) -> Iterator[UnseenLevels]:
+        """The trees reuse the `tree_configs` of the full fit, to save time."""
         given = self._panel.ratings.given[:, channel]
         # The raters are the same here, so a baseline that saw their traits would win by learning who is generous.
         inputs = self._inputs[:, : -len(TRAITS)]
         for factor in factors_to_hold_out(self._panel, channel):
             codes = self._panel.levels[factor].codes
-            predictions = self._held_out(codes, [channel], ("linear", "lightgbm"), inputs, recipes)
+            predictions = self._held_out(codes, [channel], ("linear", "lightgbm"), inputs, tree_configs)
             rated = self._panel.ratings.usable[:, channel] & (codes >= 0)
             errors = {name: rmse(values[rated, channel], given[rated]) for name, values in predictions.items()}
             yield UnseenLevels(FACTOR_NAMES[factor], CHANNELS[channel], errors)
 
     def ablation(self, folds: Codes, channel: int) -> Iterator[Ablation]:
-        """With plain LightGBM on the factors alone: Legato's curves would bring the prior's view of each."""
+        """Uses plain LightGBM on the factors alone, since Legato's curves would add the prior's effect for each."""
         rated = self._panel.ratings.usable[:, channel]
         factors = list(self._panel.levels)
         if len(np.unique(folds[rated])) < 2 or not factors:
@@ -78,14 +78,16 @@ class Validation:
         channels: Sequence[int],
         baselines: Sequence[str],
         inputs: Floats,
-        recipes: Mapping[str, Recipe] | None,
+        tree_configs: Mapping[str, TreeConfig] | None,
     ) -> Predictions:
         ratings = self._panel.ratings
         ours = np.full(ratings.given.shape, np.nan)
         theirs = {name: ours.copy() for name in baselines}
         for part in np.unique(parts[parts >= 0]):
             held = parts == part
-            ours[held] = predict(fit(ratings[~held], seed=self._seed, recipes=recipes).model, ratings.rows[held])
+            ours[held] = predict(
+                fit(ratings[~held], seed=self._seed, tree_configs=tree_configs).model, ratings.rows[held]
+            )
             for name, values in theirs.items():
                 for channel in channels:
                     values[held, channel] = self._baseline(name, inputs, held, channel)
@@ -127,6 +129,6 @@ def compare(panel: Panel, predictions: Predictions, channel: int) -> dict[str, d
 
 
 def condition_means(condition: Codes, values: Floats) -> Floats:
-    """Of the conditions that were rated often enough to have one."""
+    """The mean of each condition that was rated often enough."""
     _, first, counts = np.unique(condition, return_index=True, return_counts=True)
     return group_means(condition, values)[first[counts >= FEWEST_FOR_MEAN]]

@@ -1,4 +1,4 @@
-"""Fits a model to ratings: the curves as far as the ratings warrant, then trees on what is left."""
+"""Fits a model to ratings: first the curves, from their priors, then trees on the residuals."""
 
 from legato_model.fitting.fit import Fit, fit
 from legato_model.fitting.ratings import CHANNELS, LIKE, Ratings

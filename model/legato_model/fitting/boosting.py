@@ -1,4 +1,4 @@
-"""Boosts monotone trees on what the curves leave, and chooses how by cross-validation over people."""
+"""Boosts monotone trees on the curves' residuals, and tunes them by cross-validation over people."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -35,26 +35,26 @@ _SETTINGS = {
     "num_threads": 1,
     "verbosity": -1,
 }
-# The most is set by the cost of serving.
+# The largest is limited by the cost of serving.
 _ROUNDS = (3, 10, 30, 60, 120)
 _ALPHAS = (0.75, 0.5)
 _FOLDS = 3
 _FEWEST_RATINGS = 100
-# The standard errors by which more columns must win, and by which a lower alpha or more rounds must.
-_CONVINCING, _NOTICEABLE = 2.0, 0.5
+# The held-out gain, in standard errors, needed to add columns, and to lower alpha or add rounds.
+_ERRORS_FOR_COLUMNS, _ERRORS_FOR_TUNING = 2.0, 0.5
 # Each unseen kind of answer weighs this share of the ratings, and must keep this share of its effect.
 _UNSEEN_WEIGHT, _UNSEEN_KEPT = 0.1, 0.9
 _UNSEEN_SAMPLE = 400
 # Effects of fewer points than this are within the trees' own noise.
-_SLIGHT = 0.02
+_NOISE_POINTS = 0.02
 # LightGBM splits just above an exact zero, which would charge any wait at all as the shortest one that was rated.
 _ABOVE_ZERO = 1e-9
 # Most users have no profile, so trees that read traits must also learn what to do without them.
 _HIDDEN_PROFILES, _HIDDEN_TRAITS = 0.3, 0.1
 
 
-class Recipe(NamedTuple):
-    """How one target's trees are grown."""
+class TreeConfig(NamedTuple):
+    """The inputs and hyperparameters of one target's trees."""
 
     columns: frozenset[Column]
     alpha: float = 1.0
@@ -62,7 +62,7 @@ class Recipe(NamedTuple):
 
 
 class Boosting:
-    """One target's residuals, and the trees that can be grown on them."""
+    """One target's residuals, and the trees that can be trained on them."""
 
     def __init__(self, ratings: Ratings, posterior: Posterior, target: int, seed: int) -> None:
         row, value, weight = posterior.residuals[target]
@@ -75,48 +75,48 @@ class Boosting:
         self._curve = self._curve_of(self._rows)
         self._sample = np.random.default_rng(seed).permutation(len(self._rows))[:_UNSEEN_SAMPLE]
 
-    def choose(self) -> Recipe | None:
-        """The plainest recipe that no richer one clearly beats on unseen people. None if there is too little data."""
+    def choose(self) -> TreeConfig | None:
+        """The simplest config that no other clearly beats on held-out people. None if there is too little data."""
         if self._weight.sum() < _FEWEST_RATINGS or len(np.unique(self._person)) < _FOLDS:
             return None
         varied = varied_columns(self._rows)
         content = varied & {Column.ACCURACY, Column.DENSITY}
         delivery = {c for c in varied if c >= FIRST_DELIVERY and self._rows[:, Column.PACE_S_PER_TOKEN].all()}
         other = {CONTENT: delivery, RESPONSIVENESS: content}.get(self._target, set())
-        best, errors = self._validate(Recipe(frozenset((content | delivery | varied & {Column.TOKENS}) - other)))
+        best, errors = self._validate(TreeConfig(frozenset((content | delivery | varied & {Column.TOKENS}) - other)))
         for change in (*_ALPHAS, other, varied & {*TRAITS, *TASKS}):
             if isinstance(change, float):
-                candidate = Recipe(best.columns, change)
+                candidate = TreeConfig(best.columns, change)
             elif change:
-                candidate = Recipe(best.columns | change, best.alpha)
+                candidate = TreeConfig(best.columns | change, best.alpha)
             else:
                 continue
-            candidate, rival = self._validate(candidate)
-            needed = _CONVINCING if candidate.alpha == best.alpha else _NOTICEABLE
-            if self._gain(errors, rival) > needed and self._keeps_unseen_effects(candidate):
-                best, errors = candidate, rival
+            candidate, candidate_errors = self._validate(candidate)
+            needed = _ERRORS_FOR_COLUMNS if candidate.alpha == best.alpha else _ERRORS_FOR_TUNING
+            if self._gain(errors, candidate_errors) > needed and self._keeps_unseen_effects(candidate):
+                best, errors = candidate, candidate_errors
         return best
 
-    def grow(self, recipe: Recipe, chosen: Mask | None = None) -> lightgbm.Booster:
+    def train(self, config: TreeConfig, chosen: Mask | None = None) -> lightgbm.Booster:
         chosen = np.ones(len(self._rows), bool) if chosen is None else chosen
-        rows, label, weight = (np.concatenate(part) for part in zip(*self._examples(recipe, chosen), strict=True))
+        rows, label, weight = (np.concatenate(part) for part in zip(*self._examples(config, chosen), strict=True))
         rows, place = distinct_rows(rows)
         total = np.bincount(place, weight)
         data = lightgbm.Dataset(
             rows, np.bincount(place, weight * label) / total, weight=total, feature_name=list(NAMES)
         )
-        return lightgbm.train({**_SETTINGS, "seed": self._seed}, data, recipe.rounds)
+        return lightgbm.train({**_SETTINGS, "seed": self._seed}, data, config.rounds)
 
-    def _examples(self, recipe: Recipe, chosen: Mask) -> Iterator[tuple[Floats, Floats, Floats]]:
+    def _examples(self, config: TreeConfig, chosen: Mask) -> Iterator[tuple[Floats, Floats, Floats]]:
         """Rows, labels and weights: of the ratings, and then of each unseen kind of answer."""
-        label = self._residual + (1 - recipe.alpha) * self._curve
+        label = self._residual + (1 - config.alpha) * self._curve
         parts = [(self._rows[chosen], label[chosen], self._weight[chosen])]
-        columns = set(recipe.columns)
+        columns = set(config.columns)
         among = chosen[self._sample]
-        if recipe.alpha < 1 and among.any():
+        if config.alpha < 1 and among.any():
             weight = np.full(among.sum(), _UNSEEN_WEIGHT * self._weight[chosen].sum() / among.sum())
             for changed, effect, new_columns in self._unseen:
-                parts.append((changed[among], (label[self._sample] + (1 - recipe.alpha) * effect)[among], weight))
+                parts.append((changed[among], (label[self._sample] + (1 - config.alpha) * effect)[among], weight))
                 columns |= new_columns
         random = np.random.default_rng(self._seed)
         for rows, labels, weights in parts:
@@ -128,44 +128,44 @@ class Boosting:
             visible[:, [column for column in range(WIDTH) if column not in columns]] = 0
             yield visible, labels, weights
 
-    def _validate(self, recipe: Recipe) -> tuple[Recipe, Floats]:
-        """The recipe with the fewest rounds that do about as well as any, and its held-out errors."""
+    def _validate(self, config: TreeConfig) -> tuple[TreeConfig, Floats]:
+        """The config with the fewest rounds that do about as well as any, and its held-out errors."""
         folds = assign_folds(self._person, _FOLDS, self._seed)
         trees = np.empty((len(_ROUNDS), len(folds)))
         for fold in range(_FOLDS):
             held = folds == fold
-            booster = self.grow(recipe, ~held)
+            booster = self.train(config, ~held)
             visible = self._rows[held]
             # Columns that the trees cannot read are blanked, so that more rows merge.
-            visible[:, [c for c in (*TRAITS, *TASKS) if c not in recipe.columns]] = 0
+            visible[:, [c for c in (*TRAITS, *TASKS) if c not in config.columns]] = 0
             rows, place = distinct_rows(visible)
             for index, rounds in enumerate(_ROUNDS):
                 trees[index, held] = np.asarray(booster.predict(rows, num_iteration=rounds, num_threads=1))[place]
-        errors = self._weight * (self._residual + (1 - recipe.alpha) * self._curve - trees) ** 2
+        errors = self._weight * (self._residual + (1 - config.alpha) * self._curve - trees) ** 2
         least = errors[errors.sum(axis=1).argmin()]
-        index = next(index for index in range(len(_ROUNDS)) if self._gain(errors[index], least) <= _NOTICEABLE)
-        return recipe._replace(rounds=_ROUNDS[index]), errors[index]
+        index = next(index for index in range(len(_ROUNDS)) if self._gain(errors[index], least) <= _ERRORS_FOR_TUNING)
+        return config._replace(rounds=_ROUNDS[index]), errors[index]
 
-    def _gain(self, errors: Floats, rival: Floats) -> float:
-        """By how many standard errors the rival is better, with each person as one observation."""
-        gains = np.bincount(np.unique(self._person, return_inverse=True)[1], errors - rival)
+    def _gain(self, errors: Floats, candidate_errors: Floats) -> float:
+        """By how many standard errors the candidate is better, with each person as one observation."""
+        gains = np.bincount(np.unique(self._person, return_inverse=True)[1], errors - candidate_errors)
         return float(gains.mean() / (gains.std(ddof=1) / np.sqrt(len(gains)) + 1e-12))
 
-    def _keeps_unseen_effects(self, recipe: Recipe) -> bool:
-        if recipe.alpha == 1:
+    def _keeps_unseen_effects(self, config: TreeConfig) -> bool:
+        if config.alpha == 1:
             return True
-        booster = self.grow(recipe)
+        booster = self.train(config)
         before = np.asarray(booster.predict(self._rows[self._sample], num_threads=1))
         for changed, effects, _ in self._unseen:
             effect = float(effects.mean())
-            kept = recipe.alpha * effect + np.mean(np.asarray(booster.predict(changed, num_threads=1)) - before)
-            if np.sign(effect) * kept < _UNSEEN_KEPT * abs(effect) - _SLIGHT:
+            kept = config.alpha * effect + np.mean(np.asarray(booster.predict(changed, num_threads=1)) - before)
+            if np.sign(effect) * kept < _UNSEEN_KEPT * abs(effect) - _NOISE_POINTS:
                 return False
         return True
 
     @cached_property
     def _unseen(self) -> list[tuple[Floats, Floats, set[Column]]]:
-        """For each unseen kind that matters: the sample so changed, its effect, and the columns that show it."""
+        """For each unseen kind that has an effect: the modified sample, the effect, and the columns that changed."""
         sample, varied, kinds = self._rows[self._sample], varied_columns(self._rows), []
         for changed in unseen_kinds(self._rows, sample):
             if (effect := self._curve_of(changed) - self._curve[self._sample]).any():

@@ -10,12 +10,12 @@ from legato_model.manifest import Manifest
 
 # The prior's rater noise counts as this many ratings. An assumption.
 _NOISE_PRIOR_RATINGS = 30
-# A range is known as far as this many ratings reach. An assumption.
+# A feature's known range extends to the highest value that this many ratings reach. An assumption.
 _KNOWN_RATINGS = 20
 
 
 def like_curve(ratings: Ratings, overall: Floats, controlled: Floats) -> tuple[float, float]:
-    """The midpoint and slope of the chance of a like: for a stranger, on the average backend and task."""
+    """The midpoint and slope of the chance of a like: for a new rater, on the average backend and task."""
     start, sd, low, high = np.array([prior[:4] for prior in LIKE_PRIORS], float).T
     known = ratings.usable[:, LIKE]
     liked, scores, offset = ratings.given[known, LIKE], overall[known], controlled[known, LIKE]

@@ -23,10 +23,10 @@ _BELIEVED_SHARE = 0.5
 _SPEED_BANDS = 12
 
 
-def speed_is_suspect(ratings: Ratings, parameters: Floats) -> bool:
+def speed_is_confounded(ratings: Ratings, parameters: Floats) -> bool:
     judged = ratings.delivered & ratings.usable[:, [OVERALL, LIKE]].any(axis=1)
-    blind = judged & (ratings.backend == UNNAMED) & (ratings.rows[:, Column.ACCURACY] == TYPICAL_ACCURACY)
-    if blind.sum() <= judged.sum() / 2:
+    uncontrolled = judged & (ratings.backend == UNNAMED) & (ratings.rows[:, Column.ACCURACY] == TYPICAL_ACCURACY)
+    if uncontrolled.sum() <= judged.sum() / 2:
         return False
     # A slow backend and a quick one.
     rows = np.array([answer_row(Delivery(tokens_per_s=speed, tokens=200), Content()) for speed in (10, 50)])
@@ -34,8 +34,8 @@ def speed_is_suspect(ratings: Ratings, parameters: Floats) -> bool:
     return bool(fitted < _BELIEVED_SHARE * prior)
 
 
-def fit_curves_doubting_speed(ratings: Ratings) -> Posterior:
-    """Keeps the prior's worth of speed, and controls for each band of speed as if it were a backend."""
+def fit_curves_within_speed_bands(ratings: Ratings) -> Posterior:
+    """Keeps the prior's effect of speed, and controls for each band of speed as if it were a backend."""
     unnamed, backend = (ratings.backend == UNNAMED) & ratings.delivered, ratings.backend.copy()
     flow = flow_s_per_token(ratings.rows[unnamed]).round(6)
     band = np.searchsorted(np.quantile(flow, np.arange(1, _SPEED_BANDS) / _SPEED_BANDS), flow)

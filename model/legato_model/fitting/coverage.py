@@ -1,4 +1,4 @@
-"""What the ratings varied. Only that may be learnt; everything else stays as the prior has it."""
+"""Finds which inputs the ratings varied. Only the parameters for those are fitted; the rest keep their priors."""
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from legato_model.features import PACE_ALLOWANCE_TOKENS
 from legato_model.fitting.ratings import CONTENT, LIKE, OVERALL, RESPONSIVENESS, Ratings
 from legato_model.parameters import Parameter
 
-# A quantity has varied when this many rows differ from as many others by its step. Fewer could be one slip.
+# A quantity has varied if this many rows lie a full step above as many others. Fewer could be a typing error.
 _FEWEST_ROWS = 3
 # A share of fewer seconds, or stalls, than this is noise.
-_FELT = 0.25
+_LEAST_WHOLE = 0.25
 _CHOPPY_PER_STALL_S = STALL_AFTER_S - CHOPPY_AFTER_S
 QUARTERS = tuple(Column(column) for column in range(STALLED.start, STALLED.stop))
 TRAITS = (Column.EXTRAVERSION, Column.INTUITION, Column.THINKING, Column.JUDGING, Column.PATIENCE)
@@ -65,7 +65,7 @@ def flow_s_per_token(rows: Floats) -> Floats:
 
 
 def varied_columns(rows: Floats) -> set[Column]:
-    """The columns that varied in their own right, and not merely as the echo of another."""
+    """The columns that varied independently, and not only as a side effect of another."""
     shown = rows[rows[:, Column.PACE_S_PER_TOKEN] > 0]
     stalled_s, wait_s = shown[:, STALLED].sum(axis=1), shown[:, Column.WAIT_S]
     added_pace = shown[:, Column.FELT_PACE_S_PER_TOKEN] - shown[:, Column.PACE_S_PER_TOKEN]
@@ -111,8 +111,8 @@ def free_parameters(ratings: Ratings) -> list[Parameter]:
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
-    felt = whole > _FELT
-    return part[felt] / whole[felt]
+    large_enough = whole > _LEAST_WHOLE
+    return part[large_enough] / whole[large_enough]
 
 
 def _spread(values: Floats) -> float:

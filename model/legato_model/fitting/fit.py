@@ -1,4 +1,4 @@
-"""From ratings to a model."""
+"""Fits the curves, the trees and the calibration, and builds the model."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -10,8 +10,8 @@ from legato.errors import InvalidArgumentError
 from legato.values import Basis, Origin
 from legato_model.columns import FIRST_DELIVERY, TARGETS
 from legato_model.fitting import calibration
-from legato_model.fitting.boosting import Boosting, Recipe
-from legato_model.fitting.confounding import fit_curves_doubting_speed, speed_is_suspect
+from legato_model.fitting.boosting import Boosting, TreeConfig
+from legato_model.fitting.confounding import fit_curves_within_speed_bands, speed_is_confounded
 from legato_model.fitting.coverage import DELIVERY_PARAMETERS
 from legato_model.fitting.posterior import fit_curves
 from legato_model.fitting.ratings import LIKE, OVERALL, Ratings
@@ -26,11 +26,11 @@ _DECIMALS = 5
 class Fit(NamedTuple):
     model: Model
     boosters: dict[str, Booster]
-    recipes: dict[str, Recipe]
-    # Of each parameter that was fitted. The others are the prior's.
+    tree_configs: dict[str, TreeConfig]
+    # Only for the parameters that were fitted. The others keep their prior values.
     parameter_sd: dict[str, float]
-    # Whether differences between speeds were put down to the answers' quality.
-    speed_doubted: bool
+    # Whether differences between speeds were attributed to the answers' quality.
+    speed_confounded: bool
 
 
 def fit(
@@ -38,20 +38,20 @@ def fit(
     *,
     origin: Origin = Origin.HUMAN_RATINGS,
     seed: int = 0,
-    recipes: Mapping[str, Recipe] | None = None,
+    tree_configs: Mapping[str, TreeConfig] | None = None,
 ) -> Fit:
-    """The same ratings and seed give the same model. `recipes` from an earlier fit spare the search for them."""
+    """The same ratings and seed give the same model. `tree_configs` from an earlier fit skip the tuning."""
     if not ratings.usable.any():
         raise InvalidArgumentError("ratings: there are none to learn from")
     posterior = fit_curves(ratings)
-    if speed_doubted := speed_is_suspect(ratings, posterior.parameters):
-        posterior = fit_curves_doubting_speed(ratings)
+    if speed_confounded := speed_is_confounded(ratings, posterior.parameters):
+        posterior = fit_curves_within_speed_bands(ratings)
     boosters, chosen = {}, {}
     for index, target in enumerate(TARGETS):
-        if len(posterior.residuals[index].row) and not (speed_doubted and index == OVERALL):
+        if len(posterior.residuals[index].row) and not (speed_confounded and index == OVERALL):
             boosting = Boosting(ratings, posterior, index, seed)
-            if recipe := boosting.choose() if recipes is None else recipes.get(target):
-                boosters[target], chosen[target] = boosting.grow(recipe), recipe
+            if config := boosting.choose() if tree_configs is None else tree_configs.get(target):
+                boosters[target], chosen[target] = boosting.train(config), config
     if not ratings.usable[:, [OVERALL, LIKE]].any() and _is_content_alone(chosen.get("content")):
         # Overall is content scaled by delivery, so it takes what the ratings of content taught.
         boosters["overall"] = boosters["content"]
@@ -77,8 +77,8 @@ def fit(
         rater_noise=round(calibration.rater_noise(ratings, overall), _DECIMALS),
     )
     parameter_sd = {parameter.name.lower(): sd for parameter, sd in posterior.sd.items()}
-    return Fit(Model.build(manifest, boosters), boosters, chosen, parameter_sd, speed_doubted)
+    return Fit(Model.build(manifest, boosters), boosters, chosen, parameter_sd, speed_confounded)
 
 
-def _is_content_alone(recipe: Recipe | None) -> bool:
-    return recipe is not None and recipe.alpha == 1 and all(column < FIRST_DELIVERY for column in recipe.columns)
+def _is_content_alone(config: TreeConfig | None) -> bool:
+    return config is not None and config.alpha == 1 and all(column < FIRST_DELIVERY for column in config.columns)

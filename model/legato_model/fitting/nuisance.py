@@ -1,4 +1,4 @@
-"""What moves a rating but is no part of the model: who rated, and the backend and task of the answer."""
+"""Nuisance effects, which are fitted but not served: the rater, and the answer's backend and task."""
 
 import numpy as np
 from scipy import sparse
@@ -7,16 +7,16 @@ from scipy.sparse.linalg import splu
 from legato_model.columns import Floats
 from legato_model.fitting.ratings import CHANNELS, LIKE, Codes, Ratings
 
-# Points of rating. HALIE's raters differ by about 0.65 (C).
+# Points of rating. HALIE's raters differ by about 0.65, as computed from its data.
 RATER_BIAS_SD = 0.65
 # How much raters differ in what delivery costs them, as a share of that cost. An assumption.
 _RATER_SLOPE_SD = 0.3
-# Wide, so that a backend's better answers are put down to the backend and not to its speed. An assumption.
+# Wide, so that a backend's better answers are attributed to the backend and not to its speed. An assumption.
 _CONTROL_SD = 2.0
 # The variances are estimated, with their starting values counted as this many observations.
 PRIOR_WEIGHT = 4.0
-# A panel's mean effect is the luck of who rated, or an error of the curves that they should mend. Left to itself it
-# would take up all such errors, so it is pulled toward zero: twice as hard with this many raters, and so on (A).
+# Unconstrained, the raters' mean effect would absorb errors that the curves should correct. So it has a penalty of
+# its own, which doubles the shrinkage of the mean in a panel of this many raters. An assumption.
 _RATERS_TO_TRUST_MEAN = 4
 # Rarer backends and tasks than these share one offset, which keeps the fit's cost in proportion to its rows.
 _MOST_CONTROLS = 30
@@ -43,7 +43,7 @@ def control_columns(ratings: Ratings) -> Floats:
 class RaterEffects:
     """For each rater and channel, a bias and a sensitivity to delivery, both shrunk toward zero.
 
-    Without the second, a few touchy raters who share a trait would pass for an effect of that trait.
+    Without the second, a few sensitive raters who share a trait would be mistaken for an effect of that trait.
     """
 
     def __init__(self, rater: Codes, channel: Codes, delivery_cost: Floats, like_slope: float) -> None:
@@ -58,8 +58,8 @@ class RaterEffects:
         self._family = np.r_[pairs % len(CHANNELS), pairs % len(CHANNELS) + len(CHANNELS)]
         self._start = np.repeat([RATER_BIAS_SD**2, _RATER_SLOPE_SD**2], len(CHANNELS))
         self._variance = self._start.copy()
-        # The squares of `_pull.T @ values` are the penalty on each family's mean.
-        self._pull = np.eye(len(self._start))[self._family] / np.sqrt(self._start * _RATERS_TO_TRUST_MEAN)
+        # The squares of `_mean_penalty.T @ values` are the penalty on each family's mean.
+        self._mean_penalty = np.eye(len(self._start))[self._family] / np.sqrt(self._start * _RATERS_TO_TRUST_MEAN)
 
     @property
     def precision(self) -> Floats:
@@ -67,7 +67,7 @@ class RaterEffects:
         return precision
 
     def penalty(self, values: Floats) -> float:
-        return float(self.precision @ values**2 + np.sum((values @ self._pull) ** 2))
+        return float(self.precision @ values**2 + np.sum((values @ self._mean_penalty) ** 2))
 
     def eliminate(self, weight: Floats, jacobian: Floats, residual: Floats) -> tuple[Floats, Floats, Floats]:
         """Solves for these effects in terms of a step d in the other unknowns: they become own - coupled @ d.
@@ -78,9 +78,11 @@ class RaterEffects:
         solver = splu((weighted @ self.design + sparse.diags_array(self.precision)).tocsc())
         cross = weighted @ jacobian
         solved = solver.solve(np.column_stack([weighted @ (residual + self.design @ self.values), cross]))
-        # Woodbury's identity adds the pull on the means, and keeps the system sparse.
-        pulled = solver.solve(self._pull)
-        solved -= pulled @ np.linalg.solve(np.eye(len(self._start)) + self._pull.T @ pulled, self._pull.T @ solved)
+        # Woodbury's identity adds the penalty on the means, and keeps the system sparse.
+        penalised = solver.solve(self._mean_penalty)
+        solved -= penalised @ np.linalg.solve(
+            np.eye(len(self._start)) + self._mean_penalty.T @ penalised, self._mean_penalty.T @ solved
+        )
         return solved[:, 0], solved[:, 1:], cross
 
     def update_variances(self, weight: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The most probable curves, given their priors and the ratings.
+"""The maximum a posteriori estimate of the curves' parameters.
 
 Ratings are Gaussian about the curves, and likes are logistic in the overall curve. Gauss-Newton steps, kept within the
 parameters' bounds, fit the curves together with the raters' effects and the controls.
@@ -20,7 +20,7 @@ from legato_model.fitting.ratings import CHANNELS, CONTENT, LIKE, OVERALL, Codes
 from legato_model.manifest import Manifest
 from legato_model.parameters import PRIORS, Parameter, Prior
 
-# HALIE's ratings scatter by about 0.8 once the rater's bias is gone (C).
+# HALIE's ratings scatter by about 0.8 once the rater's bias is removed, as computed from its data.
 _NOISE_SD = 0.8
 LIKE_PRIORS = (
     Prior(Manifest().like_midpoint, 1.5, -20, 20, "Wide: products differ greatly in their share of likes (A)"),
@@ -28,12 +28,12 @@ LIKE_PRIORS = (
 )
 _MOST_STEPS = 30
 # In units of each prior's SD.
-_SETTLED = 0.01
-_DIFFERENCE = 1e-5
+_CONVERGED_STEP = 0.01
+_FINITE_DIFFERENCE = 1e-5
 
 
 class Residuals(NamedTuple):
-    """What the curves leave of one target's ratings, in points. A like is a noisy rating of the overall score."""
+    """One target's ratings less the curves' predictions, in points. A like is a noisy rating of the overall score."""
 
     row: Codes
     value: Floats
@@ -43,7 +43,7 @@ class Residuals(NamedTuple):
 
 class Posterior(NamedTuple):
     parameters: Floats
-    # Of each parameter that was fitted, by Laplace's approximation.
+    # The standard deviation of each fitted parameter, by Laplace's approximation.
     sd: dict[Parameter, float]
     residuals: list[Residuals]
     # For each row and channel, what its backend and task add.
@@ -54,7 +54,7 @@ def fit_curves(ratings: Ratings, kept: Collection[Parameter] = ()) -> Posterior:
     """Parameters in `kept` stay at the prior, as do those that the ratings cannot inform."""
     problem = _Problem(ratings, [parameter for parameter in free_parameters(ratings) if parameter not in kept])
     for _ in range(_MOST_STEPS):
-        if problem.step() < _SETTLED:
+        if problem.step() < _CONVERGED_STEP:
             break
     return problem.posterior()
 
@@ -62,7 +62,7 @@ def fit_curves(ratings: Ratings, kept: Collection[Parameter] = ()) -> Posterior:
 class _Problem:
     """The unknowns are the curves' parameters, the two of the likes, and then each channel's controls."""
 
-    def __init__(self, ratings: Ratings, curved: list[Parameter]) -> None:
+    def __init__(self, ratings: Ratings, curve_parameters: list[Parameter]) -> None:
         self.shape = ratings.given.shape
         self.row, self.channel = np.nonzero(ratings.usable)
         self.given, self.is_like = ratings.given[self.row, self.channel], self.channel == LIKE
@@ -73,11 +73,11 @@ class _Problem:
         controls = control_columns(ratings)[self.row]
         self.controls = np.hstack([controls * (self.channel == c)[:, None] for c in np.unique(self.channel)])
         priors = [*PRIORS.values(), *LIKE_PRIORS]
-        self.named = len(priors)
+        self.first_control = len(priors)
         priors += [Prior(0, 1, -np.inf, np.inf, "")] * self.controls.shape[1]
         self.start, self.sd, self.low, self.high = np.array([prior[:4] for prior in priors], float).T.copy()
-        self.curved = curved
-        self.free = np.array([*self.curved, *range(len(PRIORS), len(priors))])
+        self.curve_parameters = curve_parameters
+        self.free = np.array([*self.curve_parameters, *range(len(PRIORS), len(priors))])
         self.unknowns = self.start.copy()
         self.noise = np.full(len(CHANNELS), _NOISE_SD**2)
         self.hessian = np.eye(len(self.free))
@@ -85,8 +85,8 @@ class _Problem:
 
     def step(self) -> float:
         """Takes one step, and returns its size."""
-        linear = self._linear(self.unknowns, self.raters.values)
-        residual, weight = self._working(linear)
+        linear = self._linear_predictor(self.unknowns, self.raters.values)
+        residual, weight = self._working_residuals(linear)
         jacobian, sd = self._jacobian(), self.sd[self.free]
         own, coupled, cross = self.raters.eliminate(weight, jacobian, residual)
         self.hessian = jacobian.T @ (jacobian * weight[:, None]) - cross.T @ coupled + np.eye(len(sd))
@@ -109,16 +109,16 @@ class _Problem:
         return 0.0
 
     def posterior(self) -> Posterior:
-        residual, weight = self._working(self._linear(self.unknowns, self.raters.values))
-        slope = np.where(self.is_like, self.unknowns[self.named - 1], 1.0)
+        residual, weight = self._working_residuals(self._linear_predictor(self.unknowns, self.raters.values))
+        slope = np.where(self.is_like, self.unknowns[self.first_control - 1], 1.0)
         residual, weight = (residual + self.raters.shared()) / slope, weight * slope**2 * self.noise[self.target]
         controlled = np.zeros(self.shape)
-        controlled[self.row, self.channel] = self.controls @ self.unknowns[self.named :]
+        controlled[self.row, self.channel] = self.controls @ self.unknowns[self.first_control :]
         sd = np.sqrt(np.diag(np.linalg.inv(self.hessian))) * self.sd[self.free]
         masks = [self.target == target for target in range(LIKE)]
         return Posterior(
             parameters=self.unknowns[: len(PRIORS)],
-            sd=dict(zip(self.curved, map(float, sd), strict=False)),
+            sd=dict(zip(self.curve_parameters, map(float, sd), strict=False)),
             residuals=[Residuals(self.row[mask], residual[mask], weight[mask]) for mask in masks],
             controlled=controlled,
         )
@@ -126,14 +126,14 @@ class _Problem:
     def _scores(self, unknowns: Floats) -> Floats:
         return curves(self.rows, unknowns[: len(PRIORS)])[self.place, self.target]
 
-    def _linear(self, unknowns: Floats, effects: Floats) -> Floats:
+    def _linear_predictor(self, unknowns: Floats, effects: Floats) -> Floats:
         """The expected rating, or the log odds of a like."""
-        scores, (midpoint, slope) = self._scores(unknowns), unknowns[len(PRIORS) : self.named]
+        scores, (midpoint, slope) = self._scores(unknowns), unknowns[len(PRIORS) : self.first_control]
         scores = np.where(self.is_like, slope * (scores - midpoint), scores)
-        linear: Floats = scores + self.controls @ unknowns[self.named :] + self.raters.design @ effects
+        linear: Floats = scores + self.controls @ unknowns[self.first_control :] + self.raters.design @ effects
         return linear
 
-    def _working(self, linear: Floats) -> tuple[Floats, Floats]:
+    def _working_residuals(self, linear: Floats) -> tuple[Floats, Floats]:
         """The residuals and weights of the least-squares problem that matches the likelihood here."""
         chance = expit(linear)
         variance = np.maximum(chance * (1 - chance), 1e-4)
@@ -143,25 +143,25 @@ class _Problem:
         )
 
     def _loss(self, unknowns: Floats, effects: Floats) -> float:
-        linear = self._linear(unknowns, effects)
+        linear = self._linear_predictor(unknowns, effects)
         squared = (self.given - linear) ** 2 / (2 * self.noise[self.channel])
         misfit = np.where(self.is_like, np.logaddexp(0, linear) - self.given * linear, squared).sum()
         return float(misfit + (np.sum(((unknowns - self.start) / self.sd) ** 2) + self.raters.penalty(effects)) / 2)
 
     def _jacobian(self) -> Floats:
-        """Of the free unknowns, each in units of its prior's SD."""
-        scores, (midpoint, slope) = self._scores(self.unknowns), self.unknowns[len(PRIORS) : self.named]
+        """The derivatives with respect to the free unknowns, each in units of its prior's SD."""
+        scores, (midpoint, slope) = self._scores(self.unknowns), self.unknowns[len(PRIORS) : self.first_control]
         columns = []
-        for parameter in self.curved:
+        for parameter in self.curve_parameters:
             moved = self.unknowns.copy()
-            moved[parameter] += (change := _DIFFERENCE * self.sd[parameter])
+            moved[parameter] += (change := _FINITE_DIFFERENCE * self.sd[parameter])
             columns.append((self._scores(moved) - scores) / change * np.where(self.is_like, slope, 1.0))
         columns += [-slope * self.is_like, (scores - midpoint) * self.is_like]
         jacobian: Floats = np.column_stack([*columns, self.controls]) * self.sd[self.free]
         return jacobian
 
     def _update_variances(self) -> None:
-        residual, weight = self._working(self._linear(self.unknowns, self.raters.values))
+        residual, weight = self._working_residuals(self._linear_predictor(self.unknowns, self.raters.values))
         left = np.bincount(self.channel, minlength=len(CHANNELS)) - self.raters.update_variances(weight)
         squares = np.bincount(self.channel, residual**2, len(CHANNELS))
         self.noise = (squares + PRIOR_WEIGHT * _NOISE_SD**2) / (np.maximum(left, 0) + PRIOR_WEIGHT)

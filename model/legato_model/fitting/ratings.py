@@ -1,4 +1,4 @@
-"""What fitting learns from."""
+"""Ratings as arrays, which is the input to fitting."""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -43,7 +43,7 @@ class Ratings:
 
     @property
     def usable(self) -> Mask:
-        """Which of `given` can be learnt from. Responsiveness says nothing without the delivery that earned it."""
+        """Which of `given` can be learnt from. A responsiveness rating needs a known delivery."""
         usable: Mask = ~np.isnan(self.given)
         usable[:, RESPONSIVENESS] &= self.delivered
         return usable

@@ -1,7 +1,7 @@
 """Kinds of answer that the ratings may never show, such as a wrong one or one with no pause.
 
-An alpha under 1 shrinks every effect of the curves, and the trees give back only those that the ratings show. So the
-trees also learn from rated answers changed into each unseen kind, at the price that the curves put on the change.
+An alpha under 1 shrinks every effect of the curves, and the trees restore only those that the ratings show. So the
+trees also learn from rated answers changed into each unseen kind, labelled with the effect that the curves predict.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The one engine for every log: values in, each system's figures and the disagreements between rankings out."""
+"""Summarises each measure by system, and finds where third-party rankings disagree with users'."""
 
 import math
 from collections import defaultdict
@@ -42,7 +42,7 @@ class Divergence(msgspec.Struct, kw_only=True):
     users_prefer: str
     best_for_third_party: bool
     worst_for_users: bool
-    # Of the users' side. None where too few users answered.
+    # Of the difference in the first-person measure. None where too few users answered.
     p_value: float | None
     significant: bool
 
@@ -54,11 +54,11 @@ class Series:
     task: str
     metric: str
     measure: Measure
-    # A benchmark's figures are one number for each system, and are taken at their word.
+    # A benchmark's figures are one number for each system, so their differences are not tested.
     offline: bool = False
     samples: dict[str, Sample] = field(default_factory=lambda: defaultdict(Sample))
 
-    def take(
+    def add_row(
         self, system: str, user: Hashable, number: Callable[[str], float | None], placeholders: Sequence[float] = ()
     ) -> None:
         """Adds one row's value, if it has one and passes the measure's filter. `number` gives the row's columns."""
@@ -89,19 +89,20 @@ class Series:
     def differ(self, a: str, b: str) -> bool:
         return self.p_values.get((a, b), 1.0) < SIGNIFICANCE
 
-    def apart(self, a: str, b: str) -> bool:
-        """By two plain standard errors: less than significance asks, but more than noise usually gives."""
+    def differ_roughly(self, a: str, b: str) -> bool:
+        """True if the means are two unclustered standard errors apart, a weaker test than `differ`."""
         one, other = self.samples[a], self.samples[b]
         if one.sem is None or other.sem is None:
             return False
         return abs(one.mean - other.mean) > 2 * math.hypot(one.sem, other.sem)
 
-    def merit(self, system: str) -> float:
+    def oriented_mean(self, system: str) -> float:
+        """The mean, negated where lower is better."""
         return self.samples[system].mean * (-1 if self.measure.better == "lower" else 1)
 
 
 def in_order(series: Sequence[Series]) -> list[Series]:
-    """Those with any values, by task as first met, then by target, perspective and criterion."""
+    """The series that have values, by task in order of appearance, then by target, perspective and criterion."""
     tasks = list(dict.fromkeys(one.task for one in series))
     filled = (one for one in series if one.samples)
     return sorted(filled, key=lambda one: (tasks.index(one.task), _ORDER.index(one.measure.about)))
@@ -117,7 +118,7 @@ def estimates(series: Series) -> Iterator[Estimate]:
             mean=sample.mean,
             sem=sample.sem,
             n=sample.count,
-            users=0 if series.offline else len(sample.pulls),
+            users=0 if series.offline else len(sample.influences),
             target=target,
             perspective=perspective,
             criterion=criterion,
@@ -128,35 +129,42 @@ def estimates(series: Series) -> Iterator[Estimate]:
 
 def divergences(series: Sequence[Series]) -> Iterator[Divergence]:
     ranking = [one for one in series if one.measure.better]
-    for outside, own in permutations(ranking, 2):
-        perspectives = (outside.measure.about[1], own.measure.about[1])
-        if outside.task == own.task and perspectives == ("third_party", "first_person"):
-            reversals = sorted(_reversals(outside, own), key=lambda r: (not r.best_for_third_party, r.p_value or 0.0))
+    for third_party, first_person in permutations(ranking, 2):
+        perspectives = (third_party.measure.about[1], first_person.measure.about[1])
+        if third_party.task == first_person.task and perspectives == ("third_party", "first_person"):
+            reversals = sorted(
+                _reversals(third_party, first_person), key=lambda r: (not r.best_for_third_party, r.p_value or 0.0)
+            )
             yield from reversals[:1]
 
 
-def _reversals(outside: Series, own: Series) -> Iterator[Divergence]:
-    """A clear third-party lead that users reverse significantly, or that makes its best their clear worst."""
-    systems = sorted(outside.samples.keys() & own.samples.keys())
+def _reversals(third_party: Series, first_person: Series) -> Iterator[Divergence]:
+    """Third-party leads that users reverse significantly, or where the best system is clearly the users' worst."""
+    systems = sorted(third_party.samples.keys() & first_person.samples.keys())
     if not systems:
         return
-    top, own_merits = max(map(outside.merit, systems)), list(map(own.merit, systems))
+    top, user_means = max(map(third_party.oriented_mean, systems)), list(map(first_person.oriented_mean, systems))
     for system, other in permutations(systems, 2):
-        leads = outside.merit(system) > outside.merit(other) and (outside.offline or outside.differ(system, other))
-        if not leads or own.merit(system) >= own.merit(other):
+        leads = third_party.oriented_mean(system) > third_party.oriented_mean(other) and (
+            third_party.offline or third_party.differ(system, other)
+        )
+        if not leads or first_person.oriented_mean(system) >= first_person.oriented_mean(other):
             continue
-        best, worst = outside.merit(system) == top, own.merit(system) == min(own_merits)
-        if own.differ(system, other) or (
-            best and worst and own.merit(other) == max(own_merits) and own.apart(system, other)
+        best, worst = third_party.oriented_mean(system) == top, first_person.oriented_mean(system) == min(user_means)
+        if first_person.differ(system, other) or (
+            best
+            and worst
+            and first_person.oriented_mean(other) == max(user_means)
+            and first_person.differ_roughly(system, other)
         ):
             yield Divergence(
-                task=own.task,
-                third_party_metric=outside.metric,
-                first_person_metric=own.metric,
+                task=first_person.task,
+                third_party_metric=third_party.metric,
+                first_person_metric=first_person.metric,
                 system=system,
                 users_prefer=other,
                 best_for_third_party=best,
                 worst_for_users=worst,
-                p_value=own.p_values.get((system, other)),
-                significant=own.differ(system, other),
+                p_value=first_person.p_values.get((system, other)),
+                significant=first_person.differ(system, other),
             )

@@ -16,7 +16,7 @@ from msgspec import json, structs
 
 from legato.errors import InvalidArgumentError, NotFoundError, ResourceExhaustedError
 from legato.values import Profile
-from legato_lab.study.design import Design, deal
+from legato_lab.study.design import Design, assign_trials
 from legato_lab.study.destination import Destination
 from legato_lab.study.playback import Cue, Viewing, cues_for
 from legato_lab.study.records import Participant, Rating, Stage, Trial
@@ -29,7 +29,7 @@ _APPLICATION_ID = 0x4C677374
 _CODE_BYTES = 6
 _SCHEMA = (
     "CREATE TABLE study (id TEXT, organiser_key TEXT, design BLOB, tally BLOB, destination BLOB)",
-    # One who withdrew has no record, and is `erased` once the service has erased them too.
+    # A participant who withdrew has a NULL record. `erased` is set once the service has deleted their data too.
     "CREATE TABLE participants (number INTEGER PRIMARY KEY, token_hash BLOB UNIQUE, record BLOB, erased INTEGER)",
     "CREATE TABLE trials (participant INTEGER, number INTEGER, record BLOB, viewing BLOB, unsent INTEGER DEFAULT 0,"
     " PRIMARY KEY (participant, number))",
@@ -39,7 +39,7 @@ _SCHEMA = (
 )
 
 
-class Ledger:
+class StudyDatabase:
     def __init__(self, path: Path, choices: Mapping[str, Any] | None = None) -> None:
         """`choices` are fields of Design. Those left out stay as they were, and none can change once people joined."""
         self.path, self._lock = path, threading.RLock()
@@ -66,7 +66,7 @@ class Ledger:
             self._db.close()
 
     def user_id(self, participant: int) -> str:
-        """Their name in the service."""
+        """The participant's user id in the service."""
         return f"study-{self.id}-{participant}"
 
     def join(self, token: str, profile: Profile) -> None:
@@ -78,18 +78,20 @@ class Ledger:
                 raise ResourceExhaustedError(f"the study is full: it takes {MAX_PARTICIPANTS:,} participants")
             person = Participant(number=number, profile=profile, consented_unix_s=time.time())
             self._run("INSERT INTO participants VALUES (?, ?, ?, 0)", number, _hashed(token), json.encode(person))
-            tally = Counter[str](json.decode(self._run("SELECT tally FROM study")[0][0]))
-            for order, dealt in enumerate(deal(self.design, number, tally), 1):
-                trial = Trial(participant=number, number=order, stimulus=dealt.stimulus, condition=dealt.condition)
+            counts = Counter[str](json.decode(self._run("SELECT tally FROM study")[0][0]))
+            for order, assigned in enumerate(assign_trials(self.design, number, counts), 1):
+                trial = Trial(
+                    participant=number, number=order, stimulus=assigned.stimulus, condition=assigned.condition
+                )
                 self._run("INSERT INTO trials VALUES (?, ?, ?, NULL, 0)", number, order, json.encode(trial))
-            self._run("UPDATE study SET tally = ?", json.encode(dict(tally)))
+            self._run("UPDATE study SET tally = ?", json.encode(dict(counts)))
 
     def participant_with(self, token: str) -> int | None:
         found = self._run("SELECT number FROM participants WHERE token_hash = ?", _hashed(token))
         return found[0][0] if found else None
 
     def participant_with_code(self, code: str) -> int:
-        """`code` is what `erasure_code` gave, as a person may copy it."""
+        """`code` is from `erasure_code`. Case, punctuation and look-alike letters are tolerated."""
         digits = re.sub(r"[\W_]", "", code).upper().translate(str.maketrans("OIL", "011"))
         found = self._run(
             "SELECT number FROM participants WHERE hex(substr(token_hash, 1, ?)) = ?", _CODE_BYTES, digits
@@ -105,12 +107,12 @@ class Ledger:
         return sum(trial.stage == Stage.RATED for trial in self._trials("WHERE participant = ?", participant))
 
     def current_trial(self, participant: int) -> Trial | None:
-        """None once they have finished."""
+        """None once the participant has finished."""
         trials = self._trials("WHERE participant = ?", participant)
         return next((trial for trial in trials if trial.stage in (Stage.WAITING, Stage.WATCHED)), None)
 
     def play(self, participant: int, number: int) -> list[Cue] | None:
-        """None if that trial is not the one waiting, as in a tab that has fallen behind."""
+        """The trial's cues. None if it is not the next to be watched, as when a stale tab asks."""
         with self._transaction():
             if trial := self._if_current(participant, number, Stage.WAITING):
                 self._update(trial, plays=trial.plays + 1, started_unix_s=time.time())
@@ -131,7 +133,7 @@ class Ledger:
             self._set(trial, "viewing", json.encode(viewing))
 
     def rate(self, participant: int, number: int, rating: Rating) -> bool:
-        """The first rating of a trial stands. Returns False if that one differs from this."""
+        """Keeps only a trial's first rating. Returns False if it already has a different one."""
         with self._transaction():
             if trial := self._if_current(participant, number, Stage.WATCHED):
                 self._update(trial, stage=Stage.RATED, rating=rating, rated_unix_s=time.time())
@@ -188,11 +190,11 @@ class Ledger:
         self._run("UPDATE study SET destination = ?", json.encode(destination.without_password()))
 
     def has_data_in_service(self) -> bool:
-        """Whether the service may hold a rating. One that is marked unsent may have arrived all the same."""
+        """Whether the service may hold a rating. An unsent one counts, as only its reply may have been lost."""
         return bool(self.unerased()) or any(trial.rating for trial in self._trials(""))
 
     def design_with(self, choices: Mapping[str, Any]) -> Design:
-        """Raises if they would change the design of a study that people have joined."""
+        """The design with `choices` applied. Raises if that changes it after people have joined."""
         design = Design(**{**structs.asdict(self.design), **choices})
         # Format 1 kept answers without their first indent, and the same table must still count as the same.
         if [structs.replace(s, answer=s.answer.lstrip()) for s in design.stimuli] == self.design.stimuli:
