@@ -46,11 +46,20 @@ def add_store_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_ratings(sources: Sources, args: argparse.Namespace) -> None:
+def add_ratings_options(parser: argparse.ArgumentParser, kinds: str) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help=f"{kinds}; with none, the store is read")
+    add_store_options(parser)
+
+
+def read_ratings(args: argparse.Namespace, assumed_tokens: float | None = None) -> Sources:
     """The files named, and the store if it is named too or no file is."""
+    from legato_lab.training.sources import Sources
+
+    sources = Sources() if assumed_tokens is None else Sources(assumed_tokens)
     sources.add_paths(args.paths)
     if not args.paths or args.redis_url or args.sqlite_path:
         sources.add_store(store_settings(args))
+    return sources
 
 
 def store_settings(args: argparse.Namespace, **others: Any) -> Settings:

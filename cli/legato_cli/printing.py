@@ -30,7 +30,7 @@ def printable(value: object) -> str:
     return _CONTROL.sub("\ufffd", str(value))
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str = "", labels: int = 1) -> None:
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1, *, title: str = "") -> None:
     """The first `labels` columns are names; the rest are figures, set to the right. A lone cell is a heading."""
     from rich import box
     from rich.console import Console
@@ -111,9 +111,7 @@ def print_report(args: argparse.Namespace, report: object, document: "Document",
     else:
         for section in document.sections:
             if section.sheet:
-                print_table(
-                    section.sheet.columns, section.sheet.rows, title=section.heading, labels=section.sheet.labels
-                )
+                print_table(*section.sheet, title=section.heading)
                 print_lines([*section.notes, *(f"! {line}" for line in section.warnings), ""])
         # The findings come last, so that they are on screen when the output ends.
         print_lines([*document.findings, "", document.lead] if document.findings else [document.lead])

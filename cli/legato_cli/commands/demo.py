@@ -2,6 +2,7 @@ import argparse
 import time
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from legato_cli.printing import print_lines
@@ -69,4 +70,4 @@ def _side_by_side(answer: "History", now_s: float) -> "Table":
 
 
 def _longest_gap_s(log: "TextLog") -> float:
-    return max(later - earlier for earlier, later in zip(log.times_s, log.times_s[1:], strict=False))
+    return max(later - earlier for earlier, later in pairwise(log.times_s))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from legato_cli.options import add_ratings, add_store_options, store_settings
+from legato_cli.options import add_ratings_options, read_ratings, store_settings
 from legato_cli.printing import print_json, print_lines, print_table
 
 if TYPE_CHECKING:
@@ -14,15 +13,8 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths",
-        nargs="*",
-        type=Path,
-        metavar="PATH",
-        help="a file from `legato export`, or a ratings table with an arm column; none reads the store",
-    )
+    add_ratings_options(parser, "a file from `legato export`, or a ratings table with an arm column")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_store_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -45,7 +37,6 @@ def run(args: argparse.Namespace) -> None:
 
 def _measure(args: argparse.Namespace) -> LiftReport:
     from legato_lab.lift import lift_of_experiment, lift_of_ratings
-    from legato_lab.training.sources import Sources
     from legato_service.live.experiment import read_experiment
     from legato_service.store import open_store
 
@@ -53,6 +44,4 @@ def _measure(args: argparse.Namespace) -> LiftReport:
         with open_store(store_settings(args), must_exist=True) as store:
             if experiment := read_experiment(store):
                 return lift_of_experiment(experiment)
-    sources = Sources()
-    add_ratings(sources, args)
-    return lift_of_ratings(sources.answers)
+    return lift_of_ratings(read_ratings(args).answers)

@@ -3,33 +3,24 @@
 import argparse
 from pathlib import Path
 
-from legato_cli.options import add_ratings, add_store_options
+from legato_cli.options import add_ratings_options, read_ratings
 from legato_cli.printing import print_json, print_lines, print_table, progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths",
-        nargs="*",
-        type=Path,
-        metavar="PATH",
-        help="a ratings table, QoNext's folder, a study's results or a file from `legato export`; none reads the store",
-    )
+    add_ratings_options(parser, "a ratings table, QoNext's folder, a study's results or a file from `legato export`")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model, its figures and report")
     parser.add_argument("--tokens", type=float, metavar="N", help="the length of answers that give none (default 200)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="for assigning folds (default 0)")
     parser.add_argument("--origin", default="", metavar="TEXT", help="where the ratings are from, for GetModel")
     parser.add_argument("--simulated", action="store_true", help="no people gave these ratings; the model will say so")
     parser.add_argument("--json", action="store_true", help="print metrics.json in place of the summary")
-    add_store_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from legato.values.ranges import Range
     from legato_lab.training import output, summary
-    from legato_lab.training.answers import ASSUMED_TOKENS
     from legato_lab.training.run import train
-    from legato_lab.training.sources import Sources
     from legato_model.model import SHIPPED, Model
 
     Range(0, 2**31 - 1).check("--seed", args.seed)
@@ -37,11 +28,8 @@ def run(args: argparse.Namespace) -> None:
     shipping = args.out.resolve() == SHIPPED.resolve()
     if not shipping:
         output.check_folder(args.out, args.paths)
-    sources = Sources(ASSUMED_TOKENS if args.tokens is None else args.tokens)
-    add_ratings(sources, args)
-
     trained = train(
-        sources,
+        read_ratings(args, args.tokens),
         shipped=None if shipping else Model.load(),
         seed=args.seed,
         simulated=args.simulated,

@@ -11,7 +11,7 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato_lab.tables import column_name
-from legato_lab.tables.json_lines import not_utf8, open_bytes
+from legato_lab.tables.json_lines import read_text
 
 HALIE = Path(__file__).with_name("halie.toml")
 FEEDBACK = Path(__file__).with_name("feedback.toml")
@@ -79,10 +79,7 @@ class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_description(path: Path) -> Description:
-    with open_bytes(path) as file:
-        try:
-            return msgspec.convert(tomllib.loads(file.read().decode("utf-8-sig")), Description)
-        except UnicodeDecodeError:
-            raise not_utf8(path) from None
-        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-            raise InvalidArgumentError(f"{path}: is not a description of a log: {error}") from None
+    try:
+        return msgspec.convert(tomllib.loads(read_text(path)), Description)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise InvalidArgumentError(f"{path}: is not a description of a log: {error}") from None

@@ -1,6 +1,5 @@
 """Reads described tables, and offline benchmarks, into series."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -10,7 +9,7 @@ from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato_lab.sessions.description import Description, LogTable, Measure
 from legato_lab.sessions.series import Series
-from legato_lab.tables import column_name, read_table
+from legato_lab.tables import column_name, name_key, read_table
 
 _BENCHMARK = Measure(("output", "third_party", "quality"), better="higher")
 
@@ -41,7 +40,7 @@ def read_offline(path: Path, tasks: Sequence[str], systems: set[str], notes: lis
         (task, name): Series(task, f"offline {name}", _BENCHMARK, offline=True) for task in tasks for name in names
     }
     spellings = _usual_spellings(sorted(systems))
-    named = [spellings.get(_spelling_key(row.text("system"))) for row in table]
+    named = [spellings.get(name_key(row.text("system"))) for row in table]
     if len(systems.intersection(named)) < 2:
         raise InvalidArgumentError(f"{path}: must name two or more of the log's systems: {', '.join(sorted(systems))}")
     for row, system in zip(table, named, strict=True):
@@ -54,13 +53,9 @@ def read_offline(path: Path, tasks: Sequence[str], systems: set[str], notes: lis
     return list(series.values())
 
 
-def _spelling_key(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-
-
 def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
     """People type one system's name in several ways. The commonest stands for them all."""
-    return {_spelling_key(name): name for name, _ in reversed(Counter(names).most_common())}
+    return {name_key(name): name for name, _ in reversed(Counter(names).most_common())}
 
 
 def _find(folder: Path, file: Path) -> Path | None:
@@ -82,7 +77,7 @@ def _read(path: Path, described: LogTable, description: Description, notes: list
         if not row.text(system_column):
             raise row.error(f"{system_column}: is blank; name the system, or delete the row")
         number = partial(row.number, within=ranges.MEASURE)
-        system = spellings[_spelling_key(row.text(system_column))]
+        system = spellings[name_key(row.text(system_column))]
         for one in series:
             one.add_row(system, row.text(user_column) or row.line, number, description.placeholders)
     yield from series

@@ -27,6 +27,14 @@ def not_utf8(path: Path) -> InvalidArgumentError:
     return InvalidArgumentError(f"{path}: is not UTF-8 text; unpack it, or save it again as UTF-8")
 
 
+def read_text(path: Path) -> str:
+    with open_bytes(path) as file:
+        try:
+            return file.read().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise not_utf8(path) from None
+
+
 def json_texts(path: Path, on_bytes: Callable[[int], object] | None = None) -> Iterator[tuple[int, bytes]]:
     """Each record's line number and text, in one pass, so a pipe will do. One record a line takes constant memory."""
     with open_bytes(path) as file:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from legato.errors import InvalidArgumentError
-from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts, not_utf8, open_bytes
+from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts, read_text
 from legato_lab.tables.rows import Row, Table, column_name, place_of
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -39,11 +39,7 @@ def _read_json(path: Path) -> Table:
 
 
 def _read_delimited(path: Path, known: Collection[str]) -> Table:
-    with open_bytes(path) as file:
-        try:
-            text = file.read().decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise not_utf8(path) from None
+    text = read_text(path)
     if not text.strip():
         raise InvalidArgumentError(f"{path}: is empty; check that the export finished")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,6 +22,11 @@ _FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n"
 def column_name(heading: str) -> str:
     """`First Token-s ` and `first_token_s` are one column."""
     return re.sub(r"[\s_-]+", "_", heading.strip().casefold())
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case, Unicode form or a final full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def place_of(line: int, sheet_row: int | None) -> str:

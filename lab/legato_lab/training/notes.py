@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from legato.values.answer import TYPICAL_ACCURACY, TYPICAL_DENSITY
+from legato_lab.tables import name_key
 from legato_lab.training.analyses import FEWEST_PER_SIDE
 from legato_lab.training.answers import TrainingAnswer
-from legato_lab.training.panel import Panel, name_key
+from legato_lab.training.panel import Panel
 from legato_lab.training.results import Results
 from legato_model.columns import TARGETS
 from legato_model.fitting.ratings import CHANNELS, LIKE, OVERALL, RESPONSIVENESS

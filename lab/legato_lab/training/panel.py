@@ -1,6 +1,5 @@
 """The answers of one training run, in columns, with the levels of their factors and the conditions that those make."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from legato_lab.tables import name_key
 from legato_lab.training.answers import TrainingAnswer
 from legato_model.columns import Floats
 from legato_model.fitting.ratings import Codes, Mask, Ratings, distinct_rows
 
 FACTOR_NAMES = ("Accuracy", "Density", "Speed, tokens/s", "Pause position", "Pause length, s", "First wait, s")
-ACCURACY, DENSITY, SPEED, POSITION, PAUSE, WAIT = range(len(FACTOR_NAMES))
+ACCURACY, DENSITY, SPEED = range(3)
 # A factor with more values than this is taken as continuous, and binned by quartile.
 _MOST_LEVELS = 6
 
@@ -74,11 +74,6 @@ class Panel:
 
     def only(self, chosen: Mask) -> "Panel":
         return Panel([answer for answer, kept in zip(self.answers, chosen, strict=True) if kept])
-
-
-def name_key(name: str) -> str:
-    """The same for names that may be one name typed in two ways."""
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _codes(keys: Sequence[object]) -> Codes:

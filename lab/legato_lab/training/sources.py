@@ -10,6 +10,7 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
+from legato_lab.study.exports import TRIAL_COLUMNS
 from legato_lab.tables import Row, Table, read_table
 from legato_lab.training import qonext, table, trials
 from legato_lab.training.answers import ASSUMED_TOKENS, TrainingAnswer, from_rated
@@ -18,7 +19,7 @@ from legato_service.settings import Settings
 from legato_service.store import open_store
 
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
-_KNOWN_COLUMNS = {*table.COLUMNS, *qonext.COLUMNS, *trials.COLUMNS}
+_KNOWN_COLUMNS = {*table.COLUMNS, *qonext.COLUMNS, *TRIAL_COLUMNS}
 # A full study unpacks to about a fifth of this.
 _MAX_UNPACKED_BYTES = 2**30
 

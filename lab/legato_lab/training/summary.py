@@ -1,9 +1,9 @@
 """A run's results as sentences and tables of text, for the terminal and the report alike."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from legato.values import Origin
+from legato_lab.reports.document import Sheet
 from legato_lab.training.parameter_names import parameter_name
 from legato_lab.training.results import Agreement, Results, TraitEffect
 from legato_model.manifest import Manifest
@@ -31,11 +31,6 @@ _ORIGINS = {
     Origin.HUMAN_RATINGS: "is fitted to people's ratings",
     Origin.SIMULATED_RATINGS: "is fitted to simulated ratings",
 }
-
-
-class Table(NamedTuple):
-    columns: list[str]
-    rows: list[list[str]]
 
 
 def figure(value: float | None, form: str = ".3f") -> str:
@@ -74,24 +69,24 @@ def best(by_predictor: Mapping[str, Agreement], measure: str) -> str:
     return figure((min if measure == "rmse" else max)(values)) if values else ""
 
 
-def agreement_table(by_predictor: Mapping[str, Agreement]) -> Table:
+def agreement_table(by_predictor: Mapping[str, Agreement]) -> Sheet:
     rows = [[PREDICTORS[name], *(figure(getattr(a, m)) for m in MEASURES)] for name, a in by_predictor.items()]
-    return Table(["Predictor", *MEASURES.values()], rows)
+    return Sheet(["Predictor", *MEASURES.values()], rows)
 
 
-def likes_table(results: Results) -> Table:
+def likes_table(results: Results) -> Sheet:
     keys = ("like_recall", "dislike_recall", "balanced_accuracy", "calibration_error", "log_loss")
     rows = [[PREDICTORS[name], *(figure(getattr(f, key)) for key in keys)] for name, f in results.likes.items()]
-    return Table(["Predictor", *(key.replace("_", " ").capitalize() for key in keys)], rows)
+    return Sheet(["Predictor", *(key.replace("_", " ").capitalize() for key in keys)], rows)
 
 
-def levels_table(results: Results) -> Table:
+def levels_table(results: Results) -> Sheet:
     names = list(results.unseen_levels[0].rmse) if results.unseen_levels else []
     rows = [[held.factor, *map(figure, held.rmse.values())] for held in results.unseen_levels]
-    return Table(["Factor", *(PREDICTORS[name] for name in names)], rows)
+    return Sheet(["Factor", *(PREDICTORS[name] for name in names)], rows)
 
 
-def traits_table(results: Results) -> Table:
+def traits_table(results: Results) -> Sheet:
     rows = [
         [
             *(" / ".join(effect.sides).capitalize(), effect.factor, effect.target.capitalize()),
@@ -102,16 +97,16 @@ def traits_table(results: Results) -> Table:
         ]
         for effect in results.trait_effects
     ]
-    return Table(["Sides", "Factor", "Rating", "People", "Change", "Difference, 95%", "Corrected p"], rows)
+    return Sheet(["Sides", "Factor", "Rating", "People", "Change", "Difference, 95%", "Corrected p"], rows, labels=3)
 
 
-def parameters_table(results: Results) -> Table:
+def parameters_table(results: Results) -> Sheet:
     rows = [
         [parameter_name(name), f"{p.prior:.3g}", f"{p.value:.3g}", f"{p.sd:.2g}"]
         for name, p in results.parameters.items()
         if p.sd is not None
     ]
-    return Table(["Parameter", "Prior", "Fitted", "Standard deviation"], rows)
+    return Sheet(["Parameter", "Prior", "Fitted", "Standard deviation"], rows)
 
 
 def _trait_finding(effect: TraitEffect) -> str:

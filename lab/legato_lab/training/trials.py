@@ -2,7 +2,6 @@
 
 from legato.pacing.latency import CHOPPY_AFTER_S
 from legato.values import Content, ranges
-from legato_lab.study.exports import TRIAL_COLUMNS
 from legato_lab.study.playback import Condition, Pattern, Viewing, cues_for, placements
 from legato_lab.study.stimuli import MAX_ANSWER_TOKENS, pieces_of
 from legato_lab.tables import Row, Table
@@ -10,7 +9,6 @@ from legato_lab.training.answers import RATING_COLUMNS, TrainingAnswer, measured
 from legato_lab.training.table import TASKS, read_choice, read_profile, where
 from legato_model.rows import answer_row
 
-COLUMNS = TRIAL_COLUMNS
 IDENTIFYING_COLUMNS = ("trial", "pattern", "pause_s")
 _RATED = ("rated_overall", "rated_content", "rated_responsiveness")
 _PATTERNS = {pattern.value: pattern for pattern in Pattern}
