@@ -11,7 +11,7 @@ const SHORTEST_LIST_TO_SEARCH = 8;
 const TIMEOUT_MS = 30_000;
 
 let listed, lift, chosenName, updatedAt;
-// By name. A row outlives each update, so that it keeps the focus.
+// By backend name. Rows are reused across updates, so that they keep the focus.
 let rows = new Map();
 
 const chosen = () => listed.backends.find(({ name }) => name === chosenName) ?? listed.backends[0];
@@ -89,7 +89,7 @@ async function updateLift() {
   show();
 }
 
-/** A slow answer lengthens the pause, so that an open page never keeps the service busy. */
+/** A slow reply lengthens the pause, so that an open page never keeps the service busy. */
 async function repeat(update, period_ms) {
   for (;;) {
     const started = performance.now();

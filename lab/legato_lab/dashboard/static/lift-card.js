@@ -14,7 +14,7 @@ function table({ columns, rows, by_backend }, backend) {
 function withoutResult(lift, holdout_share) {
   if (!lift.as_of_unix_s) return "The service is reading the experiment.";
   if (holdout_share) return "A holdout is set. Its results appear once the mode is on and answers name their users.";
-  return "To measure it on your own users, leave some unpaced: start the service with --holdout-share 0.5.";
+  return "To measure it on your own users, leave some unpaced: start the service or the proxy with LEGATO_HOLDOUT_SHARE=0.5.";
 }
 
 export function showLift(lift, holdout_share, backend) {
