@@ -10,7 +10,7 @@ import pytest
 from opentelemetry.context import Context
 
 import legato
-from legato.transport import calls, records
+from legato.transport import calls
 from legato.transport.connection import Connection
 from legato.v1 import qoe_service_pb2 as pb
 from legato.v1 import qoe_service_pb2_grpc as stubs
@@ -109,10 +109,9 @@ def test_a_record_that_can_never_be_stored_holds_up_no_other(peer):
     link.close()
 
 
-def test_the_queue_is_bounded_and_what_it_drops_is_counted(peer, link, monkeypatch, caplog):
-    monkeypatch.setattr(records, "_MAX_RECORDS", 100)
+def test_the_queue_is_bounded_and_what_it_drops_is_counted(peer, link, caplog):
     peer.status = grpc.StatusCode.UNAVAILABLE
-    futures = send(link, NAMES)
+    futures = send(link, map(str, range(21_000)))
     assert "queue of records is full" in str(futures[-1].exception(0))
     link.close()
     wait_for(lambda: all(future.done() for future in futures))

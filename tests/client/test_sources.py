@@ -92,7 +92,7 @@ def test_inside_a_with_block_a_second_loop_goes_on_where_the_first_left(alone):
 def test_stop_from_another_thread_ends_a_silent_answer_and_its_indicator(connect, alone):
     source, events = Script(NEVER), []
     with alone.pace(source) as paced:
-        stop = paced._target.stop if connect.is_async else paced.stop
+        stop = paced.wrapped.stop if connect.is_async else paced.stop
         for event in paced:
             events.append(event)
             threading.Timer(0.01, stop).start()

@@ -6,6 +6,7 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from benchmarks.rollout import roll
@@ -99,14 +100,15 @@ def test_probes_need_neither_redis_nor_the_workers_and_follow_a_shutdown(redis_s
 
 
 def test_a_hung_worker_is_killed(tmp_path, monkeypatch, caplog):
+    others = set(psutil.Process().children())
     workers = pool.Pool(Settings(port=0, redis_url=None, sqlite_path=tmp_path / "store"), MetricTotals())
     try:
         wait_for(lambda: workers.poll() or workers.reports, 200)
-        [worker] = workers._workers
-        worker.process.send_signal(signal.SIGSTOP)
+        [worker] = set(psutil.Process().children()) - others
+        worker.suspend()
         monkeypatch.setattr(pool, "HUNG_AFTER_S", 0.2)
         wait_for(lambda: workers.poll() or not workers.reports)
-        assert worker.process.poll() == -signal.SIGKILL
+        assert not worker.is_running()
         assert "has hung" in caplog.text
     finally:
         workers.stop(signal.SIGKILL, 10)

@@ -62,20 +62,20 @@ class Blocking:
     """An async client or stream, used as if it were the sync one. Its code runs in `loop`, in another thread."""
 
     def __init__(self, target, loop):
-        self._target, self._loop = target, loop
+        self.wrapped, self._loop = target, loop
 
     def __getattr__(self, name):
-        value = getattr(self._target, name)
+        value = getattr(self.wrapped, name)
         return (lambda *args, **kwargs: self._run(value, *args, **kwargs)) if callable(value) else value
 
     def __enter__(self):
-        return self._run(self._target.__aenter__)
+        return self._run(self.wrapped.__aenter__)
 
     def __exit__(self, *exc_info):
-        return self._run(self._target.__aexit__, *exc_info)
+        return self._run(self.wrapped.__aexit__, *exc_info)
 
     def __iter__(self):
-        return self._run(self._target.__aiter__)
+        return self._run(self.wrapped.__aiter__)
 
     def _run(self, function, *args, **kwargs):
         async def call():
