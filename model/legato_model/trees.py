@@ -22,6 +22,8 @@ kernel = compiler(__name__, "legato_model.columns")
 MAX_LEAVES = 16
 _TREES_PER_WORD = 4
 _WORDS_PER_CACHE_LINE = 8
+# So many thresholds are compared with a value at once, which is faster than a binary search.
+_THRESHOLD_GROUP = 64
 # So many rows take their turns at one target's leaves, which then stay in the nearest cache.
 _BLOCK_ROWS = 64
 _EMPTY_TREE = {"num_leaves": 1, "tree_structure": {"leaf_value": 0.0}}
@@ -32,11 +34,11 @@ Indexes = NDArray[np.int64]
 class Forest(NamedTuple):
     """The trees of all targets, side by side."""
 
-    # Feature f's thresholds are thresholds[starts[f] : starts[f + 1]].
+    # A row for each feature, padded with infinity to whole groups.
     thresholds: Floats
-    starts: Indexes
-    # Its rows of masks begin at starts[f] + 2 f: one per interval, and a last for a missing value.
+    # Feature f's rows of masks are masks[starts[f] : starts[f + 1]]: one per interval, and a last for a missing value.
     # The lowest interval rules nothing out, so masks[0] is all leaves.
+    starts: Indexes
     masks: Masks
     # MAX_LEAVES values for each tree.
     leaves: Floats
@@ -76,9 +78,11 @@ def build_forest(boosters: Sequence[Booster | None]) -> Forest:
         table[np.searchsorted(thresholds[split.feature], split.threshold) + 1 : -1, word] &= right_only
         if not split.missing_goes_left:
             table[-1, word] &= right_only
+    most = max(map(len, thresholds))
+    width = most + -most % _THRESHOLD_GROUP
     return Forest(
-        thresholds=np.concatenate(thresholds),
-        starts=np.cumsum([0, *map(len, thresholds)]),
+        thresholds=np.array([np.append(cuts, [np.inf] * (width - len(cuts))) for cuts in thresholds]),
+        starts=np.cumsum([0, *map(len, tables)]),
         masks=_aligned(np.concatenate(tables)),
         leaves=leaves.ravel(),
         first_words=np.cumsum([0, *map(len, per_target)]) // _TREES_PER_WORD,
@@ -117,25 +121,32 @@ def rule_out(forest: Forest, row: Floats, features: Indexes, possible: Masks, al
     """Sets `alive` to the `possible` leaves that these features of the row do not rule out. Both may end early."""
     for word in range(len(alive)):
         alive[word] = possible[word]
-    last = len(features) - 1
-    # Four features to a pass over `alive`. Repeating the last changes nothing.
-    for i in range(0, len(features), 4):
-        a, b = _masks(forest, row, features[i]), _masks(forest, row, features[min(i + 1, last)])
-        c, d = _masks(forest, row, features[min(i + 2, last)]), _masks(forest, row, features[min(i + 3, last)])
-        for word in range(len(alive)):
-            alive[word] &= forest.masks[a, word] & forest.masks[b, word] & forest.masks[c, word] & forest.masks[d, word]
+    # Five rows of masks to a pass over `alive`. Applying one again changes nothing.
+    masks, waiting = forest.masks, 0
+    a = b = c = d = e = np.uint64(0)
+    for i in range(len(features)):
+        # Unsigned indexes spare numba its check for negative ones.
+        feature = np.uint64(features[i])
+        interval = _interval(forest, feature, row[feature])
+        if interval > 0:
+            a, b, c, d, e = np.uint64(forest.starts[feature] + interval), a, b, c, d
+            waiting += 1
+        if waiting == 5 or (waiting and i == len(features) - 1):
+            waiting = 0
+            for word in range(len(alive)):
+                alive[word] &= masks[a, word] & masks[b, word] & masks[c, word] & masks[d, word] & masks[e, word]
 
 
 @kernel.inner
-def _masks(forest: Forest, row: Floats, feature: int) -> np.uint64:
-    """The row of masks for this feature's value."""
-    first = forest.starts[feature]
-    thresholds, value = forest.thresholds[first : forest.starts[feature + 1]], row[feature]
-    # Counting compiles to vector instructions, and takes a third of the time of a binary search.
-    interval = 0
-    for i in range(len(thresholds)):
-        interval += thresholds[i] < value
-    return np.uint64(first + 2 * feature + (len(thresholds) + 1 if np.isnan(value) else interval))
+def _interval(forest: Forest, feature: np.uint64, value: float) -> int:
+    """Which of the feature's rows of masks is for this value."""
+    if np.isnan(value):
+        return int(forest.starts[feature + np.uint64(1)] - forest.starts[feature] - 1)
+    below = 0
+    for group in range(forest.thresholds.shape[1] // _THRESHOLD_GROUP):
+        for i in range(_THRESHOLD_GROUP):
+            below += forest.thresholds[feature, np.uint64(group * _THRESHOLD_GROUP + i)] < value
+    return below
 
 
 @kernel.inner
@@ -150,7 +161,6 @@ def sum_leaves(forest: Forest, alive: Masks, target: int) -> float:
 
 @kernel.inner
 def _leaf(forest: Forest, alive: Masks, word: int, tree: int) -> float:
-    # Unsigned indexes spare numba its check for negative ones.
     exit_leaf = trailing_zeros(alive[np.uint64(word)] >> np.uint64(tree * MAX_LEAVES))
     return float(forest.leaves[np.uint64((word * _TREES_PER_WORD + tree) * MAX_LEAVES) + np.uint64(exit_leaf)])
 
@@ -195,7 +205,7 @@ def check_forest(forest: Forest, boosters: Sequence[Booster | None]) -> None:
     random = np.random.default_rng(0)
     rows = np.empty((256, WIDTH))
     for feature in range(WIDTH):
-        cuts = forest.thresholds[forest.starts[feature] : forest.starts[feature + 1]]
+        cuts = forest.thresholds[feature]
         # LightGBM reads anything within 1e-35 of zero as zero, and reports infinity as 1e300. No feature comes near.
         cuts = cuts[(np.abs(cuts) > 1e-30) & (np.abs(cuts) < 1e299)]
         edges = np.concatenate([cuts, np.nextafter(cuts, np.inf), [0.0, -1e9, 1e9]])
