@@ -72,16 +72,19 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     on_terminal = sys.stderr.isatty()
     started = time.monotonic()
     done, due, shown = 0.0, started + (_QUIET_S if on_terminal else _LOG_EVERY_S / 2), False
+    # The first part also pays for loading and compiling, so the rate is timed from its end.
+    first_done = first_done_at = 0.0
 
     def advance(amount: float = 1) -> None:
-        nonlocal done, due, shown
-        done += amount
-        if (now := time.monotonic()) < due:
+        nonlocal done, due, shown, first_done, first_done_at
+        done, now = done + amount, time.monotonic()
+        if not first_done:
+            first_done, first_done_at = done, now
+        if now < due:
             return
-        line = f"{printable(description)}: {now - started:.0f} s"
-        if total and done:
-            share = min(done / total, 1.0)
-            line = f"{printable(description)}: {share:.0%}, about {(now - started) * (1 / share - 1):.0f} s left"
+        line = f"{printable(description)}: " + (f"{min(done / total, 1):.0%}" if total else f"{now - started:.0f} s")
+        if total and first_done < done < total and (timed_s := now - first_done_at) >= _QUIET_S:
+            line += f", about {(total - done) * timed_s / (done - first_done):.0f} s left"
         print(f"\r\x1b[K{line}" if on_terminal else line, end="" if on_terminal else "\n", file=sys.stderr, flush=True)
         due, shown = now + (0.2 if on_terminal else _LOG_EVERY_S), True
 

@@ -26,7 +26,7 @@ def test_vllm_failures_are_never_instant_answers(write):
     }
     streams = list(read_streams(write(json.dumps(result, indent=2), "result.json")))
     assert [stream.error for stream in streams] == ["", "", "OSError: reset", "no output"]
-    assert (streams[0].arrivals_s, streams[0].chunks) == ([0.5, 0.75, 2.75], ["abc", "def", "ghi"])
+    assert (streams[0].arrivals_s, list(streams[0].chunks)) == ([0.5, 0.75, 2.75], ["abc", "def", "ghi"])
 
 
 def test_vllm_counts_the_reasoning_that_it_timed_but_did_not_save(legato, write):
@@ -160,3 +160,12 @@ def test_every_real_sample_has_the_right_count_of_failures(legato, shared):
         "mi300x-crashed-errors": ("vLLM", 0, 18, False),
         "mi300x-stalls": ("vLLM", 26, 14, False),
     }
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_progress_follows_the_streams_of_a_result_that_is_one_record(write, indent):
+    path = write(json.dumps({"ttfts": [0.5] * 4, "itls": [[0.1, 0.2]] * 4}, indent=indent))
+    amounts = []
+    shares = [sum(amounts) / path.stat().st_size for run in read_runs(path, amounts.append) for _ in run.streams]
+    assert shares == pytest.approx([0, 0.25, 0.5, 0.75], abs=0.02)
+    assert sum(amounts) == path.stat().st_size

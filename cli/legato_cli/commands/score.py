@@ -1,6 +1,7 @@
 """legato score: what users would make of recorded streams."""
 
 import argparse
+import gc
 import importlib
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
     with printing.progress("Scoring", size) as advance:
         on_stream = printing.print_json_line if args.jsonl else None
         model = Model.load(args.model)
+        # Each full collection would walk all that numba has loaded.
+        gc.freeze()
         report = score_files(model, args.files, content=content, profile=profile, on_stream=on_stream, on_bytes=advance)
 
     missed, verdicts = [], []

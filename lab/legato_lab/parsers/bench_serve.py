@@ -16,7 +16,8 @@ _SPREADS_GAPS = ("sglang", "sglang-native")
 class _Result(msgspec.Struct):
     backend: str | None = None
     ttfts: list[float | None] | None = None
-    itls: list[list[float] | None] | None = None
+    # Tuples, which the garbage collector need not walk.
+    itls: list[tuple[float, ...] | None] | None = None
     output_lens: list[int | None] = []
     generated_texts: list[str | None] = []
     errors: list[str | None] = []
@@ -35,12 +36,13 @@ def read(source: Source) -> Iterator[Run]:
         for name in ("output_lens", "generated_texts", "errors"):
             ranges.check_column(f"{where}: {name}", getattr(result, name), len(result.ttfts))
         name = source.path.stem + (f" #{number}" if number > 1 else "")
-        yield Run(name, "SGLang" if sglang else "vLLM", _streams(where, result, sglang), hides_stalls=spread)
+        streams = source.reporting(_streams(where, result, sglang), len(result.ttfts))
+        yield Run(name, "SGLang" if sglang else "vLLM", streams, hides_stalls=spread)
 
 
 def _streams(run_where: str, result: _Result, sglang: bool) -> Iterator[Stream]:
     for index, (first_s, gaps_s) in enumerate(zip(result.ttfts or (), result.itls or (), strict=True)):
-        id, where, gaps_s = str(index), f"{run_where}: request {index}", gaps_s or []
+        id, where, gaps_s = str(index), f"{run_where}: request {index}", gaps_s or ()
         saved = result.generated_texts[index] if result.generated_texts else None
         counted = result.output_lens[index] if result.output_lens else None
         # Where the server reports no usage, SGLang gives the length that was asked for, and vLLM that of the text.

@@ -67,7 +67,7 @@ def read(source: Source) -> Iterator[Run]:
     for where, report in source.records(_Report):
         if not report.benchmarks:
             raise InvalidArgumentError(f"{where}: this GuideLLM report holds no benchmarks; run it again")
-        for number, benchmark in enumerate(report.benchmarks, 1):
+        for number, benchmark in enumerate(source.reporting(report.benchmarks, len(report.benchmarks)), 1):
             name = source.path.stem + (f" #{number} {_load(benchmark)}".rstrip() if len(report.benchmarks) > 1 else "")
             requests = benchmark.requests or _Requests()
             streams = _streams(f"{where}: benchmark {number}", requests)

@@ -26,8 +26,8 @@ _PARSERS = (
 
 
 def read_runs(path: Path, on_bytes: Callable[[int], object] | None = None) -> Iterator[Run]:
-    """The runs in a file: one, but for GuideLLM's sweeps and SGLang's logs. `on_bytes` hears of each part read."""
-    texts = json_texts(path, on_bytes)
+    """The runs in a file: one, but for GuideLLM's sweeps and SGLang's logs. `on_bytes` hears of each part used."""
+    texts = json_texts(path)
     first = next(texts, None)
     if first is None:
         raise InvalidArgumentError(f"{path}: is empty; check that the recording or the load test finished")
@@ -38,7 +38,7 @@ def read_runs(path: Path, on_bytes: Callable[[int], object] | None = None) -> It
     keys = keys_of(path, *first)
     for needed, read in _PARSERS:
         if needed <= keys:
-            return read(Source(path, chain([first], texts)))
+            return read(Source(path, chain([first], texts), on_bytes or (lambda _: None)))
     if "request_throughput" in keys:
         raise InvalidArgumentError(f"{path}: holds only averages; from AIPerf, give profile_export.jsonl")
     raise InvalidArgumentError(f"{path}: is not in a format that Legato knows; {_KNOWN}")

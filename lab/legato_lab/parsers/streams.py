@@ -1,13 +1,15 @@
 """What every format is read into."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from legato.errors import InvalidArgumentError
 from legato.text.timeline import Span, timeline_of
@@ -19,6 +21,27 @@ T = TypeVar("T")
 NO_OUTPUT = "no output"
 # A clause every dozen tokens, so that a pacer finds about as many boundaries as in prose.
 _STAND_IN = "stand-in text takes the place of what was said, and it has the same size as the answer that came. "
+
+
+class EvenChunks(Sequence[str]):
+    """A text cut into chunks of even length. Scoring needs only their ends, so they are cut at first use."""
+
+    def __init__(self, text: str, count: int) -> None:
+        self.text = text
+        self.ends: NDArray[np.int64] = np.arange(1, count + 1) * len(text) // count
+
+    @cached_property
+    def _chunks(self) -> list[str]:
+        return [self.text[start:end] for start, end in pairwise([0, *self.ends.tolist()])]
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._chunks[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._chunks)
 
 
 class Stream(msgspec.Struct, frozen=True, kw_only=True):
@@ -70,19 +93,30 @@ class Source:
 
     path: Path
     texts: Iterable[tuple[int, bytes]]
+    # Told of the bytes that have been dealt with, not merely read.
+    on_bytes: Callable[[int], object]
+    _unreported_bytes: int = 0
 
     def records(self, kind: type[T]) -> Iterator[tuple[str, T]]:
         """Each record, and where it is."""
         decoder, name = msgspec.json.Decoder(kind, strict=False), str(self.path)
         for line, text in self.texts:
+            self._unreported_bytes = len(text)
             yield f"{name}: line {line}", decode(self.path, line, text, decoder)
+            self.on_bytes(self._unreported_bytes)
+
+    def reporting(self, parts: Iterable[T], count: int) -> Iterator[T]:
+        """The `count` parts of the current record, each reported as an equal share of its bytes."""
+        for left, part in zip(range(count, 0, -1), parts, strict=True):
+            yield part
+            share = self._unreported_bytes // left
+            self._unreported_bytes -= share
+            self.on_bytes(share)
 
 
 def timed_stream(id: str, where: str, first_s: float, gaps_s: Sequence[float], text: str) -> Stream:
     """From a first wait and the gaps after it. The tools do not keep each chunk's text, so it is cut evenly."""
-    count, letters = len(gaps_s) + 1, len(text)
-    cuts = (np.arange(count + 1) * letters // count).tolist()
-    chunks = [text[start:end] for start, end in pairwise(cuts)]
+    chunks = EvenChunks(text, len(gaps_s) + 1)
     return Stream(id=id, where=where, arrivals_s=list(accumulate(gaps_s, initial=first_s)), chunks=chunks)
 
 

@@ -4,6 +4,7 @@ The result is that of `timeline_of`, `answer_row` and `paced_row`, and a test ho
 the kernels' table without Python's lists in between, and looks for the text's boundaries only where they count.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -14,7 +15,7 @@ from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 from legato.values import Plan, ranges
 from legato_controller.knobs import knobs_of
 from legato_controller.simulate import scratch, simulate
-from legato_lab.parsers import Stream
+from legato_lab.parsers.streams import EvenChunks, Stream
 from legato_model.columns import Column, Floats
 from legato_model.features import SEGMENT_WIDTH, Segment, extract
 from legato_model.jit import compiler
@@ -22,7 +23,7 @@ from legato_model.rows import context_row, segments_of
 
 kernel = compiler(__name__, "legato.text.tokens", "legato.values.ranges", "legato_model.features")
 
-_NO_BREAKS = np.empty(0)
+_NO_BREAKS = np.frombuffer(b"")
 _LATEST_S, _MOST_TOKENS = ranges.SECONDS.high, ranges.TOKENS.high
 _context_row = lru_cache(maxsize=1024)(context_row)
 _knobs_of = lru_cache(maxsize=1024)(knobs_of)
@@ -30,13 +31,15 @@ _knobs_of = lru_cache(maxsize=1024)(knobs_of)
 
 def measure(stream: Stream, plan: Plan, row: Floats, paced: Floats) -> None:
     """Fills in `row` and `paced`."""
-    text = "".join(stream.chunks)
-    source = _segments(stream, text)
+    text, ends = _joined(stream.chunks)
+    source = _segments(stream, text, ends)
     row[:] = _context_row(stream.content, stream.profile)
     extract(source, row)
     breaks = _NO_BREAKS
     if row[Column.STALL_COUNT] > 0 or (plan.pauses and plan.pauses.stop_at):
-        breaks = np.array(sorted(boundary_positions(text)))
+        breaks = np.array(boundary_positions(text))
+        # As the search's are, so that one compiled `simulate` serves both.
+        breaks.setflags(write=False)
         _mark_boundaries(source, breaks)
         extract(source, row)
     paced[:] = row
@@ -44,24 +47,30 @@ def measure(stream: Stream, plan: Plan, row: Floats, paced: Floats) -> None:
     extract(shown[: simulate(source, breaks, _knobs_of(plan), shown)[0]], paced)
 
 
-def _segments(stream: Stream, text: str) -> Floats:
-    count = len(stream.chunks)
+def _joined(chunks: Sequence[str]) -> tuple[str, NDArray[np.int64]]:
+    """The text, and where each chunk ends in it."""
+    if isinstance(chunks, EvenChunks):
+        return chunks.text, chunks.ends
+    return "".join(chunks), np.fromiter(map(len, chunks), np.int64, len(chunks)).cumsum()
+
+
+def _segments(stream: Stream, text: str, ends: NDArray[np.int64]) -> Floats:
+    count = len(ends)
     plain = not stream.thinking_s and count <= ranges.MAX_CHUNKS and tokens_in(text) * LETTERS_PER_TOKEN == len(text)
-    if plain and stream.chunks[0].strip():
+    if plain and text[: ends[0]].strip():
         source = np.zeros((count, SEGMENT_WIDTH))
-        letters = np.fromiter(map(len, stream.chunks), np.int64, count)
-        if _fill(source, np.fromiter(stream.arrivals_s, float, count), letters):
+        if _fill(source, np.fromiter(stream.arrivals_s, float, count), ends):
             return source
     # Indicators, wide characters, a blank start, or bad input, which the timeline then names.
     return segments_of(stream.timeline())
 
 
 @kernel
-def _fill(source: Floats, times_s: Floats, letters: NDArray[np.int64]) -> bool:
+def _fill(source: Floats, times_s: Floats, ends: NDArray[np.int64]) -> bool:
     """False if a timeline might refuse them."""
     previous_s = 0.0
     for i in range(len(source)):
-        tokens = letters[i] / LETTERS_PER_TOKEN
+        tokens = (ends[i] - (ends[i - 1] if i else 0)) / LETTERS_PER_TOKEN
         if not (previous_s <= times_s[i] <= _LATEST_S and tokens <= _MOST_TOKENS):
             return False
         source[i, Segment.START_S] = source[i, Segment.END_S] = previous_s = times_s[i]

@@ -9,6 +9,7 @@ The rules, for any chunking of the same text:
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 import msgspec
@@ -27,7 +28,8 @@ _RUN = re.compile(
     rf"[\n{re.escape(_SIGNS)}{_MARKS}]"
     rf"(?:(?<=[{_MARKS}])[{_MARKS}]{{1,31}}|(?<=\$)\$|(?<=\\)(?:[][()$*_|\\]|[a-z]{{1,5}}(?:\{{[a-zA-Z*]{{0,16}}\}}?)?))?"
 )
-_RUN_OR_THAI_SPACE = re.compile(rf"{_RUN.pattern}|(?<=[\u0e01-\u0eff]) ")
+_THAI = re.compile(r"[\u0e01-\u0eff]")
+_RUN_OR_THAI_SPACE = re.compile(rf"{_RUN.pattern}|(?<={_THAI.pattern}) ")
 _ENDING = re.compile(rf"(?:([.!?…])|[,;:]|([{_FULL_STOPS}])|([{_PAUSES}]))[{_CLOSERS}]*$")
 _SPAN_MARK = re.compile(r"`+|\*\*|__|~~|[*_\[\])]")
 _LAST_WORD = re.compile(r"[\w.]*$")
@@ -82,17 +84,20 @@ class BoundaryScanner:
         text = self._text + text
         found: list[Break] = []
         scanned, unsettled = self._scanned, len(text)
-        narrow = text.isascii()
-        for run in (_RUN if narrow else _RUN_OR_THAI_SPACE).finditer(text, scanned):
+        runs, narrow = _RUN, text.isascii()
+        if not narrow:
+            runs = _RUN_OR_THAI_SPACE if _THAI.search(text) else _RUN
+            narrow = tokens_in(text) * LETTERS_PER_TOKEN == len(text)
+        for run in runs.finditer(text, scanned):
             start, end = run.span()
             first = text[start]
-            if (end == len(text) and first != "\n") or (first == "$" and self._opens_maths(text, start, end) is None):
+            if (end == unsettled and first != "\n") or (first == "$" and self._opens_maths(text, start, end) is None):
                 unsettled = start
                 break
             self._position += (end - scanned) / LETTERS_PER_TOKEN if narrow else tokens_in(text[scanned:end])
             scanned = end
             if first == "\n":
-                self._end_line(blank=text[max(start - 2, 0) : start].endswith(("\n", "\n\r")))
+                self._end_line(text, start)
                 if not self._maths_closer:
                     found.append(Break(self._position, True, False))
             elif self._maths_closer:
@@ -112,17 +117,23 @@ class BoundaryScanner:
         self._text, self._scanned = text[keep:], unsettled - keep
         return found
 
-    def _end_line(self, blank: bool) -> None:
+    def _end_line(self, text: str, end: int) -> None:
         self._open.clear()
         self._fence_is_new = False
-        self._in_row = self._in_table = self._in_table and not blank
-        if blank or self._maths_closer in ("$", "\\)"):
-            self._maths_closer = ""
+        if self._in_table or self._maths_closer:
+            blank = text.endswith(("\n", "\n\r"), 0, end)
+            self._in_table &= not blank
+            if blank or self._maths_closer in ("$", "\\)"):
+                self._maths_closer = ""
+        self._in_row = self._in_table
 
     @property
     def _code_span(self) -> str:
         """The backticks that opened the inline code that we are in, if any."""
-        return next((mark for mark in self._open if mark[0] == "`"), "")
+        for mark in self._open:
+            if mark[0] == "`":
+                return mark
+        return ""
 
     def _opens_maths(self, text: str, start: int, end: int) -> bool | None:
         """For a dollar sign. None until enough text has followed to tell maths from a price or a shell variable."""
@@ -224,8 +235,8 @@ def _is_shortened(before: str) -> bool:
 
 # An answer's two timelines have the same text, and are made one after the other.
 @lru_cache(maxsize=1)
-def boundary_positions(text: str) -> set[float]:
-    """Every position, in tokens, at which a whole text may stop and be at a boundary."""
+def boundary_positions(text: str) -> Sequence[float]:
+    """Every position, in tokens and in order, at which a whole text may stop and be at a boundary."""
     breaks = BoundaryScanner().feed(text + "\n")
     space = tokens_in(" ")
-    return {b.position for b in breaks} | {b.position + space for b in breaks if b.before_space}
+    return sorted([b.position for b in breaks] + [b.position + space for b in breaks if b.before_space])

@@ -29,7 +29,7 @@ def timeline_of(
         times_s, chunks = [*times_s, end_s], [*chunks, ""]
     text = "".join(chunks)
     tokens = [len(chunk) / LETTERS_PER_TOKEN for chunk in chunks] if text.isascii() else list(map(tokens_in, chunks))
-    at_boundary = list(map(boundary_positions(text).__contains__, accumulate(tokens)))
+    at_boundary = list(map(set(boundary_positions(text)).__contains__, accumulate(tokens)))
     # Blank chunks at the start leave the screen empty, so they count with the first that does not.
     if first := next((index for index, chunk in enumerate(chunks) if chunk.strip()), 0):
         tokens[: first + 1] = [0.0] * first + [sum(tokens[: first + 1])]

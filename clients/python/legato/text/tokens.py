@@ -4,7 +4,8 @@ import regex
 
 LETTERS_PER_TOKEN = 4
 _EXTRA_LETTERS_IF_WIDE = 2
-_WIDE = regex.compile(r"[\p{East_Asian_Width=Wide}\p{East_Asian_Width=Fullwidth}]")
+# None comes before U+1100, and a range is five times as fast to search for as a property.
+_WIDE = regex.compile(r"[\u1100-\U0010ffff](?<=[\p{East_Asian_Width=Wide}\p{East_Asian_Width=Fullwidth}])")
 
 
 def tokens_in(text: str) -> float:
