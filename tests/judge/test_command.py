@@ -139,7 +139,7 @@ def test_a_fit_that_does_not_beat_length_is_not_kept(legato, write, tmp_path, li
 
 def test_learning_never_overwrites_another_file(legato, write):
     path = write([row("a")])
-    assert "holds something else" in legato("judge", path, "--learn", path).refusal()
+    assert "is not a like model" in legato("judge", path, "--learn", path).refusal()
 
 
 def test_an_endpoints_failure_is_reported_and_the_rest_keep_their_order(legato, write, grader):

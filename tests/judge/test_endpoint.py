@@ -93,7 +93,7 @@ def test_calls_and_waiting_answers_are_bounded(grader):
         futures = [judge.judge_later(answer=FAITHFUL) for _ in range(300)]
         wait_for(lambda: len(grader.requests) == 2)
         assert [future.done() for future in futures] == [False] * 256 + [True] * 44
-        assert "waiting already" in str(futures[-1].exception())
+        assert "answers are waiting" in str(futures[-1].exception())
     release.set()
     assert [future.result().accuracy for future in futures[:2]] == [1, 1]
     assert len(grader.requests) == 2
