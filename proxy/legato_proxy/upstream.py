@@ -23,6 +23,7 @@ _HOP_BY_HOP = frozenset(
 ) | {"transfer-encoding", "upgrade"}
 _VERSION = re.compile(r"/v\d\w*$")
 _PARENT_SEGMENT = re.compile(r"[/\\]\.\.([/\\;]|$)")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _CONNECT_TIMEOUT_S = 10.0
 # uvicorn and llama.cpp close an idle connection after 5 s, and a POST sent just as they do so fails.
 _KEEP_ALIVE_S = 4.0
@@ -76,6 +77,10 @@ class Upstream:
         except (aiohttp.ClientError, OSError) as error:
             # aiohttp's own message may quote the URL, and so a key in its query.
             raise UpstreamError(f"{self.name} did not answer ({type(error).__name__})") from None
+        # aiohttp reads these, but refuses to send them on.
+        if _CONTROL_CHARACTER.search("".join([reply.reason or "", *reply.headers.values()])):
+            reply.close()
+            raise UpstreamError(f"{self.name} sent a header with a control character in it")
         self._replies.add(reply)
         return reply
 

@@ -1,6 +1,7 @@
 """`legato lift` on behaviour. Users are simulated."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from legato_service.engine.readers import arm_of
 from legato_service.live.experiment import latest_experiment, read_experiment
 from legato_service.rated import RatedAnswer
 from legato_service.settings import Settings
+from legato_service.store.experiments import Counts, Participant
 from tests.support.experiments import coverage, lift_in, power_at_advised_size, simulate
 from tests.support.service_inputs import stream
 
@@ -106,3 +108,16 @@ def test_ratings_from_before_an_upgrade_still_count(connect_service):
     old = RatedAnswer(format_version=1, user_id="old", answer_id="1", started_unix_s=0, arm="holdout", overall_rating=2)
     report = lift_of_experiment(latest_experiment(store.experiments.participants(), [old]))
     assert lift_in(report, Measure.OVERALL).holdout.mean == 2
+
+
+def test_reading_an_experiment_does_not_keep_its_participants():
+    fields = {"experiment": "0.5/salt", "first_unix_s": 1.0, "latest_unix_s": 2.0}
+    participants = (Participant(**fields, holdout=n % 2 == 0, by_backend={"b": Counts(n % 7 + 1)}) for n in range(3000))
+    tracemalloc.start()
+    try:
+        experiment = latest_experiment(participants, [])
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert {sum(sample.users) for sample in experiment.samples} == {1500}
+    assert peak_bytes < 100 * 3000

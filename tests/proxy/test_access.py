@@ -99,3 +99,8 @@ def test_an_odd_header_is_no_error_of_the_proxys(proxy, caplog, header, status):
         connection.sendall(b"GET /legato/health HTTP/1.1\r\nHost: localhost\r\n%s\r\n\r\n" % header)
         assert connection.recv(12).endswith(status)
     assert "ERROR" not in caplog.text
+
+
+def test_a_header_that_cannot_be_passed_on_is_the_upstreams_failure(proxy, upstream):
+    upstream.play([b"{}"], JSON | {"X-Odd": "a\x07b"})
+    assert proxy.read(CHAT).status_code == 502

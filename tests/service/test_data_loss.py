@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from legato.errors import InvalidArgumentError, UnavailableError
-from legato.values import Feedback, Mode, Profile
+from legato.values import Feedback, Judgement, Mode, Profile
 from legato_service.settings import Settings
 from legato_service.store import open_store
 from legato_service.store.base import Put
@@ -57,6 +57,24 @@ def test_what_redis_may_not_evict_is_expired_by_the_sweep(redis_server):
         store.database.write("t", {"b": Put(b"1", 600, personal=True), "kept": Put(b"1", 600, urgent=True)}, {})
         assert redis_server.run("TTL", "legato:{t}:kept") == redis_server.run("TTL", "legato:{t}:personal") == -1
         wait_for(lambda: store.database.sweep() or key_names(redis_server) == ["b", "expiring", "kept", "personal"])
+
+
+def test_erasure_leaves_no_judgement_or_holdout_count_and_late_ones_name_nobody(connect_service, redis_server):
+    client, store = connect_service(redis_url=redis_server.url, holdout_share=0.5)
+    judged = {"user_id": "ada-lovelace", "judgement": Judgement(judge="j", accuracy=0.2, complaint="correction")}
+    record = {"user_id": "ada-lovelace", "answer_id": "a", "conversation_id": "c", "started_unix_s": time.time() - 60}
+    client.record_answer(**record, arrived=stream())
+    client.submit_feedback(**judged, answer_id="a")
+    assert len([*store.experiments.participants(), *store.answers.judged_only()]) == 2
+    client.delete_user("ada-lovelace")
+    # As from a client's queue, and from a slow judge.
+    client.record_answer(**record, arrived=stream())
+    client.submit_feedback(**judged, answer_id="a")
+    client.submit_feedback(**judged, conversation_id="c", next_answer_id="b")
+    assert [*store.experiments.participants(), *store.answers.judged_only()] == []
+    assert not any(
+        b"ada-lovelace" in value for prefix in ("rated:", "unrated:") for value in store.database.scan(prefix)
+    )
 
 
 def test_the_sweep_rebuilds_an_index_that_was_evicted_before_the_upgrade(connect_service, redis_server):
