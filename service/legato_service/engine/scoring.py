@@ -59,7 +59,7 @@ class Scoring:
         model, lookups = self._served.current, Lookups(self._cache)
         profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
         rows = batch_rows(request, profile, sensitivity)
-        overall, content, responsiveness = model.score(rows).T.tolist()
+        overall, content, responsiveness = model.score(rows).T
         return BatchPrediction(
             overall=overall,
             content=content,

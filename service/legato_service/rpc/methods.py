@@ -13,7 +13,9 @@ from legato import values
 from legato.transport.wire import decode, decoder, encode
 from legato.v1 import qoe_service_pb2 as pb
 from legato.values import ranges
+from legato_model.columns import TARGETS
 from legato_service.engine.assembly import Engine
+from legato_service.rpc.arrays import extend_doubles
 from legato_service.rpc.clock import CallerClock
 
 SERVICE = pb.DESCRIPTOR.services_by_name["QoeService"]
@@ -39,7 +41,10 @@ class QoeService:
 
     def BatchPredict(self, message: pb.BatchPredictRequest, context: Context) -> Reply:
         result = self._engine.scoring.batch_predict(_decode_batch(message))
-        return result, encode(result, pb.BatchPredictResponse)
+        response = encode(replace(result, overall=(), content=(), responsiveness=()), pb.BatchPredictResponse)
+        for target in TARGETS:
+            extend_doubles(response, target, getattr(result, target))
+        return result, response
 
     def RecommendPacing(self, message: pb.RecommendPacingRequest, context: Context) -> Reply:
         result = self._engine.scoring.recommend_pacing(decode(message, values.RecommendPacingRequest))
