@@ -32,6 +32,8 @@ LONGEST_GAP = 1 + _GAP_SPREAD
 _CLAUSE_TOKENS = 13.0
 # Load drifts, so the next stream's stalls may differ in length from the state's by about this share. An assumption.
 _SEVERITY_SPREAD = 0.35
+# The same load slows the text between stalls. Recorded streams' speeds differ from their forecasts by 0.20 to 0.28.
+_SPEED_SPREAD = 0.25
 _STALL_AFTER_S = ranges.STALL_AFTER_S
 
 
@@ -49,8 +51,9 @@ _RUNS, _STALLS = _exponential_draws(_random), _exponential_draws(_random)
 _RUNS[:, 0].sort()
 # A server that has just worked off its queue of prompts is unlikely to stall again at once. An assumption.
 _RUNS[:, 1:] = (1 + _RUNS[:, 1:]) / 2
-_SEVERITY = np.exp(_SEVERITY_SPREAD * _random.permutation(np.linspace(-1.5, 1.5, SCENARIOS)))
-_SEVERITY /= _SEVERITY.mean()
+# Each scenario's load, in standard deviations, and what it multiplies the stalls and the time per token by.
+_LOAD = _random.permutation(np.linspace(-1.5, 1.5, SCENARIOS))
+_SEVERITY, _SLOWDOWN = (np.exp(s * _LOAD) / np.exp(s * _LOAD).mean() for s in (_SEVERITY_SPREAD, _SPEED_SPREAD))
 _GAPS, _BATCHES = 1 + _GAP_SPREAD * np.random.default_rng(1).triangular(-1, 0, 1, (2, SCENARIOS, MAX_SEGMENTS))
 BREAKS = np.cumsum(_random.gamma(4, _CLAUSE_TOKENS / 4, (SCENARIOS, 2 * int(HORIZON_TOKENS / _CLAUSE_TOKENS))), axis=1)
 
@@ -97,7 +100,7 @@ def scenarios(state: Latency) -> tuple[Floats, Indexes]:
 @kernel
 def _draw(
     first_token_s: float,
-    tokens_per_s: float,
+    mean_tokens_per_s: float,
     tokens: float,
     run_s: float,
     stall_s: float,
@@ -113,8 +116,9 @@ def _draw(
     sources, lengths = np.zeros((count, MAX_SEGMENTS, SEGMENT_WIDTH)), np.zeros(count, np.int64)
     shortest_s = min(stall_s, _STALL_AFTER_S)
     batched = gap_share > _BATCHED_SHARE
-    between_gaps = tokens_per_s * gap_s / (1.0 if batched else gap_share) if gap_share else math.inf
     for scenario in range(count):
+        tokens_per_s = mean_tokens_per_s / (_SLOWDOWN[scenario] if count > 1 else 1.0)
+        between_gaps = tokens_per_s * gap_s / (1.0 if batched else gap_share) if gap_share else math.inf
         now_s, left, run = first_token_s, tokens, 0
         until_stall = run_s * _RUNS[scenario, 0] * tokens_per_s
         if scenario < early:
