@@ -1,6 +1,7 @@
 """How far the controller's plans fall short of the best on their grid: python -m benchmarks.search [STATES]."""
 
 import itertools
+import math
 import random
 import sys
 import tempfile
@@ -10,16 +11,17 @@ import numba
 
 from legato.values import Content, Latency, Limits, Patience, Profile
 from legato_controller.forecast import Forecaster
+from legato_controller.objective import WORST, evaluate, prepare
 from legato_controller.scenarios import scenarios
-from legato_controller.search import search, worth
+from legato_controller.search import search
 from legato_controller.space import space_for
-from legato_controller.worth import prepare, try_plan
 from legato_model.columns import Column
 from legato_model.model import Model
 from legato_model.rows import context_row
 from tests.support.models import model_with_trees
 
-prepare, try_plan = numba.njit(prepare), numba.njit(try_plan)
+prepare, evaluate = numba.njit(prepare), numba.njit(evaluate)
+TARGET = 0.02
 
 
 def shortfall(model: Model, seed: int) -> float:
@@ -40,13 +42,13 @@ def shortfall(model: Model, seed: int) -> float:
     space = space_for(model, context, state, profile, Limits(), 1.0)
     chosen = search(model.tables, context, *scenarios(state), space, 1.0)[0]
 
-    trial = prepare(model.tables, context, *scenarios(state), 1.0)
-    best, free_lag_s = try_plan(trial, space.base)
+    work = prepare(model.tables, context, *scenarios(state), 1.0, space.lag_share)
+    best, _, free_lag_s, *_ = evaluate(work, space.base, math.inf, WORST, 0.0)
     knobs = space.base.copy()
     for values in itertools.product(*(row[:size] for row, size in zip(space.values, space.sizes, strict=True))):
         knobs[space.knobs] = values
-        best = max(best, worth(try_plan(trial, knobs), free_lag_s, space.lag_share, trial.lag_cost_per_s))
-    return best - worth(try_plan(trial, chosen), free_lag_s, space.lag_share, trial.lag_cost_per_s)
+        best = max(best, evaluate(work, knobs, free_lag_s, WORST, 0.0).value)
+    return best - evaluate(work, chosen, free_lag_s, WORST, 0.0).value
 
 
 if __name__ == "__main__":
@@ -60,4 +62,5 @@ if __name__ == "__main__":
         gaps = sorted(shortfall(model, seed) for seed in range(count))
         print(
             f"{name}: mean {sum(gaps) / count:.4f}, 95th percentile {gaps[count * 95 // 100]:.4f}, worst {gaps[-1]:.4f}"
+            f" (target {TARGET})"
         )

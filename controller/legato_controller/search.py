@@ -1,24 +1,24 @@
-"""Finds the best plan in a space, coarse to fine: the better of two starts, then a climb along one knob at a time."""
+"""Finds a good plan on a grid by hill climbing: the better of two starts, then steps along one knob at a time."""
 
 import math
 
 import numpy as np
 
 from legato_controller.knobs import Knob
+from legato_controller.objective import WORST, evaluate, prepare
 from legato_controller.space import Space
-from legato_controller.worth import prepare, try_plan
 from legato_model.columns import WIDTH, Floats
 from legato_model.jit import compiler
 from legato_model.scoring import Tables
 from legato_model.trees import Indexes
 
-kernel = compiler(__name__, "legato_controller.space", "legato_controller.worth")
+kernel = compiler(__name__, "legato_controller.space", "legato_controller.objective")
 
-# A gain smaller than this is within the forecast's noise, and the plainer plan is kept. An assumption.
-WORTHWHILE = 0.006
-# The least gain for which the search leaps to another start, or takes a step. Below it the scenarios' luck decides.
-_LEAP = 0.012
-_STEP = 0.002
+# The least gain for which the base plan is given up. Less is within the forecast's noise. An assumption.
+_MIN_GAIN = 0.006
+# The least gain for which the search takes the second start, or a step. Less could be chance in so few scenarios.
+_MIN_START_GAIN = 0.012
+_MIN_STEP_GAIN = 0.002
 _TIE = 1e-4
 
 
@@ -30,64 +30,63 @@ def search(
 
     It is one kernel because numba compiles a callee again into each kernel above it.
     """
-    trial = prepare(tables, context, sources, lengths, urgency)
+    work = prepare(tables, context, sources, lengths, urgency, space.lag_share)
+    rows = np.empty((2 * len(sources), WIDTH))
     # The base only evens out bursts and batches, which nobody could read at once, so the lag that it adds is free.
-    base_worth, free_lag_s = try_plan(trial, space.base)
+    base = evaluate(work, space.base, math.inf, WORST, 0.0)
 
-    knobs, at, best = space.base.copy(), space.starts[0].copy(), -math.inf
+    knobs, at, best = space.base.copy(), space.starts[0].copy(), WORST
     # By index: iterating gives rows of another type, for which numba would compile each callee again.
     for index in range(len(space.starts)):
-        start = space.starts[index]
-        _move(knobs, space, start)
-        tried = worth(try_plan(trial, knobs), free_lag_s, space.lag_share, trial.lag_cost_per_s)
-        if tried > best + _LEAP:
-            at, best = start.copy(), tried
+        _set_knobs(knobs, space, space.starts[index])
+        tried = evaluate(work, knobs, base.lag_s, best, _MIN_START_GAIN)
+        if tried.value > best.value + _MIN_START_GAIN:
+            at, best = space.starts[index].copy(), tried
+            _copy_rows(work.rows, rows, 0)
     axis = settled = 0
     while settled < len(at):
         before = at[axis]
         for direction in (1, -1):
             while 0 <= at[axis] + direction < space.sizes[axis]:
                 at[axis] += direction
-                _move(knobs, space, at)
-                tried = worth(try_plan(trial, knobs), free_lag_s, space.lag_share, trial.lag_cost_per_s)
-                if tried <= best + _STEP:
+                _set_knobs(knobs, space, at)
+                tried = evaluate(work, knobs, base.lag_s, best, _MIN_STEP_GAIN)
+                if tried.value <= best.value + _MIN_STEP_GAIN:
                     at[axis] -= direction
                     break
                 best = tried
+                _copy_rows(work.rows, rows, 0)
             if at[axis] != before:
                 break
         settled = settled + 1 if at[axis] == before else 1
         axis = (axis + 1) % len(at)
-    _move(knobs, space, at)
+    _set_knobs(knobs, space, at)
 
-    if len(space.plain_plans) and best < base_worth + WORTHWHILE:
-        knobs, best = space.base.copy(), base_worth
+    if len(space.plain_plans) and best.value < base.value + _MIN_GAIN:
+        knobs, best = space.base.copy(), evaluate(work, space.base, math.inf, WORST, 0.0)
+        _copy_rows(work.rows, rows, 0)
     for index in range(len(space.plain_plans)):
-        plain = space.plain_plans[index]
-        tried = try_plan(trial, plain)[0]
-        if tried > best + _TIE:
-            knobs, best = plain.copy(), tried
+        tried = evaluate(work, space.plain_plans[index], math.inf, best, _TIE)
+        if tried.value > best.value + _TIE:
+            knobs, best = space.plain_plans[index].copy(), tried
+            _copy_rows(work.rows, rows, 0)
 
     unpaced = np.zeros(len(knobs))
     unpaced[Knob.FIRST_AFTER_S] = unpaced[Knob.EARLY_AFTER_S] = unpaced[Knob.AFTER_S] = math.inf
-    rows, lag_s = np.empty((2 * len(sources), WIDTH)), 0.0
-    for which in range(2):
-        lag_s += try_plan(trial, unpaced if which else knobs)[1]
-        for scenario in range(len(sources)):
-            for column in range(WIDTH):
-                rows[which * len(sources) + scenario, column] = trial.rows[scenario, column]
-    return knobs, rows, lag_s
+    evaluate(work, unpaced, math.inf, WORST, 0.0)
+    _copy_rows(work.rows, rows, len(sources))
+    return knobs, rows, best.lag_s
 
 
 @kernel.inner
-def worth(tried: tuple[float, float], free_lag_s: float, lag_share: float, lag_cost_per_s: float) -> float:
-    """From the score and the lag that `try_plan` gives. Lag is cheap under a second, and dear beyond. An assumption."""
-    score, lag_s = tried
-    lag_s = lag_share * max(lag_s - free_lag_s, 0.0)
-    return score - lag_cost_per_s * lag_s * (1 + 2 * lag_s**4) / 3
-
-
-@kernel.inner
-def _move(knobs: Floats, space: Space, at: Indexes) -> None:
+def _set_knobs(knobs: Floats, space: Space, at: Indexes) -> None:
     for axis in range(len(at)):
         knobs[space.knobs[axis]] = space.values[axis, at[axis]]
+
+
+@kernel.inner
+def _copy_rows(source: Floats, target: Floats, first: int) -> None:
+    """A slice assignment would take numba seconds to compile."""
+    for i in range(len(source)):
+        for column in range(WIDTH):
+            target[first + i, column] = source[i, column]
