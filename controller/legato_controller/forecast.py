@@ -1,4 +1,4 @@
-"""Forecasts a backend's next answer from its recent streams, the caller's word and the answer so far.
+"""Forecasts a backend's next answer from its recent streams, the caller's figures and the answer so far.
 
 The service, replay and the reports all forecast through `Forecaster`.
 """
@@ -26,9 +26,9 @@ HEALTHY = Latency(
     choppy_gap_s=0.5,
 )
 POOLED_STREAMS = 20
-# So many smooth streams in a row end a spell of trouble. Shorter answers than this are too short to count. Assumptions.
+# A backend has recovered after this many smooth streams in a row, each of at least this many tokens. Assumptions.
 _RECOVERY_STREAMS = 4
-_TELLING_TOKENS = 20
+_RECOVERY_MIN_TOKENS = 20
 # How many seconds of the current stream weigh as much as what was known before it. Both are assumptions.
 _KNOWN_STATE_WEIGHT_S = 30.0
 _UNKNOWN_STATE_WEIGHT_S = 2.0
@@ -41,65 +41,65 @@ class Forecaster:
     def __init__(self, streams: Iterable[Observation] = ()) -> None:
         """`streams` are its recent ones, oldest first."""
         self._streams = [stream for stream in streams if stream.tokens][-POOLED_STREAMS:]
-        current = _current(self._streams, lambda stream: stream.stalled_s)
-        self.pooled = _with_batches(_pool(_current(current, lambda stream: stream.choppy_s)))
+        current = _representative(self._streams, lambda stream: stream.stalled_s)
+        self.pooled = _with_batches(_pool(_representative(current, lambda stream: stream.choppy_s)))
 
     def after(self, *streams: Observation) -> Self:
         """What is known once the backend has sent these too."""
         return type(self)([*self._streams, *streams])
 
     def forecast(self, stated: Latency = _UNKNOWN, so_far: Observation | None = None) -> Latency:
-        """A state with every field set: the caller's word, else the pool's, else healthy, then moved by this stream."""
+        """Sets every field: from `stated`, else the recent streams, else HEALTHY, then averaged with `so_far`."""
         stated = _with_batches(stated)
         if not (so_far and so_far.tokens):
-            return _filled(stated, self.pooled, HEALTHY)
-        # Speed and batching show within a few chunks, so for those a guess has no weight at all.
+            return _merged(stated, self.pooled, HEALTHY)
+        # Speed and batching show within a few chunks, so there this stream replaces the healthy default.
         own = _pool([so_far])
-        quick = structs.replace(own, stalls_per_minute=None, stall_s=None, tokens=None, early_stall_share=None)
-        known = _filled(stated, self.pooled, quick if so_far.flow_s > CHOPPY_AFTER_S else _UNKNOWN, HEALTHY)
+        measured = structs.replace(own, stalls_per_minute=None, stall_s=None, tokens=None, early_stall_share=None)
+        known = _merged(stated, self.pooled, measured if so_far.flow_s > CHOPPY_AFTER_S else _UNKNOWN, HEALTHY)
         informed = stated.tokens_per_s is not None or self.pooled.tokens_per_s is not None
         prior = Observation.expected(known, _KNOWN_STATE_WEIGHT_S if informed else _UNKNOWN_STATE_WEIGHT_S)
         # An answer that has outrun its expected length is likelier to be halfway than done.
         tokens = max(known.tokens or 0.0, 2 * so_far.tokens)
         early_stall_share = None if so_far.tokens < EARLY_TOKENS else 0.0
-        return _filled(_state(_sum([prior, so_far]), so_far.first_token_s, tokens, early_stall_share), known)
+        return _merged(_state(_sum([prior, so_far]), so_far.first_token_s, tokens, early_stall_share), known)
 
 
 def expected_stalls(state: Latency) -> float:
-    """In one answer."""
+    """How many stalls one answer is expected to have."""
     per_minute = state.stalls_per_minute or 0.0
     flow_s = (state.tokens or 0.0) / (state.tokens_per_s or math.inf)
     stalls = flow_s / flow_share(per_minute, state.stall_s or 0.0) * per_minute / 60
     return max(stalls, state.early_stall_share or 0.0) if state.stall_s else 0.0
 
 
-def _current(streams: Sequence[Observation], trouble_s: Callable[[Observation], float]) -> Sequence[Observation]:
-    """The streams that show the backend as it is now, for one kind of trouble.
+def _representative(streams: Sequence[Observation], trouble_s: Callable[[Observation], float]) -> Sequence[Observation]:
+    """The streams that represent the backend now, for one kind of trouble: stalls or gaps.
 
-    Those are the present spell of trouble, or with none the smooth streams. One stream with more trouble than all the
-    rest of its spell says more about itself than about the backend, and is left out.
+    Those are the streams since the trouble began or, once it has ended, the smooth ones. A stream with more trouble
+    than all the others together is an outlier, and is left out.
     """
-    spell: list[Observation] = []
+    episode: list[Observation] = []
     smooth_run = 0
     for stream in streams:
         if trouble_s(stream):
             smooth_run = 0
-        elif stream.tokens >= _TELLING_TOKENS:
+        elif stream.tokens >= _RECOVERY_MIN_TOKENS:
             smooth_run += 1
         if smooth_run >= _RECOVERY_STREAMS:
-            spell.clear()
-        elif spell or trouble_s(stream):
-            spell.append(stream)
-    troubles_s = list(map(trouble_s, spell))
-    if spell and 2 * max(troubles_s) > sum(troubles_s):
-        del spell[troubles_s.index(max(troubles_s))]
-    if any(map(trouble_s, spell)):
-        return spell
+            episode.clear()
+        elif episode or trouble_s(stream):
+            episode.append(stream)
+    troubles_s = list(map(trouble_s, episode))
+    if episode and 2 * max(troubles_s) > sum(troubles_s):
+        del episode[troubles_s.index(max(troubles_s))]
+    if any(map(trouble_s, episode)):
+        return episode
     return [stream for stream in streams if not trouble_s(stream)] or streams
 
 
 def _pool(streams: Sequence[Observation]) -> Latency:
-    """What the streams cannot show is left unknown."""
+    """The streams' average state. A field that they cannot show is None."""
     if not streams:
         return _UNKNOWN
     sums, first_token_s = _sum(streams), median(stream.first_token_s for stream in streams)
@@ -136,7 +136,7 @@ def _with_batches(state: Latency) -> Latency:
     return structs.replace(state, choppy_share=1.0, choppy_gap_s=state.choppy_gap_s or state.gap_s)
 
 
-def _filled(*states: Latency) -> Latency:
+def _merged(*states: Latency) -> Latency:
     """Each field from the first state that knows it."""
     fields = structs.asdict(states[-1])
     for state in states[-2::-1]:

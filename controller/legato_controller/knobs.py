@@ -1,4 +1,4 @@
-"""A plan as a row of floats, which is how the kernels take it."""
+"""Converts between a plan and the array of its settings (knobs) that the compiled search uses."""
 
 from enum import IntEnum
 

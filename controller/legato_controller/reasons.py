@@ -1,4 +1,4 @@
-"""Says why a plan is what it is. The sentences name no trait: more callers may plan than read profiles."""
+"""Explains a plan in sentences. They name no trait, since the caller may not be allowed to read profiles."""
 
 from legato.pacing.latency import MIN_FLOW_SHARE, flow_share
 from legato.values import Latency, Plan, Recovery
@@ -12,32 +12,34 @@ _AFTER_DISLIKE = {
 
 
 def reasons_for(plan: Plan, state: Latency, recovery: tuple[Recovery, ...]) -> list[str]:
-    speed, pauses, said = plan.speed, plan.pauses, [_outlook(state)]
+    speed, pauses, reasons = plan.speed, plan.pauses, [_outlook(state)]
     if speed is None or pauses is None:
-        said.append("No pacing is predicted to beat showing text as it arrives.")
+        reasons.append("No pacing is predicted to beat showing text as it arrives.")
     elif speed.floor_tokens_per_s == speed.ceiling_tokens_per_s:
-        said.append(f"The user chose a speed of {speed.floor_tokens_per_s:g} tokens/s.")
+        reasons.append(f"The user chose a speed of {speed.floor_tokens_per_s:g} tokens/s.")
     elif speed.ease_s:
         if comes_in_batches(state):
-            said.append(f"Text comes in batches, so each is spread over {speed.spread_s:g} s.")
+            reasons.append(f"Text comes in batches, so each is spread over {speed.spread_s:g} s.")
         else:
-            said.append(f"The speed follows the waiting text, and eases off over {speed.ease_s:g} s as that runs low.")
+            reasons.append(
+                f"The speed follows the waiting text, and eases off over {speed.ease_s:g} s as that runs low."
+            )
         if speed.reserve_tokens:
-            said.append(
+            reasons.append(
                 f"A reserve of {speed.reserve_tokens:g} tokens, let out at {speed.floor_tokens_per_s:g} tokens/s, "
                 f"covers {min(speed.reserve_tokens / speed.floor_tokens_per_s, plan.max_lag_s):.1f} s of a silence."
             )
     else:
-        said.append("No text is kept in reserve; bursts are evened out.")
+        reasons.append("No text is kept in reserve; bursts are evened out.")
     if pauses and pauses.earliest_text_s:
-        said.append(
+        reasons.append(
             f"The caller asked for a pause: no text for {pauses.earliest_text_s:g} s, or until the source ends."
         )
     if pauses and pauses.first_hold_s:
-        said.append(f"The first text waits up to {pauses.first_hold_s:g} s for more to gather.")
+        reasons.append(f"The first text waits up to {pauses.first_hold_s:g} s for more to gather.")
     if pauses and pauses.stop_at:
-        said.append("When text runs low, the pause falls at the end of a clause.")
-    return said + [_AFTER_DISLIKE[step] for step in recovery if step in _AFTER_DISLIKE]
+        reasons.append("When text runs low, the pause falls at the end of a clause.")
+    return reasons + [_AFTER_DISLIKE[step] for step in recovery if step in _AFTER_DISLIKE]
 
 
 def _outlook(state: Latency) -> str:

@@ -1,4 +1,4 @@
-"""The controller's front door: a reader and a latency state in, the best plan out."""
+"""The controller's entry point: recommends a plan for one reader and one forecast."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from legato_model.jit import entry_point
 from legato_model.model import Model
 from legato_model.rows import AVERAGE, NOBODY, context_row
 
-# What a complaint does to the cost of lag. Assumptions.
+# After a dislike, the cost of lag is multiplied by these. Assumptions.
 _URGENCY = {Recovery.GO_FASTER: 4.0, Recovery.BE_STEADY: 0.25}
 _search = entry_point(search)
 _TYPICAL = Content()

@@ -16,14 +16,14 @@ from legato_model.trees import Indexes
 kernel = compiler(__name__, "legato.pacing.release", "legato_model.features")
 
 SCENARIOS = 8
-# About a minute of reading. Longer answers are taken to go on as they began.
+# About a minute of reading. The rest of a longer answer is extrapolated.
 HORIZON_TOKENS = 340.0
 MAX_SEGMENTS = 48
-# Gaps are worth bridging where more than about two words would have come in one. An assumption.
+# A gap is worth hiding if more than about two words would have come during it. An assumption.
 _GAP_TOKENS = 3.0
 # With more than this share of the time in gaps, text is taken to come in batches.
 _BATCHED_SHARE = 0.75
-# Stalls are expected from this many an answer. Only then may the first text be held.
+# With at least this many stalls per answer, the backend counts as stalling and the first text may be held.
 EXPECTED_STALLS = 0.5
 # Gaps and the text between them vary by up to this share. An assumption.
 _GAP_SPREAD = 0.4
@@ -38,7 +38,7 @@ _STALL_AFTER_S = ranges.STALL_AFTER_S
 
 
 def _exponential_draws(random: np.random.Generator) -> Floats:
-    """Unit exponentials. Each column holds one from every band of the distribution, so few scenarios cover it."""
+    """Stratified unit exponentials: each column has one from every quantile band, so few scenarios cover the range."""
     edges = np.linspace(1, 0, SCENARIOS + 1)
     integral = edges * (1 - np.log(np.maximum(edges, 1e-300)))
     band_means = -np.diff(integral) * SCENARIOS
@@ -47,7 +47,7 @@ def _exponential_draws(random: np.random.Generator) -> Floats:
 
 _random = np.random.default_rng(0)
 _RUNS, _STALLS = _exponential_draws(_random), _exponential_draws(_random)
-# The scenarios that stall soonest anyway are the ones that a backend's early stalls are given to.
+# Early stalls go to the first scenarios, so those are sorted to be the ones that stall soonest anyway.
 _RUNS[:, 0].sort()
 # A server that has just worked off its queue of prompts is unlikely to stall again at once. An assumption.
 _RUNS[:, 1:] = (1 + _RUNS[:, 1:]) / 2
@@ -108,7 +108,7 @@ def _draw(
     gap_s: float,
     early: int,
 ) -> tuple[Floats, Indexes]:
-    """Stalls come at random and outlast the shortest possible by a random time. `early` scenarios start with one.
+    """Stalls come at random, and last the minimum plus a random time. The first `early` scenarios start with one.
 
     Between stalls, gaps of about `gap_s` take `gap_share` of the time.
     """

@@ -20,11 +20,11 @@ from legato_model.rows import segments_of
 kernel = compiler(__name__, "legato.pacing.release", "legato_controller.knobs", "legato_model.features")
 kernel.inner(release)
 
-_NOTHING = 1e-9
-# A queue this close to where the speed leaves the floor is taken to be there, in tokens.
-_SLIVER = 0.25
+_EPSILON = 1e-9
+# In tokens. A queue this close to the size at which the speed leaves the floor counts as that size.
+_QUEUE_TOLERANCE = 0.25
 # How many of a segment's steps may end at a change of speed. `scratch` relies on this bound.
-_MOST_SPLITS = 3
+_MAX_SPLITS = 3
 
 
 def paced_row(row: Floats, timeline: Timeline, plan: Plan, breaks: Sequence[float] | None = None) -> Floats:
@@ -94,12 +94,17 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
             follows_s = spread_s if flowing else ease_s if now_s >= easing_from_s else 0.0
             surplus = queued - reserve - floor * follows_s
             if flowing:
-                if surplus < -_SLIVER and inflow > floor and splits < _MOST_SPLITS:
+                if surplus < -_QUEUE_TOLERANCE and inflow > floor and splits < _MAX_SPLITS:
                     splits += 1
                     until_s = _sooner(now_s, now_s - surplus / (inflow - floor), until_s)
-            elif queued > _NOTHING:
+            elif queued > _EPSILON:
                 until_s = _sooner(now_s, arrived_s + max_lag_s, _sooner(now_s, easing_from_s, until_s))
-                if follows_s and surplus > _SLIVER and until_s - now_s > follows_s / 4 and splits < _MOST_SPLITS - 1:
+                if (
+                    follows_s
+                    and surplus > _QUEUE_TOLERANCE
+                    and until_s - now_s > follows_s / 4
+                    and splits < _MAX_SPLITS - 1
+                ):
                     splits += 1
                     speed = (queued - reserve) / follows_s
                     slower = READING_TOKENS_PER_S if floor < READING_TOKENS_PER_S < speed / 1.5 else floor
@@ -108,7 +113,7 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
             held = False
             if position == 0:
                 short = reserve + floor * ease_s - received
-                full_s = now_s if short <= _NOTHING else now_s + short / inflow if flowing else math.inf
+                full_s = now_s if short <= _EPSILON else now_s + short / inflow if flowing else math.inf
                 free_s = max(earliest_s, min(hold_s, full_s))
                 held = free_s > now_s
                 until_s = min(until_s, free_s) if held else until_s
@@ -116,7 +121,7 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
             # While text flows, a pause matters only until the queue has refilled; in silence it always does.
             stop = math.inf
             if guard > 0 and not held and (not flowing or queued < guard):
-                passable = max(position, received - guard + _NOTHING)
+                passable = max(position, received - guard + _EPSILON)
                 while next_break < len(breaks) and breaks[next_break] < passable:
                     next_break += 1
                 while next_break + 1 < len(breaks) and breaks[next_break + 1] <= received:
@@ -134,8 +139,11 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
             received = min(received + inflow * step_s, total)
             waited_s = (queued + inflow * step_s / 2) * step_s
             allowed = 0.0 if held else min(stop, received) - position
-            if allowed > _NOTHING:
-                left_s, at_floor = arrived_s + spread_s - now_s, surplus < (-_SLIVER if flowing else _SLIVER)
+            if allowed > _EPSILON:
+                left_s, at_floor = (
+                    arrived_s + spread_s - now_s,
+                    surplus < (-_QUEUE_TOLERANCE if flowing else _QUEUE_TOLERANCE),
+                )
                 if follows_s:
                     left_s = math.inf if at_floor else _mean_horizon(step_s, follows_s)
                 ahead = queued + inflow * (0.0 if at_floor else left_s - follows_s if follows_s else step_s)
@@ -153,18 +161,18 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
                     waited_s = min(reserve * step_s + moved * follows_s, (queued + inflow * step_s) * step_s)
             lag_s += waited_s
 
-            due_s = until_s - max_lag_s + _NOTHING
+            due_s = until_s - max_lag_s + _EPSILON
             while oldest < i and source[oldest, Segment.END_S] <= due_s:
                 overdue_before, oldest = overdue_before + source[oldest, Segment.TOKENS], oldest + 1
             overdue = overdue_before + _arrived_by(source, oldest, due_s)
-            if min(overdue, received) - position > _NOTHING:
+            if min(overdue, received) - position > _EPSILON:
                 count = _emit(shown, count, until_s, until_s, min(overdue, received) - position, False)
                 position = min(overdue, received)
             now_s = until_s
         received, arrived_s = total, end_s
 
     queued, drain_s = received - position, min(knobs[Knob.DRAIN_S], max_lag_s)
-    if queued > _NOTHING or count == 0:
+    if queued > _EPSILON or count == 0:
         took_s = release(drain_s, drain_s, queued, queued, floor, math.inf, 0.0)[1] if drain_s else 0.0
         count = _emit(shown, count, now_s, now_s + took_s, queued, False)
         lag_s += queued * took_s / 2
@@ -173,6 +181,7 @@ def _pace(source: Floats, breaks: Floats, knobs: Floats, shown: Floats) -> tuple
 
 @kernel.inner
 def _sooner(now_s: float, moment_s: float, until_s: float) -> float:
+    """The step's end: `moment_s` if that falls within the step, else `until_s`."""
     return moment_s if now_s < moment_s < until_s else until_s
 
 

@@ -25,7 +25,7 @@ _REFILL_TOKENS_PER_S = 4.5
 _FAST_TOKENS_PER_S = 30.0
 # Between batches the floor only stretches the last letters until the next comes, so it can be low.
 _BATCH_FLOOR = 2.0
-# Against stalls, none is short, so that the speed changes gently as the queue runs down and refills.
+# Against stalls every ease is long, so that the speed changes gently as the queue runs down and refills.
 _STALL_EASES_S = (0.4, 0.6, 0.8, 1.0, 1.3, 1.7)
 _GAP_EASES_S = (0.12, 0.2, 0.3)
 _RESERVES = (0, 1.5, 3, 5, 7.5, 10, 14, 20)
@@ -47,7 +47,7 @@ class Space(NamedTuple):
     values: Floats
     sizes: Indexes
     starts: Indexes
-    # The plans that compete with the grid once it is searched, passthrough last. With none, the base does not either.
+    # Simple plans compared with the grid's best, passthrough last. If there are none, the base is not compared either.
     plain_plans: Floats
     # How much of the lag counts: less with a slow source, for which the reader waits anyway, or a steady reader.
     lag_share: float
@@ -55,14 +55,14 @@ class Space(NamedTuple):
 
 class _Axis(NamedTuple):
     values: tuple[float, ...]
-    # Which of them make the two plans that the search starts from. The first wins a close call.
+    # The index of the value in each of the search's two starting plans. The first plan wins a near tie.
     starts: tuple[int, int] = (0, 0)
 
 
 def space_for(model: Model, context: Floats, state: Latency, profile: Profile, limits: Limits, urgency: float) -> Space:
     """The grid is stretched by how much the model says that this reader minds late and uneven text.
 
-    So where the forecast cannot tell plans apart, the reader's leaning still decides.
+    So the reader's preference still decides where the scenarios cannot tell plans apart.
     """
     parameters = model.tables.parameters
     *_, long_stalls, unevenness = reader_weights(context, parameters)
@@ -75,8 +75,8 @@ def space_for(model: Model, context: Floats, state: Latency, profile: Profile, l
         limits,
         profile.fixed_tokens_per_s,
         _earliest_text_s(context, profile, limits),
-        delay_weight=_in_steps(delay),
-        unevenness_weight=_in_steps(unevenness),
+        delay_weight=_quantised(delay),
+        unevenness_weight=_quantised(unevenness),
         any_stalls=stalls > 0,
         stalls_expected=stalls >= EXPECTED_STALLS,
         gap_s=round(20 * (state.choppy_gap_s or 0.0)) / 20 if has_gaps(state) else 0.0,
@@ -95,7 +95,7 @@ def _floor(state: Latency, reading_tokens_per_s: float) -> float:
 
 
 def _steady_tokens_per_s(state: Latency) -> float:
-    """A floor that keeps up with a steady source, or 0 if it sends bursts, or an answer so quick that it is one."""
+    """A floor that keeps up with a steady source. 0 for bursts, or for clumps that end within a second."""
     tokens_per_s, gap_s = state.tokens_per_s or 0.0, state.gap_s or 0.0
     word_by_word, lasting = gap_s * tokens_per_s <= 2, (state.tokens or 0.0) >= tokens_per_s
     if not (word_by_word or (lasting and gap_s <= _STEADY_GAP_S)):
@@ -107,9 +107,9 @@ def _scaled(values: Sequence[float], factor: float) -> tuple[float, ...]:
     return tuple(round(value * factor, 2) for value in values)
 
 
-def _in_steps(leaning: float) -> float:
-    """Coarse and bounded, so that readers share a few grids."""
-    return round(min(max(leaning, 0.5), 2.0), 1)
+def _quantised(weight: float) -> float:
+    """Coarse and bounded, so that readers share a few cached grids."""
+    return round(min(max(weight, 0.5), 2.0), 1)
 
 
 def _earliest_text_s(context: Floats, profile: Profile, limits: Limits) -> float:
@@ -153,7 +153,7 @@ def _space(
         base[Knob.FLOOR], base[Knob.RESERVE] = _BATCH_FLOOR, axes[Knob.RESERVE].values[0]
         base[Knob.SPREAD_S], base[Knob.EASE_S] = gap_s, round(gap_s / 4, 3)
     elif stalls_expected:
-        # A reserve goes out at the floor, so the further that is under reading speed, the more the ease takes over.
+        # A reserve goes out at the floor, so a floor under reading speed gets smaller reserves and longer eases.
         axes[Knob.FLOOR] = _Axis((floor,))
         axes[Knob.EASE_S] = _Axis(_scaled(_STALL_EASES_S, stretch / floor_share), (0, 3) if fast else (3, 1))
         axes[Knob.RESERVE] = _Axis(_scaled(_RESERVES, stretch * floor_share**2), (6, 3) if fast else (3, 6))
