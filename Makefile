@@ -10,7 +10,7 @@ run: .venv/.installed
 
 test: .venv/.installed-dev
 	scripts/tools.sh redis-server chromium kubectl promtool
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
 
 test-litellm: .venv/.installed-dev .venv-litellm/.installed
 	LEGATO_LITELLM=.venv-litellm/bin/litellm $(BIN)/pytest tests/client/test_litellm.py
