@@ -160,7 +160,7 @@ def predict_ratios(samples: Rounds) -> Iterator[tuple[str, float, str, float]]:
 def other_ratios(samples: Rounds) -> Iterator[tuple[str, float, str, float]]:
     ratio = partial(median_ratio, samples)
     yield "`BatchPredict` over KServe", ratio("per_s", "BatchPredict", "KServe, batch"), "≥", 25
-    yield "`RecommendPacing` over the echo", ratio("per_s", "RecommendPacing", "Echo"), "≥", 1 / 6
+    yield "`RecommendPacing` over the echo", ratio("per_s", "RecommendPacing", "Echo"), "≥", 0.3
     yield "`RecommendPacing` p99 over the echo's", ratio("p99_us", "RecommendPacing", "Echo"), "≤", 6
     for label, most in (("metrics and 1% of traces", 1.25), ("two workers", 1.15)):
         for name in ("Predict", "RecommendPacing"):

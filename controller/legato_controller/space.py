@@ -139,8 +139,6 @@ def _space(
     base[Knob.FLOOR] = max(base[Knob.FLOOR], steady_tokens_per_s)
     base[Knob.EARLIEST_TEXT_S] = earliest_s
     base[Knob.FIRST_AFTER_S] = round(base[Knob.FIRST_AFTER_S] / delay_weight, 2)
-    if not limits.indicator:
-        base[[Knob.FIRST_AFTER_S, Knob.EARLY_AFTER_S, Knob.AFTER_S]] = math.inf
     stretch = math.sqrt(unevenness_weight / delay_weight)
     axes: dict[Knob, _Axis] = {}
     plain_plans = [base.copy(), base.copy()]

@@ -19,7 +19,7 @@ def light_plan(limits: Limits = Limits()) -> Plan:
         speed=Speed(
             floor_tokens_per_s=SKIM_TOKENS_PER_S, ceiling_tokens_per_s=ranges.TOKENS_PER_S.high, spread_s=LIGHT_SPREAD_S
         ),
-        indicator=INDICATOR,
+        indicator=INDICATOR if limits.indicator else None,
         max_lag_s=limits.max_lag_s,
         drain_s=limits.max_drain_s,
     )
