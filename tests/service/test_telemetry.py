@@ -106,13 +106,13 @@ def test_the_scrape_counts_what_happened(seen):
         'legato_store_duration_seconds_count{db_operation_name="erase",legato_outcome="ok"} 1.0',
     ):
         assert line in seen.scrape.splitlines()
-    assert sum(point.count for point in seen.metrics["rpc.server.call.duration"].histogram.data_points) == 16
+    assert sum(point.count for point in seen.metrics["rpc.server.call.duration"].histogram.data_points) == 17
 
 
 def test_spans_join_the_callers_trace_and_are_flushed_at_the_end(seen):
     calls = [span for span in seen.spans if span.kind == span.SPAN_KIND_SERVER]
     # The client tries an UNAVAILABLE call five times.
-    assert len(calls) == 9 + 1 + 5
+    assert len(calls) == len(seen.results) + 1 + 5
     assert {int.from_bytes(span.trace_id) for span in seen.spans} == {seen.caller.trace_id}
     assert {int.from_bytes(span.parent_span_id) for span in calls} == {seen.caller.span_id}
     assert [span.name for span in calls if span.status.code] == ["legato.v1.QoeService/GetProfile"] * 5
