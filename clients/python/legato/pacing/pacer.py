@@ -36,6 +36,8 @@ _LOOK_AHEAD_S = FRAME_S + _SLACK_S + 2 * _EPSILON_S
 # halves the events, each of which costs the backend a write. Both are assumptions about what still looks even.
 _LONGEST_STRETCH = 3
 _WORD_TOKENS = 1.5
+# Text that comes to an idle pacer goes out whole if it would take no longer than this.
+_WORD_S = 2 * FRAME_S
 
 
 class Pacer:
@@ -58,6 +60,7 @@ class Pacer:
         "_position",
         "_scanned",
         "_scanner",
+        "_word_tokens",
         "history",
         "plan",
         "skipped",
@@ -87,6 +90,9 @@ class Pacer:
         if not self.skipped:
             self.plan = plan
             self._pauses = plan.pauses or _NO_PAUSES
+            self._word_tokens = (
+                _WORD_S * plan.speed.floor_tokens_per_s if plan.speed and not self._pauses.stop_at else 0.0
+            )
             self._indicator.configure(plan.indicator)
             self._changed = True
 
@@ -142,8 +148,13 @@ class Pacer:
         backlog, indicator = self._backlog, self._indicator
         if self.plan.passthrough:
             self.flush()
-        if self._position == backlog.received:
+        queued = backlog.received - self._position
+        if not queued:
             self._moving = False
+        elif queued <= self._word_tokens and self._position and not self._moving and now_s >= self._frame_end_s:
+            # A lone word, which most chunks of a healthy stream are, needs no frame worked out.
+            self._position = backlog.received
+            self._frame_end_s = now_s + _WORD_S * queued / self._word_tokens
         elif now_s + _EPSILON_S >= self._frame_due_s():
             self._run_frame(now_s)
 
@@ -165,7 +176,8 @@ class Pacer:
     @property
     def wake_s(self) -> float:
         """When to poll next if nothing arrives. Infinite if only an arrival can change anything."""
-        frame_s, indicator_s = self._frame_due_s(), self._indicator.due_s
+        indicator_s = self._indicator.due_s
+        frame_s = self._frame_due_s() if self._moving or self._backlog.chunks else math.inf
         return frame_s if frame_s < indicator_s else indicator_s
 
     def _frame_due_s(self) -> float:
@@ -218,7 +230,7 @@ class Pacer:
     def _landing(self, moved: float, stop: float) -> float:
         """Where a frame ends: never past `stop`, and a little further on where that spares cutting a word in two."""
         position = self._position
-        if stop - position - _EPSILON_S <= (moved if self._moving else 2 * moved):
+        if stop - position - _EPSILON_S <= (moved if self._moving else moved * _WORD_S / FRAME_S):
             return stop
         end = self._backlog.end_of_chunk(position + moved)
         if (word := end - position - _EPSILON_S) <= _WORD_TOKENS and word <= _LONGEST_STRETCH * moved:

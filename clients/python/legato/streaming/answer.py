@@ -137,7 +137,7 @@ class LiveAnswer:
         if not self.ready and now_s >= self.wake_s and self.outcome is None:
             if now_s >= self._deadline_s:
                 self._check_silence(now_s)
-            self.ready += self.pacer.poll(now_s)
+            self.ready.extend(self.pacer.poll(now_s))
             wake_s = self.pacer.wake_s
             self.wake_s = wake_s if wake_s < self._deadline_s else self._deadline_s
             if self.ended and self.pacer.done:
