@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 import msgspec
@@ -40,9 +41,9 @@ def as_events(step: Step) -> Sequence[Event]:
 
 def as_chunks(step: Step) -> Sequence[Any]:
     """A chunk that the pacer did not cut is the very object that went in."""
+    if type(step) is Text:
+        return (step.text if step.origin is None else step.origin.as_chunk(step.text, step.first, step.last),)
     match step:
-        case Text():
-            return (step.text if step.origin is None else step.origin.as_chunk(step.text, step.first, step.last),)
         case Other(chunk=Part() as part):
             return (part.as_chunk(part.text),) if part.text or not isinstance(part.chunk, str) else ()
         case Other():
@@ -51,9 +52,9 @@ def as_chunks(step: Step) -> Sequence[Any]:
 
 
 def as_sse(step: Step) -> Sequence[str]:
+    if type(step) is Text:
+        return _frame("reasoning" if step.reasoning else "text", f'{{"text": {encode_basestring_ascii(step.text)}}}')
     match step:
-        case Text():
-            return _frame("reasoning" if step.reasoning else "text", f'{{"text": {json.dumps(step.text)}}}')
         case ThinkingStarted() | ThinkingStopped():
             return _frame("thinking", json.dumps({"on": isinstance(step, ThinkingStarted)}))
         case Heartbeat():

@@ -63,17 +63,19 @@ class ChatChunks:
         if not isinstance(choices, list):
             return None
         failure = Outcome.FAILED if fields.get("error") else None
-        at = paced_choice(choices)
-        if at is None:
+        for choice in map(fields_of, choices):
+            if not choice.get("index"):
+                break
+        else:
             return Reading(progress=bool(choices), ending=failure)
-        choice = fields_of(choices[at])
         delta = fields_of(choice.get("delta"))
         finish_reason = choice.get("finish_reason")
         beside_text = bool(
             failure or finish_reason or fields.get("usage") or choice.get("logprobs") or len(choices) > 1
         )
+        text = text_in(delta, "content")
         # Most chunks set nothing else.
-        if (text := text_in(delta, "content")) and not beside_text and sum(map(bool, delta.values())) == 1:
+        if text and not beside_text and (len(delta) == 1 or sum(map(bool, delta.values())) == 1):
             return Reading(text=text, expects_ending=True)
 
         blocks = list_in(delta, "content")
