@@ -139,7 +139,9 @@ def test_memory_does_not_grow_with_the_file(write, trace, prior_model):
             tracemalloc.stop()
 
     peak_bytes(30)
-    assert peak_bytes(11_000) < peak_bytes(1100) + 100_000
+    limit = peak_bytes(1100) + 100_000
+    # tracemalloc also counts other tests' background threads. They can only add, while growth would show every time.
+    assert any(peak_bytes(11_000) < limit for _ in range(3))
 
 
 def test_a_pipe_is_scored_without_the_lab_extra(write, trace):
