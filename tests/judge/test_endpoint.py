@@ -94,9 +94,10 @@ def test_calls_and_waiting_answers_are_bounded(grader):
         wait_for(lambda: len(grader.requests) == 2)
         assert [future.done() for future in futures] == [False] * 256 + [True] * 44
         assert "answers are waiting" in str(futures[-1].exception())
-    release.set()
-    assert [future.result().accuracy for future in futures[:2]] == [1, 1]
     assert len(grader.requests) == 2
+    release.set()
+    assert [future.result().accuracy for future in futures[:256]] == [1] * 256
+    assert len(grader.requests) == 256
 
 
 def test_only_a_share_is_judged_in_the_background():
