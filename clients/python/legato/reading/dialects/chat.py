@@ -63,11 +63,10 @@ class ChatChunks:
         if not isinstance(choices, list):
             return None
         failure = Outcome.FAILED if fields.get("error") else None
-        for choice in map(fields_of, choices):
-            if not choice.get("index"):
-                break
-        else:
+        paced = paced_choice(choices)
+        if paced is None:
             return Reading(progress=bool(choices), ending=failure)
+        choice = fields_of(choices[paced])
         delta = fields_of(choice.get("delta"))
         finish_reason = choice.get("finish_reason")
         beside_text = bool(
