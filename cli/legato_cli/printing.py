@@ -112,12 +112,21 @@ def print_report(args: argparse.Namespace, report: object, document: "Document",
     elif args.csv:
         write_csv(sys.stdout, sheet.columns, sheet.rows)
     else:
-        for section in document.sections:
-            if section.sheet:
-                print_table(*section.sheet, title=section.heading)
-                print_lines([*section.notes, *(f"! {line}" for line in section.warnings), ""])
-        # The findings come last, so that they are on screen when the output ends.
-        print_lines([*document.findings, "", document.lead] if document.findings else [document.lead])
+        print_document(document)
+
+
+def print_document(document: "Document") -> None:
+    for section in document.sections:
+        if section.page_only:
+            continue
+        if section.sheet:
+            print_table(*section.sheet, title=section.heading)
+        else:
+            print_lines([f"{section.heading}:"])
+        print_lines([*section.notes, *(f"! {line}" for line in section.warnings), ""])
+    # The findings come last, so that they are on screen when the output ends.
+    findings = [*document.findings, *(f"! {line}" for line in document.warnings)]
+    print_lines([*findings, "", document.lead] if findings else [document.lead])
 
 
 def write_page(path: Path, html: str) -> None:

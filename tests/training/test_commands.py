@@ -9,8 +9,8 @@ import pytest
 import legato
 from legato.values import Origin
 from legato_cli.main import main
-from legato_lab.training import summary
 from legato_lab.training.results import Agreement
+from legato_lab.training.text import agreement_rows
 from legato_model.model import Model
 from legato_service.server import start
 from legato_service.settings import Settings
@@ -53,7 +53,10 @@ def test_a_qonext_folder_gives_a_model_its_figures_and_a_report(tmp_path, capsys
 
 def test_the_shipped_model_is_never_called_best_on_unseen_raters():
     figures = {"legato": Agreement(9, 1.0, 0.3, 0.3, 0.3), "shipped": Agreement(9, 0.5, 0.9, 0.9, 0.9)}
-    assert (summary.best(figures, "rmse"), summary.best(figures, "srcc")) == ("1.000", "0.300")
+    assert agreement_rows(figures) == [
+        ["This model", "▸ 0.300", "▸ 0.300", "▸ 0.300", "▸ 1.000"],
+        ["Shipped model*", "0.900", "0.900", "0.900", "0.500"],
+    ]
 
 
 def test_a_pilot_says_what_it_could_not_validate_and_is_repeatable(tmp_path):

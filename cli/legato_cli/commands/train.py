@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from legato_cli.options import add_ratings_options, read_ratings
-from legato_cli.printing import print_json, print_lines, print_table, progress
+from legato_cli.printing import print_document, print_json, print_lines, progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from legato.values.ranges import Range
-    from legato_lab.training import output, summary
+    from legato_lab.training import output
     from legato_lab.training.run import train
+    from legato_lab.training.text import training_document
     from legato_model.model import SHIPPED, Model
 
     Range(0, 2**31 - 1).check("--seed", args.seed)
@@ -40,28 +41,9 @@ def run(args: argparse.Namespace) -> None:
         trained.model.save(args.out)
     else:
         output.write_run(trained, args.out)
-    results = trained.results
     if args.json:
-        print_json(results)
+        print_json(trained.results)
         return
-
-    print_lines([results.origin, ""])
-    for target, views in results.unseen_raters.items():
-        print_table(*summary.agreement_table(views["as_given"]), title=f"{target.capitalize()}, on unseen raters")
-        print()
-    if results.likes:
-        print_table(*summary.likes_table(results), title="Likes, on unseen raters")
-        print()
-    if trained.held_out:
-        print_lines([summary.GLOSSARY] * bool(results.unseen_raters) + [summary.SHIPPED_NOTE] * (not shipping) + [""])
-    sections = {
-        "Found": list(summary.findings(results, trained.model.manifest)),
-        "Raters left out": [f"{rejection.rater}: {rejection.reason}." for rejection in results.rejected],
-        "Assumed": results.assumptions,
-        "Not validated": results.warnings,
-    }
-    for heading, lines in sections.items():
-        if lines:
-            print_lines([f"{heading}:", *(f"  {line}" for line in lines), ""])
+    print_document(training_document(trained))
     report = "" if shipping else f" Open {args.out / output.REPORT_FILE} for the report."
-    print_lines([f"Wrote model {results.model_version} to {args.out}.{report}"])
+    print_lines([f"Wrote the model to {args.out}.{report}"])

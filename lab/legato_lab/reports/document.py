@@ -1,7 +1,6 @@
 """A report in words and tables. The terminal and the HTML page show the same one."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from legato.values import Content, Profile
@@ -25,6 +24,7 @@ class Section(NamedTuple):
     sheet: Sheet | None = None
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    page_only: bool = False
 
 
 class Document(NamedTuple):
@@ -33,12 +33,13 @@ class Document(NamedTuple):
     lead: str
     findings: Sequence[str]
     sections: Sequence[Section]
+    warnings: Sequence[str] = ()
 
     def html(self, plots: Mapping[str, Sequence["Plot"]]) -> str:
         """`plots` go under the sections whose headings they are keyed by. Needs the lab extra."""
-        from legato_lab.pages import render_page
+        from legato_lab.pages import PAGE
 
-        return render_page(Path(__file__).with_name("document.html"), title=self.title, document=self, plots=plots)
+        return PAGE.render(document=self, plots=plots)
 
 
 def predicted_by(version: str, basis: str) -> str:

@@ -26,7 +26,7 @@ def whatif_document(report: WhatIf, basis: str) -> Document:
     sections = [
         Section("What a change is worth", worth),
         Section(SWEEPS, Sheet(("Factor", "Level → MOS", *[""] * (len(cells[0]) - 2)), cells), notes),
-        Section(GRIDS),
+        Section(GRIDS, page_only=True),
     ]
     return Document("What if", predicted_by(report.model_version, basis), list(_findings(report)), sections)
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from legato.errors import InvalidArgumentError
 from legato_lab.tables import write_csv
-from legato_lab.training.report import render_report
+from legato_lab.training.plots import training_plots
 from legato_lab.training.run import Run
 from legato_lab.training.sources import ratings_folder
+from legato_lab.training.text import training_document
 from legato_model.columns import TARGETS
 from legato_model.fitting import CHANNELS
 from legato_model.model import MANIFEST_FILE, Model
@@ -35,7 +36,7 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
 
 
 def write_run(run: Run, folder: Path) -> None:
-    page = render_report(run)
+    page = training_document(run).html(training_plots(run))
     run.model.save(folder)
     (folder / METRICS_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(run.results)) + b"\n")
     (folder / REPORT_FILE).write_text(page, encoding="utf-8")

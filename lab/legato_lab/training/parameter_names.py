@@ -1,6 +1,6 @@
 """What the report calls each of the curves' parameters."""
 
-_NAMES = {
+PARAMETER_NAMES = {
     "wrong_quality": "Quality of a wrong answer",
     "best_quality": "Quality of the best answer",
     "accuracy_bend": "Curvature of accuracy's effect",
@@ -25,7 +25,3 @@ _NAMES = {
     "slow_text_weight": "Weight of text under reading speed",
     "long_wait_weight": "Weight of a very long wait",
 }
-
-
-def parameter_name(field: str) -> str:
-    return _NAMES.get(field) or field.replace("_", " ").capitalize()

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from legato_lab.pages import COLOURS, Canvas, plot
+from legato_lab.pages import COLOURS, Canvas, Plot, plot
+from legato_lab.training import text
 from legato_lab.training.raters import FEWEST_FOR_MEAN
 from legato_lab.training.results import Results
 from legato_lab.training.run import Run
-from legato_lab.training.summary import PREDICTORS
 from legato_lab.training.validation import condition_means
 from legato_model.fitting import CHANNELS
 
@@ -15,8 +15,23 @@ _GREY = "#9aa3ad"
 _CHANNEL_COLOURS = dict(zip(CHANNELS, COLOURS, strict=False))
 
 
+def training_plots(run: Run) -> dict[str, list[Plot]]:
+    results = run.results
+    averaged = [target for target, views in results.unseen_raters.items() if "condition_means" in views]
+    kinds_of_mean = sorted({mean.target == "like" for mean in results.level_means})
+    with_traits = {effect.target for effect in results.trait_effects}
+    return {
+        text.VIEWS["condition_means"]: [_predicted_against_rated(run, averaged)] if averaged else [],
+        text.LIKES: [_calibration(results)] if results.likes else [],
+        text.LEVEL_MEANS: [_level_means(results, likes=likes) for likes in kinds_of_mean],
+        text.ABLATION: [_ablation(results)] if results.ablation else [],
+        text.COMPONENTS: [_components(results)] if results.components else [],
+        text.TRAITS: [_trait_effects(results, target) for target in CHANNELS if target in with_traits],
+    }
+
+
 @plot
-def predicted_against_rated(canvas: Canvas, run: Run, targets: list[str]) -> str:
+def _predicted_against_rated(canvas: Canvas, run: Run, targets: list[str]) -> str:
     for axes, target in zip(canvas.panels(len(targets), 3.1, across=3), targets, strict=True):
         channel = CHANNELS.index(target)
         rated = run.panel.ratings.usable[:, channel]
@@ -24,7 +39,7 @@ def predicted_against_rated(canvas: Canvas, run: Run, targets: list[str]) -> str
         given = condition_means(condition, run.panel.ratings.given[rated, channel])
         for name, colour in (("prior", _GREY), ("legato", COLOURS[0])):
             predicted = condition_means(condition, run.held_out[name][rated, channel])
-            axes.scatter(predicted, given, s=12, color=colour, alpha=0.7, linewidths=0, label=PREDICTORS[name])
+            axes.scatter(predicted, given, s=12, color=colour, alpha=0.7, linewidths=0, label=text.PREDICTORS[name])
         _diagonal(axes, 1, 5)
         axes.set(title=target.capitalize(), xlabel="Predicted", ylabel="Rated", xticks=range(1, 6), yticks=range(1, 6))
     canvas.figure.axes[0].legend(loc="upper left", handletextpad=0)
@@ -32,11 +47,11 @@ def predicted_against_rated(canvas: Canvas, run: Run, targets: list[str]) -> str
 
 
 @plot
-def calibration(canvas: Canvas, results: Results) -> str:
+def _calibration(canvas: Canvas, results: Results) -> str:
     [axes] = canvas.panels(1, 3.4, across=2)
     for name, colour in (("prior", _GREY), ("lightgbm", COLOURS[1]), ("legato", COLOURS[0])):
         predicted, liked = zip(*results.likes[name].calibration, strict=True)
-        axes.plot(predicted, liked, "o-", color=colour, markersize=4, linewidth=1.2, label=PREDICTORS[name])
+        axes.plot(predicted, liked, "o-", color=colour, markersize=4, linewidth=1.2, label=text.PREDICTORS[name])
     _diagonal(axes, 0, 1)
     axes.set(xlabel="Predicted chance of a like", ylabel="Share liked")
     axes.legend(loc="upper left")
@@ -44,7 +59,7 @@ def calibration(canvas: Canvas, results: Results) -> str:
 
 
 @plot
-def level_means(canvas: Canvas, results: Results, *, likes: bool) -> str:
+def _level_means(canvas: Canvas, results: Results, *, likes: bool) -> str:
     means = [mean for mean in results.level_means if (mean.target == "like") == likes]
     factors = list(dict.fromkeys(mean.factor for mean in means))
     targets = list(dict.fromkeys(mean.target for mean in means))
@@ -58,7 +73,7 @@ def level_means(canvas: Canvas, results: Results, *, likes: bool) -> str:
             reach = [max(mean.interval[1] - mean.mean, 0) if mean.interval else 0 for mean in shown]
             colour, values = _CHANNEL_COLOURS[target], [mean.mean for mean in shown]
             axes.errorbar(at, values, reach, fmt="o-", color=colour, ms=3.5, lw=1.2, label=target.capitalize())
-        axes.set_xticks(range(len(labels)), [label.replace(" to ", " to\n") for label in labels])
+        axes.set_xticks(range(len(labels)), labels)
         axes.set(title=factor, ylim=(low, high), xlim=(-0.5, len(labels) - 0.5))
         axes.set_ylabel("Share liked" if likes else "Mean rating")
         axes.grid(axis="y")
@@ -70,7 +85,7 @@ def level_means(canvas: Canvas, results: Results, *, likes: bool) -> str:
 
 
 @plot
-def ablation(canvas: Canvas, results: Results) -> str:
+def _ablation(canvas: Canvas, results: Results) -> str:
     ranked = sorted(results.ablation, key=lambda left: -left.rmse_without)
     [axes] = canvas.panels(1, 0.7 + 0.35 * len(ranked))
     rises = [left.rmse_without - left.rmse_with for left in ranked]
@@ -86,7 +101,7 @@ def ablation(canvas: Canvas, results: Results) -> str:
 
 
 @plot
-def components(canvas: Canvas, results: Results) -> str:
+def _components(canvas: Canvas, results: Results) -> str:
     names = list(results.components[0].loadings)
     panels = canvas.panels(len(results.components), 0.8 + 0.3 * len(names), sharey=True)
     for number, (axes, component) in enumerate(zip(panels, results.components, strict=True), 1):
@@ -101,7 +116,7 @@ def components(canvas: Canvas, results: Results) -> str:
 
 
 @plot
-def trait_effects(canvas: Canvas, results: Results, target: str) -> str:
+def _trait_effects(canvas: Canvas, results: Results, target: str) -> str:
     effects = [effect for effect in results.trait_effects if effect.target == target]
     factors, traits = sorted({e.factor for e in effects}), sorted({e.trait for e in effects})
     panes = canvas.panels(len(factors), 0.7 + 0.35 * len(traits), sharex=True, sharey=True)

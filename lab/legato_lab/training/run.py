@@ -34,8 +34,6 @@ class Run(NamedTuple):
     # Each answer's fold, and what was predicted for it while that fold was held out. Empty with a single person.
     folds: Codes
     held_out: Predictions
-    # The channel that the analyses are about.
-    headline: int
 
 
 def train(
@@ -52,6 +50,7 @@ def train(
     panel, rejected, screened_raters = screen(panel)
     ratings, simulated = panel.ratings, simulated or any(answer.simulated for answer in panel.answers)
     counts = ratings.usable.sum(axis=0)
+    # The channel that the analyses are about.
     headline = next(c for c in (OVERALL, LIKE, RESPONSIVENESS, CONTENT) if counts[c] >= counts.max() / 2)
     people, raters = len(np.unique(ratings.person)), len(np.unique(ratings.rater))
     fold_count = min(FOLDS, people) if people > 1 else 0
@@ -103,7 +102,7 @@ def train(
         replace(fitted.model.manifest, origin=results.origin, metrics=_metrics(results)), fitted.boosters
     )
     results.model_version, results.warnings = model.version, list(notes.warnings(panel, results, screened_raters))
-    return Run(model, results, panel, folds, held_out, headline)
+    return Run(model, results, panel, folds, held_out)
 
 
 def _usable(sources: Sources) -> tuple[Panel, list[str]]:
