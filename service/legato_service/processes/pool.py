@@ -1,6 +1,7 @@
 """Keeps the workers running, and receives their reports."""
 
 import logging
+import os
 import socket
 import subprocess
 import sys
@@ -22,6 +23,13 @@ log = logging.getLogger(__name__)
 HUNG_AFTER_S = 30.0
 _RETRY_AFTER_S = 5.0
 _RESTARTS: Series = (catalog.WORKER_RESTARTS, ())
+_WORKER_VARIABLES = {
+    # These libraries start a thread per core of the host as they load, whatever the CPU limit.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
+    # By default glibc spreads threads over many heaps, and none reuses what another has freed. As new users turn
+    # the cache over, Python reallocates its 6 MB hash table on whichever thread is calling, so each would grow by it.
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
 class _Worker:
@@ -32,7 +40,9 @@ class _Worker:
         with theirs:
             # -P keeps files in the current folder from standing in for modules.
             command = [sys.executable, "-P", "-m", "legato_service.processes.worker", str(theirs.fileno())]
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=os.environ | _WORKER_VARIABLES
+            )
         self.link: Connection[WorkerConfig, Report | Compiled | Failed] = Connection(ours.detach())
         with suppress(ConnectionError):
             self.link.send(config)

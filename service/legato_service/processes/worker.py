@@ -22,8 +22,6 @@ from legato_service.telemetry.setup import Telemetry, worker_telemetry
 if TYPE_CHECKING:
     from legato_service.server import RunningServer
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
 
 class _JustCompiledError(Exception):
     pass
@@ -33,8 +31,6 @@ def main(link: "Connection[object, WorkerConfig]") -> int:
     config = link.recv()
     threading.Thread(target=_die_with_supervisor, args=[link], name="legato-link", daemon=True).start()
     configure_logs(config.settings.log_format)
-    # These libraries start a thread per core of the host as they load, whatever the CPU limit.
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     try:
         with worker_telemetry() as telemetry:
             server = _start(config, telemetry)
