@@ -8,6 +8,7 @@ Takes about three minutes. Needs kubectl and redis-server.
 """
 
 import argparse
+import gc
 import os
 import signal
 import statistics
@@ -105,6 +106,8 @@ def loaded(folder, url, args, streams=0):
     with pod.running(LEGATO, HOST, **quiet) as process, pod.client() as client:
         client.get_model()
         token_file = Path(pod.variables["LEGATO_TOKENS_DIR"], "backend")
+        # A full collection of all that this process has imported takes 100 ms, which would be timed as the service's.
+        gc.freeze()
         with (
             ProxyTraffic(pod.address("grpc"), streams, "--token-file", token_file) as proxied,
             Load(client, calls_per_s=args.calls_per_s, writes_per_s=args.writes_per_s) as load,
