@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 import pytest
 
@@ -16,7 +17,6 @@ from legato_service.settings import Settings
 from legato_service.store import open_store
 from legato_service.store.base import Put
 from legato_service.store.documents import pack
-from legato_service.store.sqlite import SqliteDatabase
 from tests.support.redis_server import RedisServer, wait_for
 from tests.support.redis_topologies import cluster
 from tests.support.service import PATIENT
@@ -164,14 +164,12 @@ def test_an_erasure_that_a_sqlite_reader_holds_up_says_so_and_is_completed_later
 
 
 def test_a_full_sqlite_store_is_logged(connect_service, monkeypatch, caplog):
-    connect = SqliteDatabase._connect
+    class SmallDisk(sqlite3.Connection):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            self.execute("PRAGMA max_page_count = 16")
 
-    def small(database):
-        connection = connect(database)
-        connection.execute("PRAGMA max_page_count = 16")
-        return connection
-
-    monkeypatch.setattr(SqliteDatabase, "_connect", small)
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=SmallDisk))
     client, _ = connect_service()
     with pytest.raises(UnavailableError, match="SQLite is full"):
         [rate(client, f"user{n}") for n in range(100)]

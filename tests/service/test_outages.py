@@ -47,14 +47,14 @@ def test_repeated_calls_do_not_read_the_store(cached, monkeypatch):
     assert look() == first
 
 
-@pytest.mark.parametrize("how", ["a sync", "a second with no sync", "a sync that missed the change"])
-def test_another_replicas_change_is_seen_after(cached, how, monkeypatch):
+@pytest.mark.parametrize("how", ["a sync", "a second with no sync", "a sync after thousands of other changes"])
+def test_another_replicas_change_is_seen_after(cached, how):
     assert Lookups(cached).user("u").profile == INTJ
     cached.store.users.update("u", ENFP)
     assert Lookups(cached).user("u").profile == INTJ
-    if how == "a sync that missed the change":
-        monkeypatch.setattr("legato_service.store.users._CHANGES_KEPT", 1)
-        cached.store.users.update("another", ENFP)
+    if how == "a sync after thousands of other changes":
+        for _ in range(2500):
+            cached.store.users.invalidate_caches("another")
     if how == "a second with no sync":
         cached.clock.now += 1
     else:
