@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct
 
 from legato.errors import InvalidArgumentError
 from legato.values import Basis, Content, Origin, Patience, Prediction, Profile, ProfileSource, Recommendation, Task
@@ -14,7 +18,9 @@ if TYPE_CHECKING:
     from legato import Client, Tls
     from legato_lab.training.sources import Sources
     from legato_service.settings import Settings
+    from legato_service.store import Store
 
+S = TypeVar("S", bound=Struct)
 _ORIGINS = {
     Origin.PRIOR: "a prior from published figures and assumptions",
     Origin.HUMAN_RATINGS: "human ratings",
@@ -25,7 +31,7 @@ _SOURCES = {
     ProfileSource.STORED: "the user's stored one",
     ProfileSource.INLINE: "as given here, over any stored one",
 }
-_ACCESS_FILES = {
+ACCESS_FILES = {
     "token_file": "holds the bearer token",
     "ca_file": "the authority that signed the server's certificate",
     "cert_file": "your certificate, for mutual TLS",
@@ -33,17 +39,43 @@ _ACCESS_FILES = {
 }
 
 
+def add_env_option(
+    parser: argparse._ActionsContainer, option: str, variable: str, summary: str, default: object = None, **details: Any
+) -> None:
+    """An option whose default is taken from an environment variable, where that is set."""
+    summary += "" if default in (None, "") else f"; {default} by default"
+    parser.add_argument(option, default=os.environ.get(variable) or default, help=f"{summary} [{variable}]", **details)
+
+
+def add_setting(parser: argparse._ActionsContainer, field: str, summary: str, **details: Any) -> None:
+    """An option for a field of the service's Settings, which reads the environment variable itself."""
+    parser.add_argument(f"--{field.replace('_', '-')}", help=f"{summary} [LEGATO_{field.upper()}]", **details)
+
+
+def add_number(parser: argparse._ActionsContainer, field: str, summary: str, default: float | None = None) -> None:
+    summary += "" if default is None else f"; {default:g} by default"
+    parser.add_argument(f"--{field.replace('_', '-')}", type=float, default=default, metavar="N", help=summary)
+
+
+def add_actions(
+    parser: argparse.ArgumentParser, **actions: tuple[str, Callable[..., None]]
+) -> Mapping[str, argparse.ArgumentParser]:
+    """A subcommand for each summary and function. The chosen one's function becomes `args.act`."""
+    subparsers = parser.add_subparsers(required=True, metavar="ACTION")
+    for name, (summary, act) in actions.items():
+        subparsers.add_parser(name, help=summary, description=summary).set_defaults(act=act)
+    return subparsers.choices
+
+
+def value_of(kind: type[S], args: argparse.Namespace) -> S:
+    """Built from the options that are named as its fields."""
+    return kind(**{name: value for name, value in vars(args).items() if name in kind.__struct_fields__})
+
+
 def add_store_options(parser: argparse.ArgumentParser) -> None:
     store = parser.add_mutually_exclusive_group()
-    store.add_argument(
-        "--redis-url", metavar="URL", help="the store, such as redis://localhost:6379 [LEGATO_REDIS_URL]"
-    )
-    store.add_argument(
-        "--sqlite-path",
-        type=Path,
-        metavar="FILE",
-        help="the store without Redis; by default in your data folder [LEGATO_SQLITE_PATH]",
-    )
+    add_setting(store, "redis_url", "the store, such as redis://localhost:6379", metavar="URL")
+    add_setting(store, "sqlite_path", "a store without Redis; in your data folder if unset", type=Path, metavar="FILE")
 
 
 def add_ratings_options(parser: argparse.ArgumentParser, kinds: str) -> None:
@@ -69,16 +101,18 @@ def store_settings(args: argparse.Namespace, **others: Any) -> Settings:
     if args.redis_url == "":
         # As from a shell variable that is not set. It would otherwise mean SQLite.
         raise InvalidArgumentError("--redis-url: is empty; give a URL such as redis://localhost:6379")
-    return load_settings(redis_url="" if args.sqlite_path else args.redis_url, sqlite_path=args.sqlite_path, **others)
+    store = {"redis_url": "" if args.sqlite_path else args.redis_url, "sqlite_path": args.sqlite_path}
+    return load_settings(**others | store)
+
+
+def existing_store(args: argparse.Namespace) -> AbstractContextManager[Store]:
+    from legato_service.store import open_store
+
+    return open_store(store_settings(args), must_exist=True)
 
 
 def add_server_options(parser: argparse.ArgumentParser, *, json: bool = True) -> None:
-    parser.add_argument(
-        "--target",
-        default=os.environ.get("LEGATO_TARGET") or "localhost:50051",
-        metavar="HOST:PORT",
-        help="the server; localhost:50051 by default [LEGATO_TARGET]",
-    )
+    add_env_option(parser, "--target", "LEGATO_TARGET", "the server", "localhost:50051", metavar="HOST:PORT")
     if json:
         parser.add_argument("--json", action="store_true", help="print JSON")
     add_access_options(parser)
@@ -87,14 +121,8 @@ def add_server_options(parser: argparse.ArgumentParser, *, json: bool = True) ->
 def add_access_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("access to the service; a token may also be in LEGATO_TOKEN")
     group.add_argument("--tls", action="store_true", help="use TLS, trusting the public roots; --ca-file implies it")
-    for name, summary in _ACCESS_FILES.items():
-        variable = f"LEGATO_{name.upper()}"
-        group.add_argument(
-            f"--{name.replace('_', '-')}",
-            default=os.environ.get(variable) or None,
-            metavar="FILE",
-            help=f"{summary} [{variable}]",
-        )
+    for name, summary in ACCESS_FILES.items():
+        add_env_option(group, f"--{name.replace('_', '-')}", f"LEGATO_{name.upper()}", summary, metavar="FILE")
     group.add_argument(
         "--server-name", metavar="NAME", help="the name on the server's certificate, if not the target's"
     )
@@ -134,7 +162,7 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
 
 
 def profile_of(args: argparse.Namespace) -> Profile | None:
-    profile = Profile(**{name: getattr(args, name) for name in Profile.__struct_fields__})
+    profile = value_of(Profile, args)
     return None if profile == Profile() else profile
 
 

@@ -5,10 +5,12 @@ control code.
 """
 
 import argparse
+import importlib
+import logging
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,6 +66,20 @@ def print_json_line(value: object) -> None:
 
 def warn(message: str) -> None:
     print(f"legato: {printable(message)}", file=sys.stderr)
+
+
+def announce(headline: str, facts: Mapping[str, object], advice: str, log_format: str) -> None:
+    """Says that a server is ready: to a person, or as one line of a JSON log."""
+    if log_format == "json":
+        logging.getLogger(__name__).info("; ".join([headline, *(f"{name}: {fact}" for name, fact in facts.items())]))
+    else:
+        width = max(map(len, facts)) + 1
+        print(headline, *(f"  {name:<{width}} {fact}" for name, fact in facts.items()), advice, sep="\n", flush=True)
+
+
+def program_name() -> str:
+    """How to run this command again. It may be in an environment that is not activated."""
+    return sys.argv[0] if Path(sys.argv[0]).name == "legato" else "legato"
 
 
 @contextmanager
@@ -139,4 +155,6 @@ def _page_path(text: str) -> Path:
     # `--html *.json` would otherwise write the page over the first input.
     if not text.lower().endswith((".html", ".htm")):
         raise argparse.ArgumentTypeError(f"{text!r} must end in .html: it names the page to write")
+    # A missing extra should show now, and not after a long run.
+    importlib.import_module("legato_lab.pages")
     return Path(text)

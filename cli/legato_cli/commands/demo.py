@@ -3,14 +3,19 @@ import time
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
+from rich.console import Console
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from legato.pacing.history import History, TextLog
 from legato_cli.printing import print_lines
-
-if TYPE_CHECKING:
-    from rich.table import Table
-
-    from legato.pacing.history import History, TextLog
+from legato_controller.forecast import POOLED_STREAMS
+from legato_lab.replay import Replayer
+from legato_lab.simulated import STALLING, simulated_stream
+from legato_model.model import Model
 
 _REFRESH_S = 1 / 30
 
@@ -20,14 +25,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rich.console import Console
-    from rich.live import Live
-
-    from legato_controller.forecast import POOLED_STREAMS
-    from legato_lab.replay import Replayer
-    from legato_lab.simulated import STALLING, simulated_stream
-    from legato_model.model import Model
-
     console, replayer = Console(), Replayer(Model.load())
     with console.status("Learning how the simulated backend stalls"):
         *_, replayed = (replayer.pace(simulated_stream(STALLING, seed)) for seed in range(POOLED_STREAMS + 1))
@@ -51,12 +48,8 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _side_by_side(answer: "History", now_s: float) -> "Table":
-    from rich.panel import Panel
-    from rich.table import Table
-    from rich.text import Text
-
-    def panel(title: str, log: "TextLog", thinking_s: Sequence[tuple[float, float]], colour: str) -> Panel:
+def _side_by_side(answer: History, now_s: float) -> Table:
+    def panel(title: str, log: TextLog, thinking_s: Sequence[tuple[float, float]], colour: str) -> Panel:
         text = Text("".join(log.chunks[: bisect_right(log.times_s, now_s)]))
         if any(start <= now_s < stop for start, stop in thinking_s):
             text.append(" thinking" + "." * (1 + int(now_s * 4) % 3), style="dim italic")
@@ -69,5 +62,5 @@ def _side_by_side(answer: "History", now_s: float) -> "Table":
     return table
 
 
-def _longest_gap_s(log: "TextLog") -> float:
+def _longest_gap_s(log: TextLog) -> float:
     return max(later - earlier for earlier, later in pairwise(log.times_s))

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from legato.errors import InvalidArgumentError
-from legato_cli.options import add_store_options, store_settings
+from legato_cli.options import add_store_options, existing_store, store_settings
 from legato_cli.printing import progress, warn
 from legato_lab.files import written_whole
 
@@ -21,14 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from legato_service.store import open_store
-
-    settings, count = store_settings(args), 0
-    if args.out and args.out.resolve() == settings.sqlite_path.resolve():
+    if args.out and args.out.resolve() == store_settings(args).sqlite_path.resolve():
         raise InvalidArgumentError(f"--out: {args.out} is the store itself")
     # It holds personal data.
     output = written_whole(args.out, private=True) if args.out else nullcontext(sys.stdout.buffer)
-    with open_store(settings, must_exist=True) as store, output as out, progress("Exporting", None) as advance:
+    count = 0
+    with existing_store(args) as store, output as out, progress("Exporting", None) as advance:
         for answer in chain(store.rated_answers(), store.answers.judged_only() if args.judged else ()):
             out.write(msgspec.json.encode(answer) + b"\n")
             count += 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from legato_cli.options import add_ratings_options, read_ratings, store_settings
+from legato_cli.options import add_ratings_options, existing_store, read_ratings
 from legato_cli.printing import print_json, print_lines, print_table
 
 if TYPE_CHECKING:
@@ -38,10 +38,9 @@ def run(args: argparse.Namespace) -> None:
 def _measure(args: argparse.Namespace) -> LiftReport:
     from legato_lab.lift import lift_of_experiment, lift_of_ratings
     from legato_service.live.experiment import read_experiment
-    from legato_service.store import open_store
 
     if not args.paths:
-        with open_store(store_settings(args), must_exist=True) as store:
+        with existing_store(args) as store:
             if experiment := read_experiment(store):
                 return lift_of_experiment(experiment)
     return lift_of_ratings(read_ratings(args).answers)

@@ -6,23 +6,21 @@ from pathlib import Path
 
 from msgspec import structs
 
-from legato_cli.options import add_store_options, describe_basis, store_settings
+from legato_cli.options import add_actions, add_store_options, describe_basis, existing_store
 from legato_cli.printing import print_json, print_lines, print_table
 
 _FOLLOWING = "Replicas on {} swap to it within seconds, unless started with --model."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for name, summary, act in (
-        ("publish", "Have every replica serve the model in a folder.", _publish),
-        ("list", "Show the models that are kept, and which one serves.", _list),
-        ("rollback", "Go back to the model before the current one.", _roll_back),
-    ):
-        action = actions.add_parser(name, help=summary, description=summary)
-        action.set_defaults(act=act)
+    publish, listing, rollback = add_actions(
+        parser,
+        publish=("Have every replica serve the model in a folder.", _publish),
+        list=("Show the models that are kept, and which one serves.", _list),
+        rollback=("Go back to the model before the current one.", _roll_back),
+    ).values()
+    for action in (publish, listing, rollback):
         add_store_options(action)
-    publish, listing, rollback = actions.choices.values()
     publish.add_argument("folder", type=Path, metavar="DIR", help="as `legato train --out` wrote it")
     publish.add_argument(
         "--force", action="store_true", help="even if it validates worse or rests on simulated ratings"
@@ -38,10 +36,9 @@ def run(args: argparse.Namespace) -> None:
 def _publish(args: argparse.Namespace) -> None:
     from legato_model.model import Model
     from legato_service.releases import publish
-    from legato_service.store import open_store
 
     model = Model.load(args.folder)
-    with open_store(store_settings(args), must_exist=True) as store:
+    with existing_store(args) as store:
         publish(store, model, force=args.force)
     published = f"Published {model.version}: {describe_basis(model.manifest.basis)}."
     print_lines([published, _FOLLOWING.format(store.database.description)])
@@ -49,9 +46,8 @@ def _publish(args: argparse.Namespace) -> None:
 
 def _roll_back(args: argparse.Namespace) -> None:
     from legato_service.releases import roll_back
-    from legato_service.store import open_store
 
-    with open_store(store_settings(args), must_exist=True) as store:
+    with existing_store(args) as store:
         version = roll_back(store, args.version)
     print_lines([f"Rolled back to {version or 'the shipped model'}.", _FOLLOWING.format(store.database.description)])
 
@@ -59,9 +55,8 @@ def _roll_back(args: argparse.Namespace) -> None:
 def _list(args: argparse.Namespace) -> None:
     from legato_model.model import Model
     from legato_service.engine.models import describe
-    from legato_service.store import open_store
 
-    with open_store(store_settings(args), must_exist=True) as store:
+    with existing_store(args) as store:
         releases = store.control.releases()
     rows = [
         (r.model, f"{datetime.fromtimestamp(r.published_unix_s, UTC):%FT%TZ}", r.model.version == releases.current)

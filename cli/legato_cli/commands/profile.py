@@ -11,18 +11,17 @@ from legato_cli.printing import print_json, print_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for name, summary, act in (
-        ("get", "Show a user's profile, and what their feedback has shown.", _get),
-        ("set", "Change the given fields, and keep the others.", _set),
-        ("delete", "Erase a user's profile, answers and feedback for good.", _delete),
-    ):
-        action = actions.add_parser(name, help=summary, description=summary)
+    actions = options.add_actions(
+        parser,
+        get=("Show a user's profile, and what their feedback has shown.", _get),
+        set=("Change the given fields, and keep the others.", _set),
+        delete=("Erase a user's profile, answers and feedback for good.", _delete),
+    )
+    for action in actions.values():
         action.add_argument("user_id", metavar="USER_ID")
-        action.set_defaults(act=act)
         options.add_server_options(action)
-    options.add_profile_options(actions.choices["set"])
-    actions.choices["set"].add_argument(
+    options.add_profile_options(actions["set"])
+    actions["set"].add_argument(
         "--clear",
         action="append",
         default=[],

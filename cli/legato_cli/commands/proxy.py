@@ -4,58 +4,41 @@ from __future__ import annotations
 
 import argparse
 import ipaddress
-import logging
 import os
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from legato.errors import InvalidArgumentError
 from legato_cli.judge_options import add_judge_options, judge_of
-from legato_cli.options import add_access_options, add_store_options, store_settings, tls_of
+from legato_cli.options import add_access_options, add_env_option, add_store_options, store_settings, tls_of
+from legato_cli.printing import announce, program_name
 
 if TYPE_CHECKING:
     from legato_judge import Judge
     from legato_proxy.settings import Settings
 
-log = logging.getLogger(__name__)
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = partial(_add_option, parser)
+    add = partial(add_env_option, parser)
     add("--upstream", "LEGATO_PROXY_UPSTREAM", "the model server, such as http://localhost:11434", metavar="URL")
     add("--name", "LEGATO_PROXY_NAME", "the prefix of backend names; the upstream's host by default", default="")
-    add("--host", "LEGATO_HOST", "the address to listen on; 127.0.0.1 by default", default="127.0.0.1")
-    add("--port", "LEGATO_PROXY_PORT", "8484 by default; 0 picks a free one", default=8484, type=int)
-    add(
-        "--workers",
-        "LEGATO_WORKERS",
-        "worker processes, at most one for each core; 1 by default",
-        default=1,
-        type=int,
-        metavar="N",
-    )
-    add("--log-format", "LEGATO_LOG_FORMAT", "text by default", default="text", choices=["text", "json"])
+    add("--host", "LEGATO_HOST", "the address to listen on", "127.0.0.1")
+    add("--port", "LEGATO_PROXY_PORT", "the port, or 0 for a free one", 8484, type=int)
+    add("--workers", "LEGATO_WORKERS", "worker processes, at most one for each core", 1, type=int, metavar="N")
+    add("--log-format", "LEGATO_LOG_FORMAT", "of the lines on stderr", "text", choices=["text", "json"])
     parser.add_argument("--show-reasoning", action="store_true", help="your app shows reasoning: pace and score it too")
-    for option, variable, summary, default_s in (
-        (
-            "--give-up-after-s",
-            "LEGATO_PROXY_GIVE_UP_AFTER_S",
-            "fail a stream that makes no progress for this long",
-            600,
-        ),
-        ("--drain-s", "LEGATO_DRAIN_S", "after SIGTERM, keep serving this long while reporting unready", 0),
-        ("--grace-s", "LEGATO_PROXY_GRACE_S", "after that, how long open answers may take to finish", 120),
-    ):
-        add(option, variable, f"{summary}; {default_s} by default", default=default_s, type=float, metavar="SECONDS")
+    add = partial(add, type=float, metavar="SECONDS")
+    add("--give-up-after-s", "LEGATO_PROXY_GIVE_UP_AFTER_S", "fail a stream that makes no progress for this long", 600)
+    add("--drain-s", "LEGATO_DRAIN_S", "after SIGTERM, keep serving this long while reporting unready", 0)
+    add("--grace-s", "LEGATO_PROXY_GRACE_S", "after that, how long open answers may take to finish", 120)
 
-    add = partial(_add_option, parser.add_argument_group("who may call the proxy"))
+    add = partial(add_env_option, parser.add_argument_group("who may call the proxy"))
     add("--tokens-dir", "LEGATO_TOKENS_DIR", "tokens, as for `serve`, for X-Legato-Token", type=Path, metavar="DIR")
     add(
         "--allow-host",
@@ -81,16 +64,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--judge-share", type=float, metavar="SHARE", help="how many of the answers to judge, 0 to 1 (1)"
     )
 
-    add = partial(_add_option, parser.add_argument_group("the Legato service"))
+    add = partial(add_env_option, parser.add_argument_group("the Legato service"))
     add("--target", "LEGATO_TARGET", "a running service; by default the proxy starts its own", metavar="HOST:PORT")
     add("--service-port", "LEGATO_PORT", "the port for its own service; 50051 if free", type=int, metavar="PORT")
     add_store_options(parser)
     add_access_options(parser)
-
-
-def _add_option(parser: argparse._ActionsContainer, option: str, variable: str, summary: str, **details: Any) -> None:
-    details["default"] = os.environ.get(variable) or details.get("default")
-    parser.add_argument(option, help=f"{summary} [{variable}]", **details)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -205,12 +183,9 @@ def _announce(args: argparse.Namespace, settings: Settings, listener: socket.soc
     }
     if args.judge:
         facts["judge"] = f"{args.judge_model}, which is sent the text" if args.judge_model else "built in"
-    if args.log_format == "json":
-        log.info("Legato's proxy is on %s; %s", url, "; ".join(f"{name}: {fact}" for name, fact in facts.items()))
-        return
-    print(f"Legato's proxy is on {url}", *(f"  {name:<9} {fact}" for name, fact in facts.items()), sep="\n")
-    print(f"In your app, replace {settings.upstream.rstrip('/')} with {url}")
-    # The command may be in an environment that is not activated.
-    program = sys.argv[0] if Path(sys.argv[0]).name == "legato" else "legato"
     access = " --token-file FILE" * bool(settings.token())
-    print(f"To see the scores:\n  {program} dashboard --target {settings.target}{access}", flush=True)
+    advice = (
+        f"In your app, replace {settings.upstream.rstrip('/')} with {url}\n"
+        f"To see the scores:\n  {program_name()} dashboard --target {settings.target}{access}"
+    )
+    announce(f"Legato's proxy is on {url}", facts, advice, args.log_format)

@@ -1,8 +1,7 @@
 """`legato recommend`"""
 
 import argparse
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from msgspec import structs
 
@@ -29,17 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     latency = parser.add_argument_group("the backend; defaults are its recent averages, or else a healthy backend's")
     latency.add_argument("--backend", default="", metavar="NAME", help="the backend whose recent averages to use")
     for name, summary in _LATENCY.items():
-        latency.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="N", help=summary)
+        options.add_number(latency, name, summary)
     limits = parser.add_argument_group("the limits")
     for name, summary in _LIMITS.items():
-        default = getattr(Limits(), name)
-        limits.add_argument(
-            f"--{name.replace('_', '-')}",
-            type=float,
-            default=default,
-            metavar="S",
-            help=f"{summary}; {default:g} by default",
-        )
+        options.add_number(limits, name, summary, getattr(Limits(), name))
     limits.add_argument(
         "--deliberate-pause", action="store_true", help="think for 3-5 s before a dense knowledge answer"
     )
@@ -54,9 +46,9 @@ def run(args: argparse.Namespace) -> None:
             user_id=args.user_id,
             profile=options.profile_of(args),
             content=options.content_of(args),
-            latency=Latency(**_chosen(args, _LATENCY)),
+            latency=options.value_of(Latency, args),
             backend=args.backend,
-            limits=Limits(**_chosen(args, [*_LIMITS, "deliberate_pause"])),
+            limits=options.value_of(Limits, args),
             conversation_id=args.conversation_id,
         )
     if args.json:
@@ -70,10 +62,6 @@ def run(args: argparse.Namespace) -> None:
     )
     reasons = (f"- {reason}" for reason in result.reasons)
     print_lines(["", *reasons, *_advice_lines(result.advice), "", *options.provenance(result)])
-
-
-def _chosen(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names}
 
 
 def _plan_lines(plan: Plan) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import importlib
 from pathlib import Path
 
 from legato.values import Profile, ranges
@@ -40,10 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from legato_model.model import Model
 
     ranges.RATING.check("--min-mos", args.min_mos)
-    content, profile = options.content_of(args), options.profile_of(args) or Profile()
-    if args.html:
-        # A missing extra should show now, and not after a long run.
-        importlib.import_module("legato_lab.pages")
+    content, profile = options.content_of(args), options.value_of(Profile, args)
     size = sum(path.stat().st_size for path in args.files if path.is_file())
     with printing.progress("Scoring", size) as advance:
         on_stream = printing.print_json_line if args.jsonl else None

@@ -11,7 +11,7 @@ import platformdirs
 from legato import Client
 from legato.errors import InvalidArgumentError
 from legato.text.tokens import tokens_in
-from legato_cli.options import add_server_options, add_store_options, connect, store_settings
+from legato_cli.options import ACCESS_FILES, add_server_options, add_store_options, connect, store_settings
 from legato_cli.printing import print_json, print_lines, print_table
 from legato_cli.site import add_site_options, serve_site, site_url
 from legato_lab.site.server import listen
@@ -23,8 +23,6 @@ from legato_lab.study.restart import choose_destination
 from legato_lab.study.section import study_section
 from legato_lab.study.sender import check_access
 from legato_lab.study.stimuli import by_question, read_stimuli
-
-_ACCESS_FILES = ("token_file", "ca_file", "cert_file", "key_file")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -135,7 +133,7 @@ def _serve(path: Path, args: argparse.Namespace) -> None:
 
 def _destination(args: argparse.Namespace) -> Destination:
     """The destination from options and environment variables. The study's file may override it."""
-    files = {name: str(Path(file).resolve()) for name in _ACCESS_FILES if (file := getattr(args, name))}
+    files = {name: str(Path(file).resolve()) for name in ACCESS_FILES if (file := getattr(args, name))}
     access = {name: value for name in ("tls", "server_name") if (value := getattr(args, name))} | files
     if args.target:
         return Destination(target=args.target, access=access)
