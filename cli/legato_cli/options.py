@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Struct
 
 from legato.errors import InvalidArgumentError
-from legato.values import Basis, Content, Origin, Patience, Prediction, Profile, ProfileSource, Recommendation, Task
+from legato.values import Content, Patience, Prediction, Profile, ProfileSource, Recommendation, Task
+from legato_lab.reports.document import describe_basis
 
 if TYPE_CHECKING:
     from legato import Client, Tls
@@ -21,11 +22,6 @@ if TYPE_CHECKING:
     from legato_service.store import Store
 
 S = TypeVar("S", bound=Struct)
-_ORIGINS = {
-    Origin.PRIOR: "a prior from published figures and assumptions",
-    Origin.HUMAN_RATINGS: "human ratings",
-    Origin.SIMULATED_RATINGS: "simulated ratings",
-}
 _SOURCES = {
     ProfileSource.DEFAULT: "the population's defaults",
     ProfileSource.STORED: "the user's stored one",
@@ -182,10 +178,6 @@ def add_content_options(parser: argparse.ArgumentParser) -> None:
 
 def content_of(args: argparse.Namespace) -> Content:
     return Content(accuracy=args.accuracy, density=args.density, task=args.task)
-
-
-def describe_basis(basis: Basis) -> str:
-    return f"content rests on {_ORIGINS[basis.content]}, delivery on {_ORIGINS[basis.delivery]}"
 
 
 def provenance(result: Prediction | Recommendation) -> list[str]:

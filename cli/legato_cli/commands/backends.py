@@ -8,6 +8,7 @@ from legato.values.figures import DAY_S, HOUR_S, MINUTE_S
 from legato_cli import options
 from legato_cli.printing import print_json, print_lines, print_table
 from legato_lab.backends import display_name, worst_cost
+from legato_lab.reports.document import figure
 
 _UNITS_S = {"m": MINUTE_S, "h": HOUR_S, "d": DAY_S}
 _COLUMNS = ("Backend", "Answers", "Score", "Low", "Raw", "Wait", "Tok/s", "Stalls", "Lag", "Failed")
@@ -48,23 +49,20 @@ def run(args: argparse.Namespace) -> None:
 
 def _row(backend: Backend) -> tuple[str, ...]:
     figures = backend.figures
+    raw, shown = figures.raw, figures.shown
     return (
         display_name(backend.name),
         f"{figures.answers:,}",
-        _cell("{0.mean:.2f}", figures.shown),
-        _cell("{0.low:.1f}", figures.shown),
-        _cell("{0.mean:.2f}", figures.raw),
-        _cell("{:,.1f} s", figures.first_token_s),
-        _cell("{:,.0f}", figures.tokens_per_s),
+        figure(shown.mean if shown else None),
+        figure(shown.low if shown else None, ".1f"),
+        figure(raw.mean if raw else None),
+        figure(figures.first_token_s, ",.1f", " s"),
+        figure(figures.tokens_per_s, ",.0f"),
         f"{figures.stalls_per_answer:,.1f}",
         f"{figures.mean_lag_s:.1f} s",
         f"{figures.failed_share:.1%}",
-        _cell("{:+.2f}", figures.shadow_gain),
+        figure(figures.shadow_gain, "+.2f"),
     )
-
-
-def _cell(template: str, value: object) -> str:
-    return "–" if value is None else template.format(value)
 
 
 def _duration_s(text: str) -> float:

@@ -1,7 +1,6 @@
 """legato judge: how well answers keep to their sources, and which system's are best."""
 
 import argparse
-import importlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ import msgspec
 
 from legato.errors import InvalidArgumentError
 from legato.values import Verdict
-from legato_cli import options, printing
+from legato_cli import printing
 from legato_cli.judge_options import add_judge_options, judge_of
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
                 printing.warn(f"{args.file}: line {judged.exchange.line}: {judged.figures.error}")
 
     report = builder.report()
-    document = judge_document(report, options.describe_basis(model.manifest.basis), builtin=args.judge_url is None)
+    document = judge_document(report, model.manifest.basis, builtin=args.judge_url is None)
     if not args.jsonl:
         printing.print_report(args, report, document, judge_sheet(report))
     if args.html:
@@ -69,8 +68,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _check_outputs(args: argparse.Namespace) -> None:
     """Checks the output options first, so that a long run is not wasted."""
-    if args.html:
-        importlib.import_module("legato_lab.pages")
     if args.learn:
         from legato_judge.likes import LikeModel
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from legato_cli.options import add_actions, add_store_options, describe_basis, existing_store
+from legato_cli.options import add_actions, add_store_options, existing_store
 from legato_cli.printing import print_json, print_lines, print_table
+from legato_lab.reports.document import describe_basis
 
 _FOLLOWING = "Replicas on {} swap to it within seconds, unless started with --model."
 

@@ -4,7 +4,6 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from legato.errors import InvalidArgumentError
-from legato_cli.options import describe_basis
 from legato_cli.printing import print_lines, progress
 
 
@@ -37,6 +36,6 @@ def run(args: argparse.Namespace) -> None:
         lines.append(f"Predicted mean overall score: {raw:.2f} raw, {paced:.2f} paced.")
         if totals.hides_stalls:
             lines.append("The recording hides stalls, so both are upper bounds, and pacing had none to smooth.")
-        lines.append(predicted_by(model.version, describe_basis(model.manifest.basis)))
+        lines.append(predicted_by(model.version, model.manifest.basis))
     with redirect_stdout(sys.stderr if is_stdout(args.out) else sys.stdout):
         print_lines(lines)

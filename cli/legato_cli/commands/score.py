@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     if args.min_mos is not None:
         missed = list(shortfalls(report.runs, args.min_mos))
         verdicts = [f"The required mean MOS of {args.min_mos:g} is missed by {len(missed)} of {len(report.runs)} runs."]
-    document = score_document(report, options.describe_basis(report.basis), verdicts)
+    document = score_document(report, verdicts)
     if not args.jsonl:
         printing.print_report(args, report, document, score_sheet(report))
     if args.html:

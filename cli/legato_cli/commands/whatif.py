@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
 
     case, profile = options.value_of(Case, args), options.value_of(Profile, args)
     report = what_if(Model.load(args.model), case, profile, args.target)
-    document = whatif_document(report, options.describe_basis(report.basis))
+    document = whatif_document(report)
     printing.print_report(args, report, document, whatif_sheet(report))
     if args.html:
         from legato_lab.reports.whatif_plots import whatif_plots

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from legato.values import Basis
 from legato_lab.judging.audit import Audit, Band
 from legato_lab.judging.ranking import Estimate, SystemFigures
 from legato_lab.judging.report import MOST_VERDICTS, JudgeReport
@@ -16,7 +17,7 @@ _BUILTIN_LIMITS = (
 )
 
 
-def judge_document(report: JudgeReport, basis: str, builtin: bool) -> Document:
+def judge_document(report: JudgeReport, basis: Basis, builtin: bool) -> Document:
     sections = [_ranking(report.systems, builtin)]
     if any(system.complaint_rate for system in report.systems):
         sections.append(_complaints(report.systems))
@@ -63,7 +64,7 @@ def _findings(report: JudgeReport) -> Iterator[str]:
 
 def _cell(estimate: Estimate | None, form: str = ".2f") -> str:
     if estimate is None:
-        return "-"
+        return "–"
     margin = "" if estimate.margin is None else f" ± {estimate.margin:{form.lstrip('+z')}}"
     return f"{estimate.mean:{form}}{margin}"
 

@@ -8,6 +8,8 @@ from legato_lab.backends import display_name
 from legato_lab.lift.comparison import SHARES
 from legato_lab.lift.report import FEWEST_USERS, Lift, LiftReport
 from legato_lab.lift.sizing import POWER
+from legato_lab.reports.document import figure
+from legato_service.live.experiment import RATINGS
 
 COLUMNS = ("Measure", "Lift", "95% interval", "Paced", "Holdout", "Users", "Result")
 _NAMES = {
@@ -29,8 +31,7 @@ def rows(lifts: Sequence[Lift]) -> list[tuple[str, ...]]:
             _NAMES[lift.measure].capitalize(),
             _change(lift, lift.difference) if lift.difference is not None else "–",
             _change(lift, *lift.interval) if lift.interval else "–",
-            _mean(lift, lift.paced.mean),
-            _mean(lift, lift.holdout.mean),
+            *(figure(arm.mean, ".1%" if lift.measure in SHARES else ",.2f") for arm in (lift.paced, lift.holdout)),
             f"{lift.paced.users:,} / {lift.holdout.users:,}",
             lift.verdict,
         )
@@ -54,11 +55,11 @@ def findings(report: LiftReport) -> list[str]:
     """The report's sentences, with the conclusion first."""
     if not report.lifts:
         return ["Too little data: no answer is from a holdout experiment. Set LEGATO_HOLDOUT_SHARE to run one."]
-    clear = [f"{lift.verdict}{_measure_suffix(lift)}" for lift in report.lifts if lift.clear]
-    lines = [f"Clear: {'; '.join(clear)}."] if clear else ["Overall, nothing is clear yet.", _users_needed(report)]
+    clear = _clear(report.lifts)
+    lines = [f"Clear: {clear}."] if clear else ["Overall, nothing is clear yet.", _users_needed(report)]
     for backend, lifts in report.by_backend.items():
-        if clear := [f"{lift.verdict}{_measure_suffix(lift)}" for lift in lifts if lift.clear]:
-            lines.append(f"On {display_name(backend)}: {'; '.join(clear)}.")
+        if clear := _clear(lifts):
+            lines.append(f"On {display_name(backend)}: {clear}.")
     return list(filter(None, lines))
 
 
@@ -105,18 +106,16 @@ def _users_needed(report: LiftReport) -> str:
     return f"About {_rounded_up(outlook.more_users)} more users{days} would give an {POWER:.0%} chance to show {gain}."
 
 
-def _measure_suffix(lift: Lift) -> str:
-    return f" ({_NAMES[lift.measure]})" if "rated" in lift.verdict.split() else ""
+def _clear(lifts: Sequence[Lift]) -> str:
+    """The clear verdicts. All the ratings share theirs, so those also name the measure."""
+    clear = (lift for lift in lifts if lift.clear)
+    return "; ".join(lift.verdict + f" ({_NAMES[lift.measure]})" * (lift.measure in RATINGS) for lift in clear)
 
 
 def _rounded_up(amount: float) -> str:
     """Rounded up, to two significant digits."""
     unit = 10 ** max(len(str(math.ceil(amount))) - 2, 0)
     return f"{math.ceil(amount / unit) * unit:,}"
-
-
-def _mean(lift: Lift, value: float | None) -> str:
-    return "–" if value is None else format(value, ".1%" if lift.measure in SHARES else ",.2f")
 
 
 def _change(lift: Lift, *ends: float) -> str:

@@ -3,12 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from legato.values import Content, Profile
+from legato.values import Basis, Content, Origin, Profile
 
 if TYPE_CHECKING:
     from legato_lab.pages import Plot
 
 _MOS = "MOS stands for mean opinion score."
+_ORIGINS = {
+    Origin.PRIOR: "a prior from published figures and assumptions",
+    Origin.HUMAN_RATINGS: "human ratings",
+    Origin.SIMULATED_RATINGS: "simulated ratings",
+}
 
 
 class Sheet(NamedTuple):
@@ -42,9 +47,12 @@ class Document(NamedTuple):
         return PAGE.render(document=self, plots=plots)
 
 
-def predicted_by(version: str, basis: str) -> str:
-    """`basis` says in words what the model's parts rest on."""
-    return f"Scores are predicted mean ratings (MOS, 1 to 5), from model {version}: {basis}. {_MOS}"
+def describe_basis(basis: Basis) -> str:
+    return f"content rests on {_ORIGINS[basis.content]}, delivery on {_ORIGINS[basis.delivery]}"
+
+
+def predicted_by(version: str, basis: Basis) -> str:
+    return f"Scores are predicted mean ratings (MOS, 1 to 5), from model {version}: {describe_basis(basis)}. {_MOS}"
 
 
 def describe_reader(profile: Profile) -> str:
@@ -68,5 +76,5 @@ def describe_content(content: Content) -> str:
     )
 
 
-def figure(value: float | None, form: str = ".2f") -> str:
-    return "-" if value is None else format(value, form)
+def figure(value: float | None, form: str = ".2f", unit: str = "") -> str:
+    return "–" if value is None else format(value, form) + unit

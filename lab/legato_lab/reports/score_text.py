@@ -24,7 +24,7 @@ _CSV_FIELDS = (
 )
 
 
-def score_document(report: ScoreReport, basis: str, verdicts: Sequence[str] = ()) -> Document:
+def score_document(report: ScoreReport, verdicts: Sequence[str] = ()) -> Document:
     """`verdicts` say how the runs fared against a threshold."""
     runs = report.runs
     overview = Sheet(
@@ -44,8 +44,9 @@ def score_document(report: ScoreReport, basis: str, verdicts: Sequence[str] = ()
             "Pacing is simulated over the recorded arrivals, with plans made from the streams before.",
         ]
         sections.append(Section(LOSSES, losses, notes))
+    source = predicted_by(report.model_version, report.basis)
     assumed = f"{describe_content(report.content)}, for {describe_reader(report.profile)}"
-    lead = f"{predicted_by(report.model_version, basis)} Unless a stream says otherwise, it is scored as {assumed}."
+    lead = f"{source} Unless a stream says otherwise, it is scored as {assumed}."
     return Document("What users would make of it", lead, [*_findings(runs), *verdicts], sections)
 
 
@@ -63,9 +64,8 @@ def score_sheet(report: ScoreReport) -> Sheet:
 
 
 def _overview(run: RunSummary) -> list[str]:
-    wait = "-" if run.mean_first_token_s is None else f"{run.mean_first_token_s:,.1f} s"
     scores = (_mos(run, run.mean_mos), _mos(run, run.p10_mos), figure(run.share_under_3, ".0%"))
-    return [run.name, f"{run.scored:,}", f"{run.failed:,}", *scores, wait]
+    return [run.name, f"{run.scored:,}", f"{run.failed:,}", *scores, figure(run.mean_first_token_s, ",.1f", " s")]
 
 
 def losses_of(run: RunSummary) -> dict[str, float]:

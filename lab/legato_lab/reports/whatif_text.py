@@ -13,7 +13,7 @@ SWEEPS = "One factor at a time"
 GRIDS = "Two factors at a time"
 
 
-def whatif_document(report: WhatIf, basis: str) -> Document:
+def whatif_document(report: WhatIf) -> Document:
     changes = sorted(report.changes, key=lambda change: -change.gain)
     worth = Sheet(("Change", "MOS", "Gain"), [(c.change, f"{c.overall:.2f}", f"{c.gain:+z.2f}") for c in changes])
     cells = [
@@ -28,7 +28,8 @@ def whatif_document(report: WhatIf, basis: str) -> Document:
         Section(SWEEPS, Sheet(("Factor", "Level → MOS", *[""] * (len(cells[0]) - 2)), cells), notes),
         Section(GRIDS, page_only=True),
     ]
-    return Document("What if", predicted_by(report.model_version, basis), list(_findings(report)), sections)
+    lead = predicted_by(report.model_version, report.basis)
+    return Document("What if", lead, list(_findings(report)), sections)
 
 
 def whatif_sheet(report: WhatIf) -> Sheet:

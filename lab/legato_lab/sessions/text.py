@@ -61,7 +61,7 @@ def _task(task: str, series: list[Series]) -> Section:
 
 def _cell(series: Series, system: str, letters: dict[str, str]) -> str:
     if system not in series.samples:
-        return "-"
+        return "–"
     sem = series.samples[system].sem
     differs = "".join(letter for other, letter in letters.items() if series.differ(system, other))
     error = "" if sem is None else f" ± {sem:{_form(series)}}"

@@ -19,7 +19,7 @@ from legato.text.tokens import tokens_in
 from legato.values import Content, Latency, Mode, Prediction, Profile, Recommendation, Timeline
 from legato_lab.parsers import Stream
 from legato_lab.replay import Replayed
-from legato_lab.reports.document import describe_content, describe_reader
+from legato_lab.reports.document import describe_basis, describe_content, describe_reader
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream
 from legato_lab.site.plan_text import differences, plan_rows
 from legato_lab.site.recordings import Recording
@@ -127,7 +127,7 @@ def play(client: Client, setup: Setup) -> dict[str, Any]:
         ],
         "reasons": first.reasons,
         "model_version": raw.model_version,
-        "basis": raw.basis,
+        "basis": describe_basis(raw.basis),
     }
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from legato.values import Origin
-from legato_lab.reports.document import Document, Section, Sheet, figure
+from legato_lab.reports.document import Document, Section, Sheet, describe_basis, figure
 from legato_lab.training.analyses import FAMILY_ERROR_RATE
 from legato_lab.training.parameter_names import PARAMETER_NAMES
 from legato_lab.training.results import Agreement, Results, TraitEffect
@@ -32,11 +31,6 @@ _SHIPPED_NOTE = (
     "* The shipped model is not refitted here. Where these ratings are among those that it was fitted to, such as "
     "ExpertQA's, it has seen them and its figures flatter it. It is therefore not ranked with the others."
 )
-_ORIGINS = {
-    Origin.PRIOR: "is the prior",
-    Origin.HUMAN_RATINGS: "is fitted to people's ratings",
-    Origin.SIMULATED_RATINGS: "is fitted to simulated ratings",
-}
 
 
 def training_document(run: Run) -> Document:
@@ -47,8 +41,8 @@ def training_document(run: Run) -> Document:
 
 
 def _findings(run: Run) -> Iterator[str]:
-    results, basis = run.results, run.model.manifest.basis
-    yield f"The content part {_ORIGINS[basis.content]}. The delivery part {_ORIGINS[basis.delivery]}."
+    results = run.results
+    yield f"The model's {describe_basis(run.model.manifest.basis)}."
     for target, views in results.unseen_raters.items():
         ours, prior = views["as_given"]["legato"], views["as_given"]["prior"]
         yield (

@@ -6,11 +6,6 @@ import { withKey } from "./shell.js";
 import { drawStream } from "./stream-chart.js";
 
 const SIDES = ["raw", "paced"];
-const ORIGINS = {
-  prior: "published figures and assumptions",
-  human_ratings: "human ratings",
-  simulated_ratings: "simulated ratings",
-};
 
 const part = (side, selector) => byId(side).querySelector(selector);
 const items = (lines) => lines.map((line) => element("li", {}, line));
@@ -46,9 +41,7 @@ function showPlans(play) {
   part("plans", "tbody").replaceChildren(...Object.keys(play.plan).map(row));
   byId("differences").replaceChildren(...items(play.differences));
   byId("reasons").replaceChildren(...items(play.reasons));
-  byId("basis").textContent =
-    `Ratings are predicted, 1 to 5, by model ${play.model_version}: content rests on ${ORIGINS[play.basis.content]}, ` +
-    `delivery on ${ORIGINS[play.basis.delivery]}.`;
+  byId("basis").textContent = `Ratings are predicted, 1 to 5, by model ${play.model_version}: ${play.basis}.`;
   byId("settings").textContent = play.settings;
   byId("caption").hidden = byId("reader").hidden = false;
   byId("results").hidden = true;
