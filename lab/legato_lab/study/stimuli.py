@@ -76,15 +76,13 @@ def by_question(stimuli: list[Stimulus]) -> list[dict[str, int]]:
 
 
 def _stimulus(row: Row) -> Stimulus:
-    task = None if row.is_blank("task") else row.text("task").casefold()
-    if task is not None and task not in list(Task):
-        raise row.error(f"task: {row.text('task')[:40]!r} must be one of {', '.join(Task)}, or blank")
+    task = row.choice("task", Task)
     stimulus = Stimulus(
         question=_prose(row, "question"),
         answer=_indent(row, task) + _prose(row, "answer"),
         right=_two_level(row, "accuracy", _RIGHT),
         dense=_two_level(row, "density", _DENSE),
-        task=Task(task) if task else None,
+        task=task,
         source=row.text("source"),
     )
     if (pieces := len(stimulus.pieces())) < FEWEST_PIECES:
@@ -102,7 +100,7 @@ def _prose(row: Row, column: str) -> str:
     return text
 
 
-def _indent(row: Row, task: str | None) -> str:
+def _indent(row: Row, task: Task | None) -> str:
     """The first line's indent. A single line of prose has none: its leading space is only the cell's padding."""
     lines = [line for line in str(row.cells.get("answer", "")).splitlines() if line.strip()]
     return lines[0].removesuffix(lines[0].lstrip()) if lines and (task == Task.CODE or lines[1:]) else ""

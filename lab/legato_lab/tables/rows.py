@@ -3,14 +3,17 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from legato.errors import InvalidArgumentError
 from legato.values.ranges import Range
 from legato_lab.tables.numbers import decimal_mark, is_ambiguous, parse_number
+
+Name = TypeVar("Name", bound=str)
 
 # How spreadsheets, R, pandas and databases write a missing value.
 _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
@@ -98,12 +101,16 @@ class Row:
         return place_of(self.line, self.sheet_row)
 
     @property
+    def where(self) -> str:
+        return f"{self.table.path}: {self.place}"
+
+    @property
     def label(self) -> str:
         """Its first cell that is not empty."""
         return next(filter(None, map(self.text, self.cells)), "")
 
     def error(self, message: object) -> InvalidArgumentError:
-        return InvalidArgumentError(f"{self.table.path}: {self.place}: {message}")
+        return InvalidArgumentError(f"{self.where}: {message}")
 
     def text(self, column: str) -> str:
         cell = self.cells.get(column)
@@ -134,6 +141,15 @@ class Row:
             except InvalidArgumentError as error:
                 raise self.error(error) from None
         return value
+
+    def choice(self, column: str, choices: Iterable[Name]) -> Name | None:
+        """`choices` are in lower case, and the cell may be in any. None for a blank."""
+        if self.is_blank(column):
+            return None
+        named = {str(name): name for name in choices}
+        if (text := self.text(column).casefold()) not in named:
+            raise self.error(f"{column}: {self.text(column)[:40]!r} must be one of {', '.join(named)}")
+        return named[text]
 
     def flag(self, column: str) -> bool | None:
         """True, yes or 1; false, no or 0; None for a blank."""

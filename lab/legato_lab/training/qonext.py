@@ -8,7 +8,7 @@ from legato.errors import InvalidArgumentError
 from legato.values import Content, Delivery, Pause, Task, ranges
 from legato_lab.tables import Row
 from legato_lab.training.answers import Factors, TrainingAnswer
-from legato_lab.training.table import read_profile, where
+from legato_lab.training.table import read_profile
 from legato_model.rows import answer_row
 
 # Each column of the flat table, and where a result in a JSON file keeps it.
@@ -66,7 +66,7 @@ def from_row(row: Row, tokens: float) -> TrainingAnswer:
     delivery = Delivery(tokens_per_s=tokens_per_s, tokens=tokens, pauses=[pause])
     rater = f"{row.text('experiment_id')} {row.text('experiment_time')}".strip()
     return TrainingAnswer(
-        where=where(row),
+        where=row.where,
         rater=rater or row.table.path.stem,
         row=answer_row(delivery, Content(accuracy=accuracy, density=density, task=task), profile),
         factors=Factors(accuracy, density, tokens_per_s, pause.position, pause.duration_s),

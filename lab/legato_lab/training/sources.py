@@ -121,7 +121,7 @@ class Sources:
             )
         try:
             rated = msgspec.convert(row.cells, RatedAnswer, strict=False)
-            answer = from_rated(rated, table.where(row), self.assumed_tokens)
+            answer = from_rated(rated, row.where, self.assumed_tokens)
         except (msgspec.ValidationError, InvalidArgumentError) as error:
             raise row.error(error) from None
         return answer._replace(simulated=bool(row.flag("simulated")))

@@ -1,16 +1,11 @@
 """Reads one row of a ratings table."""
 
-from collections.abc import Mapping
-from typing import TypeVar
-
 from legato.errors import InvalidArgumentError
-from legato.values import Content, Delivery, Patience, Pause, Profile, Task, ranges
+from legato.values import Content, Delivery, Patience, Pause, Profile, Task, Verdict, ranges
 from legato_lab.tables import Row
 from legato_lab.training.answers import RATING_COLUMNS, Factors, TrainingAnswer
 from legato_model.columns import Column
 from legato_model.rows import answer_row, context_row
-
-T = TypeVar("T")
 
 GIVEN_COLUMNS = (*RATING_COLUMNS, "verdict", "like")
 COLUMNS = (
@@ -19,10 +14,6 @@ COLUMNS = (
     *("mbti", "patience", "words_per_minute", "language", "arm", "simulated"),
     *GIVEN_COLUMNS,
 )
-TASKS = {task.value: task for task in Task}
-_PATIENCE = {level.value: level for level in Patience}
-_VERDICTS = {"like": 1.0, "dislike": 0.0}
-_ARMS = {"paced": "paced", "holdout": "holdout"}
 
 
 def from_row(row: Row, assumed_tokens: float) -> TrainingAnswer:
@@ -35,7 +26,7 @@ def from_row(row: Row, assumed_tokens: float) -> TrainingAnswer:
         pause_duration_s=row.number("pause_duration_s", ranges.SECONDS),
         first_token_s=row.number("first_token_s", ranges.SECONDS),
     )
-    content = Content(accuracy=factors.accuracy, density=factors.density, task=read_choice(row, "task", TASKS))
+    content = Content(accuracy=factors.accuracy, density=factors.density, task=row.choice("task", Task))
     delivery, profile = _delivery(row, factors, tokens or assumed_tokens), read_profile(row)
     if delivery:
         features = answer_row(delivery, content, profile)
@@ -47,23 +38,20 @@ def from_row(row: Row, assumed_tokens: float) -> TrainingAnswer:
     else:
         features = context_row(content, profile)
         features[Column.TOKENS] = tokens or assumed_tokens
-    like = row.flag("like") if row.is_blank("verdict") else read_choice(row, "verdict", _VERDICTS)
+    verdict = row.choice("verdict", Verdict)
+    like = verdict == Verdict.LIKE if verdict else row.flag("like")
     return TrainingAnswer(
-        where=where(row),
+        where=row.where,
         rater=row.text("user_id"),
         row=features,
         factors=factors,
         given=(*(row.number(column, ranges.RATING) for column in RATING_COLUMNS), like),
         backend=row.text("backend") or row.text("system"),
         task=content.task or "",
-        arm=read_choice(row, "arm", _ARMS),
+        arm=row.choice("arm", ("paced", "holdout")),
         length_assumed=tokens is None,
         simulated=bool(row.flag("simulated")),
     )
-
-
-def where(row: Row) -> str:
-    return f"{row.table.path}: {row.place}"
 
 
 def read_profile(row: Row) -> Profile:
@@ -73,7 +61,7 @@ def read_profile(row: Row) -> Profile:
         if patience is None:
             raise row.error(f"patience: must be 1, 2 or 3, or one of {', '.join(Patience)}")
     else:
-        patience = read_choice(row, "patience", _PATIENCE)
+        patience = row.choice("patience", Patience)
     words_per_minute = row.number("words_per_minute")
     try:
         return Profile(
@@ -108,11 +96,3 @@ def _delivery(row: Row, factors: Factors, tokens: float) -> Delivery | None:
         pauses=pauses,
         indicator=bool(row.flag("indicator")),
     )
-
-
-def read_choice(row: Row, column: str, choices: Mapping[str, T]) -> T | None:
-    if row.is_blank(column):
-        return None
-    if (text := row.text(column).casefold()) not in choices:
-        raise row.error(f"{column}: {row.text(column)[:40]!r} must be one of {', '.join(choices)}")
-    return choices[text]

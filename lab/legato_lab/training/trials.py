@@ -1,17 +1,16 @@
 """Reads a study's trials.csv. Each trial is timed again from its answer and condition, as the study played it."""
 
 from legato.pacing.latency import CHOPPY_AFTER_S
-from legato.values import Content, ranges
+from legato.values import Content, Task, ranges
 from legato_lab.study.playback import Condition, Pattern, Viewing, cues_for, placements
 from legato_lab.study.stimuli import MAX_ANSWER_TOKENS, pieces_of
 from legato_lab.tables import Row, Table
 from legato_lab.training.answers import RATING_COLUMNS, TrainingAnswer, measured_factors
-from legato_lab.training.table import TASKS, read_choice, read_profile, where
+from legato_lab.training.table import read_profile
 from legato_model.rows import answer_row
 
 IDENTIFYING_COLUMNS = ("trial", "pattern", "pause_s")
 _RATED = ("rated_overall", "rated_content", "rated_responsiveness")
-_PATTERNS = {pattern.value: pattern for pattern in Pattern}
 # Stands in for the answer, which the first release's files lack. Each word is one token.
 _FILLER = (" one", " two", " and", " six", " so,")
 
@@ -40,11 +39,11 @@ def _answer(row: Row, rating_columns: list[str], assumed_tokens: float) -> Train
         raise row.error(f"answer: has no place for {condition.pattern!s}; was it changed after the study?")
     cues = cues_for(pieces, condition)
     accuracy, density = row.number("accuracy", ranges.SHARE), row.number("density", ranges.SHARE)
-    content = Content(accuracy=accuracy, density=density, task=read_choice(row, "task", TASKS))
+    content = Content(accuracy=accuracy, density=density, task=row.choice("task", Task))
     features = answer_row(Viewing(cues, [cue.at_s for cue in cues]).timeline(), content, read_profile(row))
     rater = row.text("participant") or row.text("user_id")
     return TrainingAnswer(
-        where=where(row),
+        where=row.where,
         rater=rater,
         row=features,
         factors=measured_factors(features, accuracy, density),
@@ -56,7 +55,7 @@ def _answer(row: Row, rating_columns: list[str], assumed_tokens: float) -> Train
 
 
 def _condition(row: Row) -> Condition:
-    pattern, tokens_per_s = read_choice(row, "pattern", _PATTERNS), row.number("tokens_per_s", ranges.TOKENS_PER_S)
+    pattern, tokens_per_s = row.choice("pattern", Pattern), row.number("tokens_per_s", ranges.TOKENS_PER_S)
     pause_s = row.number("pause_s", ranges.SECONDS)
     if pattern is None or tokens_per_s is None or (pattern.positions and pause_s is None):
         raise row.error("needs its pattern, its tokens_per_s and, for a pause, its pause_s")
