@@ -39,7 +39,7 @@ class Tally:
         self._values: dict[Series, deque[float]] = {}
 
     def series(self, metric: Metric, *labels: str) -> Record:
-        """Keep the result: any thread may call it. The series is exported from now on, at first as zero."""
+        """Any thread may call the result. The series is exported from now on, at first as zero."""
         return self._values.setdefault((metric, labels), deque()).append
 
     def take(self) -> dict[Series, Point]:
