@@ -47,12 +47,7 @@ def _open_database(settings: Settings) -> Database:
     if settings.redis_url:
         from legato_service.store.redis import RedisDatabase
 
-        return RedisDatabase(
-            settings.redis_url,
-            password=settings.redis_password,
-            lookup_timeout_s=settings.lookup_timeout_s,
-            write_timeout_s=settings.write_timeout_s,
-        )
+        return RedisDatabase(settings.redis_url, settings)
     if settings.require_redis:
         raise InvalidArgumentError("redis_url (LEGATO_REDIS_URL): is required, since LEGATO_REQUIRE_REDIS is set")
     from legato_service.store.sqlite import SqliteDatabase

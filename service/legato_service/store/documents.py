@@ -4,8 +4,7 @@ import hashlib
 import random
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -36,15 +35,9 @@ def unpack(data: bytes, kind: type[T]) -> T:
     if data[:1] != _HEADER:
         raise UnreadableRecordError(f"store: a record is not in format {FORMAT_VERSION}, which this Legato reads")
     try:
-        record: T = _decoder(kind).decode(data[1:])  # type: ignore[arg-type]
+        return msgspec.msgpack.decode(data[1:], type=kind)
     except msgspec.DecodeError:
         raise UnreadableRecordError("store: a record is damaged") from None
-    return record
-
-
-@cache
-def _decoder(kind: type[Any]) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(kind)
 
 
 class Transaction:

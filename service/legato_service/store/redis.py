@@ -16,12 +16,13 @@ import redis
 from cachetools import FIFOCache
 from redis.exceptions import AskError, TryAgainError
 
+from legato_service.settings import Settings
 from legato_service.store.base import Durability, Entry, Put
 from legato_service.store.redis_cluster import Cluster
 from legato_service.store.redis_durability import durability_of, start_snapshot
 from legato_service.store.redis_node import unavailable
 from legato_service.store.redis_sentinel import Sentinel
-from legato_service.store.redis_topology import Standalone, Topology
+from legato_service.store.redis_topology import Standalone, Topology, send_together
 from legato_service.store.redis_url import read_url
 
 P = ParamSpec("P")
@@ -102,11 +103,9 @@ def _or_unavailable(method: Callable[P, R]) -> Callable[P, R]:
 class RedisDatabase:
     """Opens without waiting for Redis, so that the service starts while it is down."""
 
-    def __init__(
-        self, url: str, *, password: str | None = None, lookup_timeout_s: float, write_timeout_s: float
-    ) -> None:
-        where = read_url(url, password)
-        self._topology = _TOPOLOGIES[where.topology](where, (lookup_timeout_s, write_timeout_s))
+    def __init__(self, url: str, settings: Settings) -> None:
+        where = read_url(url, settings.redis_password)
+        self._topology = _TOPOLOGIES[where.topology](where, (settings.lookup_timeout_s, settings.write_timeout_s))
         self.description = self._topology.description
         self._sweeping: Iterator[None] = iter(())
         self._snapshot_due = False
@@ -128,12 +127,12 @@ class RedisDatabase:
         self._delete_indexed(_key(space, _PERSONAL))
 
     def scan(self, prefix: str) -> Iterator[bytes]:
-        for primary in self._topology.primaries():
-            keys = primary.scan_iter(match=_key("*", prefix + "*"), count=_BATCH)
-            # When Redis shrinks its table during a scan, it repeats keys from just behind the cursor.
-            recent: FIFOCache[bytes, None] = FIFOCache(20 * _BATCH)
-            while (values := _next_values(primary, keys, recent)) is not None:
-                yield from filter(None, values)
+        # When Redis shrinks its table during a scan, it repeats keys from just behind the cursor.
+        recent: FIFOCache[str, None] = FIFOCache(20 * _BATCH)
+        for primary, keys in self._key_batches(prefix):
+            new = dict.fromkeys(key for key in keys if key not in recent)
+            recent.update(new)
+            yield from filter(None, _each(primary, (("GET", key) for key in new)))
 
     def append(self, log: str, item: bytes, *, keep: int, ttl_s: float) -> None:
         self._run(_APPEND, [_key(log, "log")], [item, keep, _milliseconds(ttl_s)])
@@ -144,7 +143,6 @@ class RedisDatabase:
         entries = self._topology.execute(key, "XREVRANGE", key, "+", since or "-", "COUNT", count, quick=quick)
         return [Entry(entry_id.decode(), fields[b"item"]) for entry_id, fields in entries]
 
-    @_or_unavailable
     def sweep(self) -> None:
         """Carries on where the last sweep stopped."""
         if self._snapshot_due:
@@ -166,19 +164,24 @@ class RedisDatabase:
     def close(self) -> None:
         self._topology.close()
 
-    def _sweep_keys(self) -> Iterator[None]:
-        """One pass over all keys, which yields after each batch."""
+    def _key_batches(self, prefix: str = "") -> Iterator[tuple[redis.Redis, list[str]]]:
+        """The keys of all spaces whose names start with `prefix`, and the primary that holds each batch."""
         for primary in self._topology.primaries():
             cursor = None
             while cursor != 0:
-                reply: Any = primary.scan(cursor or 0, _key("*", "*"), _BATCH)
-                cursor, keys = reply[0], [key.decode(errors="replace") for key in reply[1]]
-                indexes = [key for key in keys if key.endswith((_PERSONAL, _EXPIRING))]
-                expired = _each(primary, (("ZCOUNT", index, 0, time.time() * 1000) for index in indexes))
-                for index in compress(indexes, expired):
-                    self._delete_indexed(index, b"expired")
-                self._repair_indexes(primary, keys)
-                yield
+                command = "SCAN", cursor or 0, "MATCH", _key("*", prefix + "*"), "COUNT", _BATCH
+                [(cursor, keys)] = _each(primary, [command])
+                yield primary, [key.decode(errors="replace") for key in keys]
+
+    def _sweep_keys(self) -> Iterator[None]:
+        """One pass over all keys, which yields after each batch."""
+        for primary, keys in self._key_batches():
+            indexes = [key for key in keys if key.endswith((_PERSONAL, _EXPIRING))]
+            expired = _each(primary, (("ZCOUNT", index, 0, time.time() * 1000) for index in indexes))
+            for index in compress(indexes, expired):
+                self._delete_indexed(index, b"expired")
+            self._repair_indexes(primary, keys)
+            yield
 
     def _repair_indexes(self, primary: redis.Redis, keys: Sequence[str]) -> None:
         """Legato 0.1 gives each index a TTL, so Redis may have evicted it and kept the keys that it listed."""
@@ -199,24 +202,12 @@ class RedisDatabase:
 
 
 @_or_unavailable
-def _next_values(node: redis.Redis, keys: Iterator[bytes], recent: FIFOCache[bytes, None]) -> list[bytes | None] | None:
-    batch = list(islice(keys, _BATCH))
-    pipeline = node.pipeline(transaction=False)
-    for key in batch:
-        if key not in recent:
-            recent[key] = None
-            pipeline.get(key)
-    values = pipeline.execute(raise_on_error=False)
-    for error in (value for value in values if isinstance(value, Exception)):
-        raise TryAgainError("moved") if isinstance(error, AskError) else error
-    return values if batch else None
-
-
 def _each(node: redis.Redis, commands: Iterable[tuple[Any, ...]]) -> list[Any]:
-    pipeline: Any = node.pipeline(transaction=False)
-    for command in commands:
-        pipeline.execute_command(*command)
-    return list(pipeline.execute())
+    try:
+        return send_together(node, list(commands))
+    except AskError:
+        # The key was on this node when it was listed.
+        raise TryAgainError("moved") from None
 
 
 def _key(space: str, name: str) -> str:

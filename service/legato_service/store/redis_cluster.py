@@ -12,7 +12,7 @@ from redis.exceptions import AskError, MovedError, TryAgainError
 
 from legato.errors import UnavailableError
 from legato_service.store.redis_node import Node, unavailable
-from legato_service.store.redis_topology import DiscoveredTopology, Shard, UnconfirmedError, send
+from legato_service.store.redis_topology import DiscoveredTopology, Shard, UnconfirmedError, send, send_together
 from legato_service.store.redis_url import Address, RedisUrl
 
 # A slot of a few hundred small keys moves in about this long.
@@ -26,8 +26,6 @@ class Cluster(DiscoveredTopology):
         self.description = f"Redis Cluster at {', '.join(map(str, url.addresses))}"
         # For each primary, how many replicas the cluster has not given up on.
         self._replicas: dict[Address, int] = {}
-        # Primaries whose writes are refused at once, until the next discovery.
-        self._in_doubt: set[Address] = set()
         super().__init__(url, timeouts_s)
 
     def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
@@ -60,20 +58,15 @@ class Cluster(DiscoveredTopology):
         replicas = listed
         if role := self._role(node):
             replicas = min(listed, len(role[2])) if role[0] == b"master" else 0
-        try:
-            return self._send_confirmed(node, command, replicas, asking=asking)
-        except UnconfirmedError:
-            self._in_doubt.add(node.address)
-            raise
+        return self._send_confirmed(node, command, replicas, asking=asking)
 
     def _seeds(self) -> list[Address]:
         # The URL's names are never forgotten: they still lead to a cluster all of whose addresses have changed.
         return list(dict.fromkeys([*self._url.addresses, *(shard.primary for shard in self._shards)]))
 
     def _ask(self, seed: Address) -> list[Shard]:
-        pipeline: Any = self._node(seed).slow.pipeline(transaction=False)
         try:
-            info, slots = pipeline.execute_command("CLUSTER", "INFO").execute_command("CLUSTER", "SLOTS").execute()
+            info, slots = send_together(self._node(seed).slow, [("CLUSTER", "INFO"), ("CLUSTER", "SLOTS")])
         except redis.RedisError as error:
             if "cluster support disabled" in str(error):
                 raise UnavailableError("store: Redis is not a cluster, so its URL must not have +cluster") from None

@@ -20,29 +20,19 @@ from legato_service.store.redis_url import Address, RedisUrl
 class Sentinel(DiscoveredTopology):
     def __init__(self, url: RedisUrl, timeouts_s: tuple[float, float]) -> None:
         self.description = f"Redis {url.name!r} by the Sentinels at {', '.join(map(str, url.addresses))}"
-        self._sentinels: dict[Address, Node] = {}
         self._primary: Address | None = None
         # All that have been seen to follow this primary, and how many of them must confirm a write.
         self._followers: set[Address] = set()
         self._confirmations = 0
-        # While this is set, writes are refused at once. Each discovery decides it anew.
-        self._in_doubt = False
         super().__init__(url, timeouts_s)
 
     def execute(self, key: str, *command: Any, quick: bool = False) -> Any:
         node, confirmations = self._owner(0, quick), self._confirmations
-        if not quick and (self._in_doubt or node.address != self._primary):
+        if not quick and (node.address in self._in_doubt or node.address != self._primary):
             raise UnconfirmedError
         if quick or not confirmations:
             return send(node, command, quick)
-        try:
-            return self._send_confirmed(node, command, confirmations)
-        except UnconfirmedError:
-            self._in_doubt = True
-            raise
-
-    def _seeds(self) -> list[Address]:
-        return list(self._url.addresses)
+        return self._send_confirmed(node, command, confirmations)
 
     def _in_use(self) -> set[Address]:
         return super()._in_use() | self._followers
@@ -80,24 +70,20 @@ class Sentinel(DiscoveredTopology):
         self._followers = following | (self._followers & set(replicas) if primary == self._primary else set())
         # A former primary also claims to lead until it is told otherwise, but it never followed this one.
         promoted = leading & self._followers
-        self._primary, self._confirmations, self._in_doubt = primary, len(following | promoted), bool(promoted)
+        self._in_doubt = {primary} if promoted else set()
+        self._primary, self._confirmations = primary, len(following | promoted)
 
     def _query(self, seed: Address, *command: str) -> Any:
-        if seed not in self._sentinels:
+        if seed not in self._nodes:
             self._connect(seed, self._url.sentinel_credentials)
         try:
-            return send(self._sentinels[seed], command, quick=False)
+            return send(self._nodes[seed], command, quick=False)
         except redis.AuthenticationError:
             # Sentinels are commonly either open, and then refuse any password, or share that of their primary.
             shared = {name: self._url.options.get(name) for name in ("username", "password")}
             self._connect(seed, self._url.sentinel_credentials or shared)
-            return send(self._sentinels[seed], command, quick=False)
+            return send(self._nodes[seed], command, quick=False)
 
     def _connect(self, seed: Address, credentials: Mapping[str, str | None]) -> None:
         options = {**self._url.options, "db": 0, "username": None, "password": None, **credentials}
-        self._sentinels[seed] = Node(seed, options, self._timeouts_s)
-
-    def _disconnect(self) -> None:
-        super()._disconnect()
-        for node in self._sentinels.values():
-            node.close()
+        self._nodes[seed] = Node(seed, options, self._timeouts_s)

@@ -88,14 +88,16 @@ class DiscoveredTopology(ABC):
         self._shards: list[Shard] = []
         self._nodes: dict[Address, Node] = {}
         self._denied: set[str] = set()
+        # Primaries whose writes are refused at once. Each discovery decides this anew.
+        self._in_doubt: set[Address] = set()
         self._last_seed: Address | None = None
         self._failure = "store: Redis did not answer"
         self._discovering, self._tried, self._closing = threading.Lock(), threading.Event(), threading.Event()
         threading.Thread(target=self._follow, name="legato-redis-layout", daemon=True).start()
 
-    @abstractmethod
     def _seeds(self) -> list[Address]:
         """The nodes to ask for the layout."""
+        return list(self._url.addresses)
 
     @abstractmethod
     def _ask(self, seed: Address) -> list[Shard]:
@@ -134,10 +136,11 @@ class DiscoveredTopology(ABC):
         if "WAIT" in self._denied:
             return send(node, command, quick=False, asking=asking)
         commands = [*[("ASKING",)] * asking, command, ("WAIT", replicas, self._wait_ms)]
-        *_, reply, confirmed = _send_together(node.slow, commands)
+        *_, reply, confirmed = send_together(node.slow, commands)
         if isinstance(confirmed, Exception):
             self._do_without("WAIT", confirmed, "a failover may lose the last writes")
         elif confirmed < replicas:
+            self._in_doubt.add(node.address)
             raise UnconfirmedError
         return reply
 
@@ -166,7 +169,8 @@ class DiscoveredTopology(ABC):
                 log.exception("Reading Redis's layout failed, and will be tried again.")
             self._tried.set()
             self._closing.wait(_DISCOVER_EVERY_S)
-        self._disconnect()
+        for node in list(self._nodes.values()):
+            node.close()
 
     def _discover(self) -> list[Shard]:
         with self._discovering:
@@ -193,20 +197,16 @@ class DiscoveredTopology(ABC):
     def _in_use(self) -> set[Address]:
         return {*self._seeds(), *(shard.primary for shard in self._shards)}
 
-    def _disconnect(self) -> None:
-        for node in list(self._nodes.values()):
-            node.close()
-
 
 def send(node: Node, command: tuple[Any, ...], quick: bool, *, asking: bool = False) -> Any:
     if quick and not asking:
         return node.look_up(command)
     client: Any = node.quick if quick else node.slow
-    return _send_together(client, [("ASKING",), command])[-1] if asking else client.execute_command(*command)
+    return send_together(client, [("ASKING",), command])[-1] if asking else client.execute_command(*command)
 
 
-def _send_together(client: Any, commands: list[tuple[Any, ...]]) -> list[Any]:
-    """On one connection, as ASKING and WAIT need. An error in reply to WAIT is returned, and any other is raised."""
+def send_together(client: Any, commands: list[tuple[Any, ...]]) -> list[Any]:
+    """In one round trip, on one connection. An error in reply to WAIT is returned, and any other is raised."""
     pipeline = client.pipeline(transaction=False)
     for command in commands:
         pipeline.execute_command(*command)
