@@ -7,6 +7,7 @@ from functools import partial
 from msgspec import structs
 
 from legato.pacing.latency import Observation
+from legato.streaming.result import mean_lag_s
 from legato.values import (
     AnswerScores,
     Content,
@@ -29,7 +30,7 @@ from legato_service.engine.readers import Reader, arm_of, chose_own_pacing, read
 from legato_service.engine.scoring import Scoring
 from legato_service.engine.store_cache import StoreCache
 from legato_service.live.collector import Collector
-from legato_service.live.measuring import features_of, mean_lag_s, predicted, rescored
+from legato_service.live.measuring import features_of, predicted, rescored
 from legato_service.measured import Measured
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.settings import Settings

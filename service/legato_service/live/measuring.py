@@ -1,13 +1,10 @@
 """Measures an answer for the live figures, and scores it again when its accuracy or density comes late."""
 
-from bisect import bisect_left
 from collections.abc import Mapping
-from itertools import accumulate
-from operator import mul
 
 from msgspec import structs
 
-from legato.values import Content, Outcome, Profile, Scores, Sensitivity, Timeline
+from legato.values import Content, Outcome, Profile, Scores, Sensitivity
 from legato_model.columns import NAMES, Column, Floats
 from legato_model.model import Model
 from legato_model.rows import context_row
@@ -50,17 +47,3 @@ def rescored(model: Model, answer: StoredAnswer) -> StoredAnswer:
         for features in (measured.raw_features or record.features, record.features)
     )
     return structs.replace(answer, measured=structs.replace(measured, content=content, raw=raw, shown=shown))
-
-
-def mean_lag_s(arrived: Timeline, shown: Timeline) -> float:
-    """How long after it arrived the average token was shown. Text that was never shown does not count."""
-    tokens = min(sum(arrived.tokens), sum(shown.tokens))
-    return max(_token_seconds(shown, tokens) - _token_seconds(arrived, tokens), 0.0) / tokens if tokens else 0.0
-
-
-def _token_seconds(timeline: Timeline, tokens: float) -> float:
-    """The sum of the times of its first `tokens` tokens."""
-    sizes, times_s = timeline.tokens, timeline.times_s
-    # Most answers are shown whole, and then no chunk needs to be looked for.
-    last = len(sizes) - 1 if sum(sizes) - tokens < 1e-6 else bisect_left(list(accumulate(sizes)), tokens)
-    return float(sum(map(mul, times_s[:last], sizes[:last])) + times_s[last] * (tokens - sum(sizes[:last])))

@@ -27,12 +27,14 @@ class PacedResult(Value, frozen=True, kw_only=True):
 
 
 def mean_lag_s(arrived: Timeline, shown: Timeline) -> float:
-    total = sum(shown.tokens)
-    if not total:
-        return 0.0
-    # Of a stopped answer, only the chunks that were shown count, and the last of them in part.
-    ends = list(accumulate(arrived.tokens))
-    last = bisect_left(ends, total)
-    arrived_token_s = sum(map(mul, arrived.times_s[: last + 1], arrived.tokens))
-    arrived_token_s -= arrived.times_s[last] * (ends[last] - total)
-    return max(float(sum(map(mul, shown.times_s, shown.tokens)) - arrived_token_s) / total, 0.0)
+    """How long after it arrived the average token was shown. Text that was never shown does not count."""
+    tokens = min(sum(arrived.tokens), sum(shown.tokens))
+    return max(_token_seconds(shown, tokens) - _token_seconds(arrived, tokens), 0.0) / tokens if tokens else 0.0
+
+
+def _token_seconds(timeline: Timeline, tokens: float) -> float:
+    """The sum of the times of its first `tokens` tokens."""
+    sizes, times_s = timeline.tokens, timeline.times_s
+    # Most answers are shown whole, and then no chunk needs to be looked for.
+    last = len(sizes) - 1 if sum(sizes) - tokens < 1e-6 else bisect_left(list(accumulate(sizes)), tokens)
+    return float(sum(map(mul, times_s[:last], sizes[:last])) + times_s[last] * (tokens - sum(sizes[:last])))
