@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from legato_lab.study.playback import Pattern
-from legato_service.server import start
+from legato_service.server import RunningServer
 from legato_service.settings import Settings
 from tests.study.browsing import playback_errors_s
 from tests.study.scripted import running_site, stimuli
@@ -22,7 +22,7 @@ def main() -> int:
     worst_ms = dict.fromkeys(Pattern, 0.0)
     with (
         tempfile.TemporaryDirectory() as folder,
-        start(Settings(port=0, redis_url=None, sqlite_path=Path(folder, "store"))) as service,
+        RunningServer(Settings(port=0, redis_url=None, sqlite_path=Path(folder, "store"))) as service,
         running_site(Path(folder, "study"), service.address, **design) as site,
         launch() as browser,
     ):

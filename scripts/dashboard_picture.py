@@ -15,7 +15,7 @@ from legato import Client, Feedback, Latency, Outcome, Verdict
 from legato_lab.replay import Replayer
 from legato_lab.simulated import simulated_stream
 from legato_model.model import Model
-from legato_service.server import start
+from legato_service.server import RunningServer
 from legato_service.settings import Settings
 from tests.support.browser import QUIET
 from tests.support.dashboard import running_dashboard
@@ -63,7 +63,9 @@ def simulate_an_hour(client: Client) -> None:
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        start(Settings(**PATIENT, redis_url=None, sqlite_path=Path(folder, "store"), holdout_share=0.3)) as server,
+        RunningServer(
+            Settings(**PATIENT, redis_url=None, sqlite_path=Path(folder, "store"), holdout_share=0.3)
+        ) as server,
         Client(server.address, timeout_s=60) as client,
         running_dashboard(server.address) as link,
         sync_playwright() as playwright,

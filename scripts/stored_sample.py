@@ -15,7 +15,7 @@ import msgspec
 import legato
 from legato.pacing.plans import light_plan
 from legato_service import releases
-from legato_service.server import start
+from legato_service.server import RunningServer
 from legato_service.settings import Settings
 from tests.stored.contents import contents
 from tests.support.models import model_with_trees
@@ -25,7 +25,7 @@ from tests.support.redis_server import RedisServer
 def fill(model, **store):
     """Made-up users, kept for a century so that the sample does not expire."""
     settings = Settings(port=0, rated_retention_days=36_500, unrated_retention_days=36_500, holdout_share=0.5, **store)
-    with start(settings) as server, legato.Client(server.address) as client:
+    with RunningServer(settings) as server, legato.Client(server.address) as client:
         client.update_profile("u1", legato.Profile(mbti="IxxJ", patience="low", language="de", fixed_tokens_per_s=9))
         arrived = legato.Timeline(times_s=[1, 1.1, 5], tokens=[20, 20, 20])
         for user_id in ("u1", ""):

@@ -32,7 +32,7 @@ _MAX_QUEUED_CALLS = 1000
 
 
 class RunningServer:
-    """Serves from when it is made until `stop`, or the end of its `with` block."""
+    """Serves from when it is made until `stop`, or the end of its `with` block. It starts no workers or probes."""
 
     def __init__(
         self, settings: Settings, telemetry: Telemetry = OFF, before_listening: Callable[[], None] = lambda: None
@@ -84,11 +84,6 @@ class RunningServer:
         add_reflection(server, slow_callers, [SERVICE.full_name])
         self._health = add_health(server, slow_callers)
         self._health.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-
-
-def start(settings: Settings) -> RunningServer:
-    """One server with no telemetry, as tests and tools want. Workers and the probe port are the supervisor's."""
-    return RunningServer(settings)
 
 
 def _options(settings: Settings) -> list[tuple[str, int]]:

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 import legato
-from legato_service.server import start
+from legato_service.server import RunningServer
 from legato_service.settings import Settings
 
 
@@ -21,7 +21,10 @@ class OldAnswer(msgspec.Struct):
 
 
 def test_a_cut_off_answer_is_stored_in_terms_that_the_last_release_knows(tmp_path):
-    with start(Settings(port=0, sqlite_path=tmp_path / "store")) as server, legato.Client(server.address) as client:
+    with (
+        RunningServer(Settings(port=0, sqlite_path=tmp_path / "store")) as server,
+        legato.Client(server.address) as client,
+    ):
         answer, store = {"user_id": "u", "answer_id": "a"}, server.engine.store
         client.record_answer(**answer, arrived=legato.Timeline(times_s=[1], tokens=[9]), outcome="cut_off")
         client.submit_feedback(**answer, feedback=legato.Feedback(overall=2))

@@ -12,9 +12,9 @@ PATIENT = {"port": 0, "lookup_timeout_s": 10, "write_timeout_s": 10, "grace_s": 
 
 
 def _start(**settings):
-    from legato_service.server import start
+    from legato_service.server import RunningServer
 
-    return start(Settings(**{**PATIENT, **settings}))
+    return RunningServer(Settings(**{**PATIENT, **settings}))
 
 
 @pytest.fixture

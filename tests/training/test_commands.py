@@ -12,7 +12,7 @@ from legato_cli.main import main
 from legato_lab.training.results import Agreement
 from legato_lab.training.text import agreement_rows
 from legato_model.model import Model
-from legato_service.server import start
+from legato_service.server import RunningServer
 from legato_service.settings import Settings
 from tests.support import panels
 from tests.support.browser import browser, page  # noqa: F401
@@ -104,7 +104,7 @@ def test_an_error_that_quotes_a_file_holds_no_control_codes(tmp_path, capsys):
 def test_train_and_lift_read_the_live_store(tmp_path, capsys):
     store = ["--sqlite-path", str(tmp_path / "store.db")]
     settings = Settings(port=0, sqlite_path=tmp_path / "store.db", holdout_share=0.5)
-    with start(settings) as server, legato.Client(server.address, timeout_s=30) as client:
+    with RunningServer(settings) as server, legato.Client(server.address, timeout_s=30) as client:
         assert main(["train", "--out", str(tmp_path / "out"), *store]) == 2
         assert "the store: has no ratings" in capsys.readouterr().err
         for user in range(70):

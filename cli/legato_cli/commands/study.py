@@ -147,10 +147,10 @@ def _connect(destination: Destination, args: argparse.Namespace, stack: ExitStac
     target = destination.target
     if not target:
         print("Starting. The first start compiles the model's kernels, which takes a while.", file=sys.stderr)
-        from legato_service.server import start
+        from legato_service.server import RunningServer
 
         # Only this site calls it, wherever the site itself listens.
-        service = stack.enter_context(start(destination.settings(host="127.0.0.1", port=0)))
+        service = stack.enter_context(RunningServer(destination.settings(host="127.0.0.1", port=0)))
         target = service.address
         if not (service.settings.tokens_dir or service.settings.tls_cert):
             return Client(target)
