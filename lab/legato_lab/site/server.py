@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import APIRouter, Depends, FastAPI
-from fastapi.responses import FileResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.routing import Route
 
@@ -16,7 +16,7 @@ from legato import Client
 from legato.errors import LegatoError, UnavailableError
 from legato.values.ranges import Range
 from legato_lab.site.playground_api import playground_routes
-from legato_lab.site.web import SecurityMiddleware, error_response, json_response, key_check
+from legato_lab.site.web import SecurityMiddleware, error_response, key_check
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,11 @@ class Page:
     """A page holds no data, so only its calls need the key."""
 
     path: str
+    # The HTML of its body. Its style and script lie beside that, under the same name.
     file: Path
-    # Its name in the navigation bar. Without one it is not listed.
-    title: str = ""
+    title: str
+    # If not, it neither shows the navigation bar nor appears in it.
+    listed: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,7 @@ class Section:
     background: AbstractContextManager[object] = field(default_factory=nullcontext)
 
 
+_FRAME = Path(__file__).with_name("frame.html").read_text("utf-8")
 _PLAYGROUND = Page("/playground", Path(__file__).with_name("static") / "playground.html", "Playground")
 
 
@@ -64,10 +67,8 @@ def web_server(section: Section, client: Client, key: str, hosts: Collection[str
             yield
 
     pages = [*section.pages, _PLAYGROUND]
-    links = [{"path": page.path, "title": page.title} for page in pages if page.title]
-    app = FastAPI(lifespan=lifespan, openapi_url=None, routes=[_route(page) for page in pages])
+    app = FastAPI(lifespan=lifespan, openapi_url=None, routes=[_route(page, pages) for page in pages])
     app.add_exception_handler(LegatoError, lambda _, error: error_response(error))
-    app.add_api_route("/api/navigation", lambda: json_response(links))
     app.include_router(section.public_routes)
     for routes in (section.private_routes, playground_routes(client)):
         app.include_router(routes, prefix="/api/private", dependencies=[Depends(key_check(key))])
@@ -79,5 +80,13 @@ def web_server(section: Section, client: Client, key: str, hosts: Collection[str
     return uvicorn.Server(config)
 
 
-def _route(page: Page) -> Route:
-    return Route(page.path, lambda _: FileResponse(page.file))
+def _route(page: Page, pages: Sequence[Page]) -> Route:
+    links = (f'<a href="{p.path}"{" aria-current=page" * (p is page)}>{p.title}</a>' for p in pages if p.listed)
+    html = _FRAME.format(
+        title=f"{page.title} · Legato" if page.listed else page.title,
+        brand="Legato" if page.listed else page.title,
+        navigation=f"<nav>{''.join(links)}</nav>" if page.listed else "",
+        name=page.file.stem,
+        body=page.file.read_text("utf-8"),
+    )
+    return Route(page.path, lambda _: HTMLResponse(html))

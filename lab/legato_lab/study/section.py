@@ -16,7 +16,10 @@ def study_section(database: StudyDatabase, client: Client, invitation: str = "")
     """`invitation` is the participants' link, where it differs from the address that the organiser opens."""
     sender = Sender(database, client)
     return Section(
-        pages=[Page("/", _STATIC / "study.html"), Page("/organiser", _STATIC / "organiser.html", "Study")],
+        pages=[
+            Page("/", _STATIC / "study.html", "Rating study", listed=False),
+            Page("/organiser", _STATIC / "organiser.html", "Study"),
+        ],
         package=__package__,
         private_routes=organiser_routes(database, sender, invitation),
         public_routes=participant_routes(database, sender),

@@ -1,6 +1,6 @@
-// What the pages that need the key share: the key itself, and the navigation bar.
+// What the pages that need the key share: the key itself, and the calls that carry it.
 
-import { element, request } from "./common.js";
+import { request } from "./common.js";
 
 const KEY = "legato-key";
 
@@ -21,11 +21,5 @@ const { key, fragment } = takeKey();
 
 export const withKey = (path, body, signal) => request(`/api/private/${path}`, key, body, signal);
 
-function link({ path, title }) {
-  return element("a", { href: path + fragment, ariaCurrent: path === location.pathname ? "page" : null }, title);
-}
-
 addEventListener("hashchange", () => location.reload());
-request("/api/navigation", "").then(async (response) => {
-  document.querySelector("nav").append(...(await response.json()).map(link));
-});
+if (fragment) for (const link of document.querySelectorAll("nav a")) link.hash = fragment;
