@@ -2,22 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Response
 
 from legato import Client
 from legato_lab.site import playground
 from legato_lab.site.recordings import read_recordings
-from legato_lab.site.web import json_response, parse, read_bytes
+from legato_lab.site.web import body_reader, json_response, parse
 
 # A load test of ten thousand long answers, with their text, is about half of this.
 MAX_UPLOAD_BYTES = 128 * 2**20
-
-
-async def _upload(request: Request) -> bytes:
-    return await read_bytes(request, MAX_UPLOAD_BYTES)
-
-
-Upload = Annotated[bytes, Depends(_upload)]
+Upload = Annotated[bytes, Depends(body_reader(MAX_UPLOAD_BYTES))]
 
 
 def playground_routes(client: Client) -> APIRouter:

@@ -4,13 +4,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import structs
 
 from legato.errors import InvalidArgumentError
 from legato.pacing.latency import Observation
-from legato.text.timeline import Span
-from legato.values import Content, Latency, Profile, ranges
+from legato.values import Latency, ranges
 from legato_controller.forecast import Forecaster
 from legato_lab.parsers import Stream, read_runs
 
@@ -18,17 +16,12 @@ from legato_lab.parsers import Stream, read_runs
 LISTED_STREAMS = 100
 
 
-class Recording(msgspec.Struct, frozen=True, kw_only=True):
+class Recording(Stream, frozen=True, kw_only=True):
+    """A stream as the page holds it. A failed one is listed, but cannot be played."""
+
     id: str = ""
-    # Why the request failed. It is then listed, but cannot be played.
-    error: str = ""
-    arrivals_s: list[float]
-    chunks: list[str]
-    thinking_s: list[Span] = []
+    where: str = "recording"
     hides_stalls: bool = False
-    # What the trace says of its answer and reader. The page puts these into its form.
-    content: Content = Content()
-    profile: Profile = Profile()
     # What a service would know by then: the state shown by the streams before it in its run.
     latency: Latency = Latency()
 
@@ -36,9 +29,8 @@ class Recording(msgspec.Struct, frozen=True, kw_only=True):
         ranges.check_column("recording.chunks", self.chunks, len(self.arrivals_s), required=True)
         if not any(self.chunks):
             raise InvalidArgumentError("recording: holds no text")
-        return Stream(
-            id=self.id, where="recording", arrivals_s=self.arrivals_s, chunks=self.chunks, thinking_s=self.thinking_s
-        )
+        # The playground shows every kind of chunk.
+        return structs.replace(self, kinds=())
 
 
 def read_recordings(name: str, data: bytes) -> dict[str, Any]:
@@ -73,18 +65,9 @@ def _read(path: Path) -> tuple[list[Recording], list[str]]:
             if stream.failed and failed > LISTED_STREAMS:
                 notes.append("Later failures are not listed.")
                 continue
-            recordings.append(
-                Recording(
-                    id=f"{prefix}: {stream.id}" if prefix else stream.id,
-                    error=stream.error,
-                    arrivals_s=list(stream.arrivals_s),
-                    chunks=list(stream.chunks),
-                    thinking_s=list(stream.thinking_s),
-                    content=stream.content,
-                    profile=stream.profile,
-                    latency=Forecaster(seen).pooled,
-                )
-            )
+            id = f"{prefix}: {stream.id}" if prefix else stream.id
+            listed = structs.replace(stream, id=id, where="recording", chunks=list(stream.chunks))
+            recordings.append(Recording(**structs.asdict(listed), latency=Forecaster(seen).pooled))
             if not stream.failed:
                 seen.append(Observation.of(stream.timeline()))
         # As in `legato score`, one stream that hides stalls marks its whole run.

@@ -85,13 +85,16 @@ def key_check(key: str) -> Callable[[Request], Awaitable[None]]:
     return check
 
 
-async def read_bytes(request: Request, most: int) -> bytes:
-    data = bytearray()
-    async for part in request.stream():
-        data += part
-        if len(data) > most:
-            raise errors.ResourceExhaustedError(f"the upload is larger than {most // 2**20} MB")
-    return bytes(data)
+def body_reader(most_bytes: int) -> Callable[[Request], Awaitable[bytes]]:
+    async def read(request: Request) -> bytes:
+        data = bytearray()
+        async for part in request.stream():
+            data += part
+            if len(data) > most_bytes:
+                raise errors.ResourceExhaustedError(f"the upload is larger than {most_bytes // 2**20} MB")
+        return bytes(data)
+
+    return read
 
 
 def parse(data: bytes, kind: type[T]) -> T:

@@ -79,11 +79,8 @@ class StudyDatabase:
             person = Participant(number=number, profile=profile, consented_unix_s=time.time())
             self._run("INSERT INTO participants VALUES (?, ?, ?, 0)", number, _hashed(token), json.encode(person))
             counts = Counter[str](json.decode(self._run("SELECT tally FROM study")[0][0]))
-            for order, assigned in enumerate(assign_trials(self.design, number, counts), 1):
-                trial = Trial(
-                    participant=number, number=order, stimulus=assigned.stimulus, condition=assigned.condition
-                )
-                self._run("INSERT INTO trials VALUES (?, ?, ?, NULL, 0)", number, order, json.encode(trial))
+            for trial in assign_trials(self.design, number, counts):
+                self._run("INSERT INTO trials VALUES (?, ?, ?, NULL, 0)", number, trial.number, json.encode(trial))
             self._run("UPDATE study SET tally = ?", json.encode(dict(counts)))
 
     def participant_with(self, token: str) -> int | None:

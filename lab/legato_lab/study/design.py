@@ -15,6 +15,7 @@ import msgspec
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato_lab.study.playback import Condition, Pattern, placements
+from legato_lab.study.records import Trial
 from legato_lab.study.stimuli import Stimulus, by_question
 
 T = TypeVar("T")
@@ -52,26 +53,24 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
         return self.trials or min(len(by_question(self.stimuli)), USUAL_MOST_TRIALS)
 
 
-class Assignment(msgspec.Struct, frozen=True):
-    # An index into the design's stimuli.
-    stimulus: int
-    condition: Condition
-
-
-def assign_trials(design: Design, participant: int, counts: Counter[str]) -> list[Assignment]:
+def assign_trials(design: Design, participant: int, counts: Counter[str]) -> list[Trial]:
     """One participant's trials, in order. `counts` holds how often each level and pair was assigned, and is updated."""
     rng = random.Random(f"{design.seed} {participant}")
     balancer, questions = _Balancer(rng, counts), by_question(design.stimuli)
-    rounds: list[list[Assignment]] = []
+    rounds: list[list[tuple[int, Condition]]] = []
     for trial in range(design.trials_each):
         if not trial % len(questions):
             rounds.append([])
         balancer.start_trial()
         versions = questions[balancer.pick("question", range(len(questions)))]
         stimulus = versions[balancer.pick("version", versions)]
-        rounds[-1].append(Assignment(stimulus, _condition(balancer, design, design.stimuli[stimulus])))
+        rounds[-1].append((stimulus, _condition(balancer, design, design.stimuli[stimulus])))
     # Shuffled within rounds, so that no question comes again before all have come.
-    return [assignment for one in rounds for assignment in rng.sample(one, len(one))]
+    shuffled = (assigned for one in rounds for assigned in rng.sample(one, len(one)))
+    return [
+        Trial(participant=participant, number=number, stimulus=stimulus, condition=condition)
+        for number, (stimulus, condition) in enumerate(shuffled, 1)
+    ]
 
 
 class _Balancer:

@@ -3,11 +3,11 @@
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Response
 
 from legato.errors import InvalidArgumentError, UnauthenticatedError
 from legato.values import Patience, Profile, Task
-from legato_lab.site.web import bearer, json_response, parse, read_bytes
+from legato_lab.site.web import bearer, body_reader, json_response, parse
 from legato_lab.study.database import StudyDatabase, erasure_code
 from legato_lab.study.records import Rating, Stage
 from legato_lab.study.sender import Sender
@@ -37,11 +37,7 @@ class _Rated(_AboutTrial):
     rating: Rating
 
 
-async def _body(request: Request) -> bytes:
-    return await read_bytes(request, _MAX_BODY_BYTES)
-
-
-Body = Annotated[bytes, Depends(_body)]
+Body = Annotated[bytes, Depends(body_reader(_MAX_BODY_BYTES))]
 Token = Annotated[str, Depends(bearer)]
 
 

@@ -40,6 +40,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     participant: int
     # From 1, in the order shown.
     number: int
+    # An index into the design's stimuli.
     stimulus: int
     condition: Condition
     stage: Stage = Stage.WAITING

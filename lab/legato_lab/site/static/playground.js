@@ -9,6 +9,8 @@ const SIDES = ["raw", "paced"];
 
 const part = (side, selector) => byId(side).querySelector(selector);
 const items = (lines) => lines.map((line) => element("li", {}, line));
+const tableRow = (heading, cells, className = "") =>
+  element("tr", { className }, element("th", { scope: "row" }, ...heading), ...cells.map((text) => element("td", {}, text)));
 const rating = (play, side) => `${play.upper_bound ? "≤\u00a0" : ""}${play[side].overall.toFixed(2)}`;
 
 // What the chart shows.
@@ -30,13 +32,10 @@ function clear() {
 function showPlans(play) {
   const columns = { "This reader": play.plan, ...(play.typical_plan && { "Typical reader": play.typical_plan }) };
   if (lastFinished) columns["Last play"] = lastFinished.plan;
-  const row = (name) =>
-    element(
-      "tr",
-      { className: play.typical_plan && play.typical_plan[name] !== play.plan[name] ? "differs" : "" },
-      element("th", { scope: "row" }, name),
-      ...Object.values(columns).map((plan) => element("td", {}, plan[name])),
-    );
+  const row = (name) => {
+    const differs = play.typical_plan && play.typical_plan[name] !== play.plan[name];
+    return tableRow([name], Object.values(columns).map((plan) => plan[name]), differs ? "differs" : "");
+  };
   part("plans", "thead").replaceChildren(element("tr", {}, ...["First plan", ...Object.keys(columns)].map((name) => element("th", {}, name))));
   part("plans", "tbody").replaceChildren(...Object.keys(play.plan).map(row));
   byId("differences").replaceChildren(...items(play.differences));
@@ -58,13 +57,8 @@ function showResult(play) {
     part(side, ".freeze").textContent = notes.filter(Boolean).join(" · ");
   }
   if (lastFinished) {
-    const row = (name, one) =>
-      element(
-        "tr",
-        {},
-        element("th", { scope: "row" }, element("b", {}, `${name}. `), one.settings),
-        ...[rating(one, "raw"), rating(one, "paced"), `${one.added_lag_s.toFixed(1)}\u00a0s`].map((text) => element("td", {}, text)),
-      );
+    const figures = (one) => [rating(one, "raw"), rating(one, "paced"), `${one.added_lag_s.toFixed(1)}\u00a0s`];
+    const row = (name, one) => tableRow([element("b", {}, `${name}. `), one.settings], figures(one));
     part("results", "tbody").replaceChildren(row("This play", play), row("Last play", lastFinished));
     byId("results").hidden = false;
   }
