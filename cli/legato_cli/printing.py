@@ -13,12 +13,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
-if TYPE_CHECKING:
-    from legato_lab.reports.document import Document, Sheet
+from legato_lab.reports.document import Document, Sheet
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # A job shorter than this shows no progress, and a log gets a line this often.
@@ -119,7 +117,7 @@ def add_report_options(parser: argparse.ArgumentParser, **formats: str) -> None:
         group.add_argument(f"--{name}", action="store_true", help=summary)
 
 
-def print_report(args: argparse.Namespace, report: object, document: "Document", sheet: "Sheet") -> None:
+def print_report(args: argparse.Namespace, report: object, document: Document, sheet: Sheet) -> None:
     """As JSON, as CSV or for people, whichever the options ask for."""
     from legato_lab.tables import write_csv
 
@@ -131,7 +129,7 @@ def print_report(args: argparse.Namespace, report: object, document: "Document",
         print_document(document)
 
 
-def print_document(document: "Document") -> None:
+def print_document(document: Document) -> None:
     for section in document.sections:
         if section.page_only:
             continue

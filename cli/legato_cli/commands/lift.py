@@ -1,15 +1,9 @@
 """`legato lift`"""
 
-from __future__ import annotations
-
 import argparse
-from typing import TYPE_CHECKING
 
 from legato_cli.options import add_ratings_options, existing_store, read_ratings
 from legato_cli.printing import print_json, print_lines, print_table
-
-if TYPE_CHECKING:
-    from legato_lab.lift import LiftReport
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +13,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from legato_lab.backends import display_name
-    from legato_lab.lift import wording
+    from legato_lab.lift import lift_of_experiment, lift_of_ratings, wording
+    from legato_service.live.experiment import read_experiment
 
-    report = _measure(args)
+    experiment = None
+    if not args.paths:
+        with existing_store(args) as store:
+            experiment = read_experiment(store)
+    report = lift_of_experiment(experiment) if experiment else lift_of_ratings(read_ratings(args).answers)
     if args.json:
         print_json(report)
         return
@@ -33,14 +32,3 @@ def run(args: argparse.Namespace) -> None:
         print_table(wording.COLUMNS, rows)
         print()
     print_lines(filter(None, [wording.warning(report), *wording.findings(report), *wording.notes(report)]))
-
-
-def _measure(args: argparse.Namespace) -> LiftReport:
-    from legato_lab.lift import lift_of_experiment, lift_of_ratings
-    from legato_service.live.experiment import read_experiment
-
-    if not args.paths:
-        with existing_store(args) as store:
-            if experiment := read_experiment(store):
-                return lift_of_experiment(experiment)
-    return lift_of_ratings(read_ratings(args).answers)

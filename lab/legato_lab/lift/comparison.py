@@ -1,39 +1,27 @@
 """Compares one measure between two arms. Users are the unit, since one user's answers resemble each other."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from legato.values import Measure, Sample
-from legato_lab.clustered import t_test
+from legato_lab.clustered import TTest, t_test
 from legato_model.columns import Floats
 
 ALPHA = 0.05
 SHARES = frozenset({Measure.LIKE, Measure.STOPPED, Measure.SKIPPED, Measure.REGENERATED})
 
 
-class Comparison(NamedTuple):
-    """The paced arm's mean less the holdout's, and its t-test."""
-
-    difference: float
-    standard_error: float
-    interval: tuple[float, float]
-    p_value: float
-
-
 def mean_of(sample: Sample) -> float:
     return float(np.dot(sample.sums, sample.users) / np.dot(sample.counts, sample.users))
 
 
-def compare(paced: Sample, holdout: Sample) -> Comparison | None:
-    """None if no user differs from the others in their arm, which leaves the noise unknown."""
+def compare(paced: Sample, holdout: Sample) -> TTest | None:
+    """Tests paced less holdout. None if no user differs from the others in their arm: the noise is then unknown."""
     arms = [_users(sample) for sample in (paced, holdout)]
     if not any(_varies(means) for means, _ in arms):
         return None
     test, difference = t_test(*arms), mean_of(paced) - mean_of(holdout)
     low, high = np.clip(test.interval, -1, 1) if paced.measure in SHARES else test.interval
-    interval = min(float(low), difference), max(float(high), difference)
-    return Comparison(difference, test.standard_error, interval, test.p_value)
+    return test._replace(interval=(min(float(low), difference), max(float(high), difference)))
 
 
 def _users(sample: Sample) -> Floats:

@@ -131,8 +131,9 @@ def _lift(measure: Measure, paced: Sample | None, holdout: Sample | None) -> Lif
     lift = Lift(measure, _arm(paced), _arm(holdout))
     if not (paced and holdout) or min(lift.paced.users, lift.holdout.users) < FEWEST_USERS:
         lift.verdict = f"too little data: each arm needs {FEWEST_USERS} users{' who rated' * (measure in RATINGS)}"
-    elif comparison := compare(paced, holdout):
-        lift.difference, lift.standard_error, lift.interval, lift.p_value = comparison
+    elif test := compare(paced, holdout):
+        lift.difference = mean_of(paced) - mean_of(holdout)
+        lift.standard_error, lift.interval, lift.p_value = test
     else:
         lift.verdict = "too little data: it does not vary between users"
     return lift

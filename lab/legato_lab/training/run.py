@@ -1,7 +1,7 @@
 """One training run, from the answers read to the model and what was found."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +40,10 @@ def train(
     sources: Sources,
     *,
     shipped: Model | None,
-    seed: int = 0,
-    simulated: bool = False,
-    origin: str = "",
-    progress: Progress = lambda *_: nullcontext(lambda _: None),
+    seed: int,
+    simulated: bool,
+    origin: str,
+    progress: Progress,
 ) -> Run:
     """`shipped` is scored on the same ratings, for `legato model publish` to compare with."""
     panel, left_out = _usable(sources)
