@@ -95,7 +95,7 @@ def store_settings(args: argparse.Namespace, **others: Any) -> Settings:
     from legato_service.settings import load_settings
 
     if args.redis_url == "":
-        # As from a shell variable that is not set. It would otherwise mean SQLite.
+        # An unset shell variable gives this, and must not silently select SQLite.
         raise InvalidArgumentError("--redis-url: is empty; give a URL such as redis://localhost:6379")
     store = {"redis_url": "" if args.sqlite_path else args.redis_url, "sqlite_path": args.sqlite_path}
     return load_settings(**others | store)

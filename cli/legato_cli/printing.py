@@ -19,7 +19,7 @@ import msgspec
 from legato_lab.reports.document import Document, Sheet
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-# A job shorter than this shows no progress, and a log gets a line this often.
+# A job shorter than this shows no progress.
 _QUIET_S = 1.0
 _LOG_EVERY_S = 10.0
 # Output that goes to a file or a pipe has no width to fit.

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from legato_model.model import SHIPPED, Model
 
     Range(0, 2**31 - 1).check("--seed", args.seed)
-    # The shipped model's folder holds the model alone, and that must not depend on the one that it replaces.
+    # The shipped model's folder gets no report, and a new shipped model is not compared with the one that it replaces.
     shipping = args.out.resolve() == SHIPPED.resolve()
     if not shipping:
         output.check_folder(args.out, args.paths)

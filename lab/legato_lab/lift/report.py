@@ -14,7 +14,7 @@ from legato_lab.lift.comparison import ALPHA, compare, mean_of
 from legato_lab.lift.sizing import Outlook, outlook, predicted_difference
 from legato_service.live.experiment import RATINGS, Ratings, rating_samples
 
-# Importing it would load the training code into the dashboard.
+# Importing this at run time would load the training code into the dashboard.
 if TYPE_CHECKING:
     from legato_lab.training.answers import TrainingAnswer
 

@@ -33,12 +33,12 @@ def predicted_difference(experiment: Experiment, measure: Measure, holdout_mean:
 
 def outlook(experiment: Experiment, users: int, predicted: float, standard_error: float, tests: int) -> Outlook:
     """Takes new users to be like the `users` so far, so that the error falls with the square root of their number."""
-    needed_users = users * (_detectable_errors(tests) * standard_error / predicted) ** 2
+    needed_users = users * (_standard_errors_needed(tests) * standard_error / predicted) ** 2
     more_users = max(math.ceil(needed_users) - users, 0)
     return Outlook(predicted, more_users, more_users / rate if (rate := experiment.new_users_per_day) else None)
 
 
 @cache
-def _detectable_errors(tests: int) -> float:
+def _standard_errors_needed(tests: int) -> float:
     """How many standard errors a difference needs, to be found with POWER. Holm's first step divides alpha."""
     return math.sqrt(NormalIndPower().solve_power(1.0, alpha=ALPHA / tests, power=POWER, ratio=0))

@@ -1,4 +1,4 @@
-"""A stream's feature rows, as it came and as paced, at a million chunks a second.
+"""A stream's feature rows, as it came and as paced. This is the hot path of `legato score`.
 
 The result is that of `timeline_of`, `answer_row` and `paced_row`, and a test holds the two ways equal. This way fills
 the kernels' table without Python's lists in between, and looks for the text's boundaries only where they count.
@@ -38,7 +38,7 @@ def measure(stream: Stream, plan: Plan, row: Floats, paced: Floats) -> None:
     breaks = _NO_BREAKS
     if row[Column.STALL_COUNT] > 0 or (plan.pauses and plan.pauses.stop_at):
         breaks = np.array(boundary_positions(text))
-        # As the search's are, so that one compiled `simulate` serves both.
+        # The search passes read-only arrays, and numba would compile `simulate` again for a writable one.
         breaks.setflags(write=False)
         _mark_boundaries(source, breaks)
         extract(source, row)
@@ -61,13 +61,13 @@ def _segments(stream: Stream, text: str, ends: NDArray[np.int64]) -> Floats:
         source = np.zeros((count, SEGMENT_WIDTH))
         if _fill(source, np.fromiter(stream.arrivals_s, float, count), ends):
             return source
-    # Indicators, wide characters, a blank start, or bad input, which the timeline then names.
+    # Indicators, wide characters, a blank start, or bad input, for which the timeline raises a clear error.
     return segments_of(stream.timeline())
 
 
 @kernel
 def _fill(source: Floats, times_s: Floats, ends: NDArray[np.int64]) -> bool:
-    """False if a timeline might refuse them."""
+    """Writes a segment for each chunk. Returns False at a time or size that may be invalid."""
     previous_s = 0.0
     for i in range(len(source)):
         tokens = (ends[i] - (ends[i - 1] if i else 0)) / LETTERS_PER_TOKEN

@@ -16,9 +16,9 @@ from legato_model.columns import FIRST_DELIVERY, WIDTH, Floats
 from legato_model.explain import points_lost
 from legato_model.model import Model
 
-# Enough that the model's calls cost nothing beside the streams', and few enough to show output promptly.
+# Large enough to spread the cost of a call to the model, and small enough to show output promptly.
 BATCH_STREAMS = 512
-# A plan costs as much as scoring dozens of streams. So it lasts for a tenth of the streams so far, up to this many.
+# Planning is slow, so a plan is reused for a tenth as many streams as have been seen, up to this many.
 _LONGEST_PLAN_STREAMS = 1000
 
 

@@ -21,8 +21,8 @@ _JUDGE_NAME = re.compile("judge|score|grade|reward")
 _JUDGED = Measure(("output", "third_party", "quality"), better="higher")
 _UNEXPLAINED = Measure(("output", "third_party", "quality"))
 _DECODER = msgspec.json.Decoder(RatedAnswer, strict=False)
-# Put before a caller's figure that is named like one of Legato's.
-_NAMED = "measures."
+# Keeps a caller's measure apart from one of Legato's that has the same name.
+_CLASH_PREFIX = "measures."
 _RANGES = (
     (("overall_rating", "content_rating", "responsiveness_rating"), ranges.RATING),
     (("accuracy", "density"), ranges.SHARE),
@@ -110,7 +110,7 @@ def _turn(answer: RatedAnswer, reserved: Collection[str]) -> Turn:
     for name, value in answer.measures.items():
         ranges.MEASURE.check(f"measures[{name!r}]", value)
         key = column_name(name)
-        numbers[_NAMED + key if key in reserved else key] = value
+        numbers[_CLASH_PREFIX + key if key in reserved else key] = value
     system = answer.backend or UNNAMED_SYSTEM
     return Turn(
         system, answer.user_id, answer.conversation_id, answer.started_unix_s, answer.verdict, answer.reasons, numbers

@@ -77,8 +77,8 @@ class Viewing(msgspec.Struct, frozen=True):
 
 
 def cues_for(pieces: Sequence[str], condition: Condition) -> list[Cue]:
-    sizes = _sized(pieces)
-    paused_before = _places(sizes, condition.pattern, bool(condition.at_boundary))
+    sizes = _measured(pieces)
+    paused_before = _pause_indexes(sizes, condition.pattern, bool(condition.at_boundary))
     assert paused_before is not None, "the design offers only the placements that a text allows"
     cues, now_s = list[Cue](), 0.0
     for index, (piece, tokens) in enumerate(zip(pieces, sizes.tokens, strict=True)):
@@ -94,15 +94,15 @@ def cues_for(pieces: Sequence[str], condition: Condition) -> list[Cue]:
 
 def placements(pieces: Sequence[str], pattern: Pattern) -> list[bool]:
     """The values of `at_boundary` that this text allows. A single long clause has no end to pause at."""
-    sizes = _sized(pieces)
-    return [at_boundary for at_boundary in (False, True) if _places(sizes, pattern, at_boundary) is not None]
+    sizes = _measured(pieces)
+    return [at_boundary for at_boundary in (False, True) if _pause_indexes(sizes, pattern, at_boundary) is not None]
 
 
-def _sized(pieces: Sequence[str]) -> Timeline:
+def _measured(pieces: Sequence[str]) -> Timeline:
     return timeline_of([0.0] * len(pieces), pieces)
 
 
-def _places(sizes: Timeline, pattern: Pattern, at_boundary: bool) -> set[int] | None:
+def _pause_indexes(sizes: Timeline, pattern: Pattern, at_boundary: bool) -> set[int] | None:
     """The index of the piece after each pause. None if a pause has no suitable place near its position."""
     if pattern == Pattern.AT_START:
         return {0}

@@ -14,7 +14,7 @@ class Stage(StrEnum):
     WAITING = "waiting"
     WATCHED = "watched"
     RATED = "rated"
-    # Played in a hidden tab. It is never rated, sent or exported.
+    # Played in a hidden tab. It is never rated or sent to the service.
     HIDDEN = "hidden"
 
 

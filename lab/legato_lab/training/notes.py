@@ -13,14 +13,14 @@ from legato_lab.training.results import Results
 from legato_model.columns import TARGETS
 from legato_model.fitting.ratings import CHANNELS, LIKE, OVERALL, RESPONSIVENESS
 
-_NAMED = 3
+_MOST_NAMED = 3
 # With fewer than these, a held-out correlation is uncertain by more than about 0.2.
 _ROUGH_RATINGS, _ROUGH_PEOPLE = 100, 5
 
 
 def left_out(answers: Sequence[TrainingAnswer], why: str) -> list[str]:
-    named = "; ".join(answer.where for answer in answers[:_NAMED])
-    more = f"; and {len(answers) - _NAMED:,} more" if len(answers) > _NAMED else ""
+    named = "; ".join(answer.where for answer in answers[:_MOST_NAMED])
+    more = f"; and {len(answers) - _MOST_NAMED:,} more" if len(answers) > _MOST_NAMED else ""
     return [f"Left out {_answers(len(answers))} {why} ({named}{more})."] if answers else []
 
 

@@ -34,10 +34,10 @@ def rater_noise(ratings: Ratings, overall: Floats) -> float:
     if not known.any():
         return prior
     scores = overall[known]
-    # In the middle of the scale, (MOS - 1)(5 - MOS) is 4.
-    prior_room = 4 * _NOISE_PRIOR_RATINGS
-    squares = np.sum((ratings.given[known, OVERALL] - scores) ** 2) + prior * prior_room
-    return float(min(squares / (np.sum((scores - 1) * (5 - scores)) + prior_room), 1.0))
+    # The prior counts as ratings in the middle of the scale, where (MOS - 1)(5 - MOS) is 4.
+    prior_weight = 4 * _NOISE_PRIOR_RATINGS
+    squares = np.sum((ratings.given[known, OVERALL] - scores) ** 2) + prior * prior_weight
+    return float(min(squares / (np.sum((scores - 1) * (5 - scores)) + prior_weight), 1.0))
 
 
 def known_ranges(ratings: Ratings) -> dict[str, tuple[float, float]]:

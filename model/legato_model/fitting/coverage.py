@@ -13,8 +13,8 @@ from legato_model.parameters import Parameter
 
 # A quantity has varied if this many rows lie a full step above as many others. Fewer could be a typing error.
 _FEWEST_ROWS = 3
-# A share of fewer seconds, or stalls, than this is noise.
-_LEAST_WHOLE = 0.25
+# A ratio is ignored where its denominator, in seconds or stalls, is under this.
+_LEAST_DENOMINATOR = 0.25
 _CHOPPY_PER_STALL_S = STALL_AFTER_S - CHOPPY_AFTER_S
 QUARTERS = tuple(Column(column) for column in range(STALLED.start, STALLED.stop))
 TRAITS = (Column.EXTRAVERSION, Column.INTUITION, Column.THINKING, Column.JUDGING, Column.PATIENCE)
@@ -51,7 +51,7 @@ DELIVERY_PARAMETERS = frozenset(_DELIVERY_NEEDS)
 
 
 def paused_s(rows: Floats) -> Floats:
-    """The length of the pauses after the first text, with the part of each that came before it counted as a stall."""
+    """The full length of the pauses after the first text. The stall columns omit the first STALL_AFTER_S of each."""
     paused: Floats = rows[:, STALLED].sum(axis=1) + STALL_AFTER_S * rows[:, Column.STALL_COUNT]
     return paused
 
@@ -111,7 +111,7 @@ def free_parameters(ratings: Ratings) -> list[Parameter]:
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
-    large_enough = whole > _LEAST_WHOLE
+    large_enough = whole > _LEAST_DENOMINATOR
     return part[large_enough] / whole[large_enough]
 
 
