@@ -85,27 +85,27 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     """Gives a function to call with each amount done. A terminal gets a line that updates; a log, one now and then."""
     on_terminal = sys.stderr.isatty()
     started = time.monotonic()
-    done, due, shown = 0.0, started + (_QUIET_S if on_terminal else _LOG_EVERY_S / 2), False
-    # The first part also pays for loading and compiling, so the rate is timed from its end.
-    first_done = first_done_at = 0.0
+    done, due = 0.0, started + (_QUIET_S if on_terminal else _LOG_EVERY_S / 2)
+    # The start of a job also pays for loading and compiling, so the rate is timed from the first line.
+    first_line_at = first_done = 0.0
 
     def advance(amount: float = 1) -> None:
-        nonlocal done, due, shown, first_done, first_done_at
+        nonlocal done, due, first_line_at, first_done
         done, now = done + amount, time.monotonic()
-        if not first_done:
-            first_done, first_done_at = done, now
         if now < due:
             return
+        if not first_line_at:
+            first_line_at, first_done = now, done
         line = f"{printable(description)}: " + (f"{min(done / total, 1):.0%}" if total else f"{now - started:.0f} s")
-        if total and first_done < done < total and (timed_s := now - first_done_at) >= _QUIET_S:
+        if total and first_done < done < total and (timed_s := now - first_line_at) >= _QUIET_S:
             line += f", about {(total - done) * timed_s / (done - first_done):.0f} s left"
         print(f"\r\x1b[K{line}" if on_terminal else line, end="" if on_terminal else "\n", file=sys.stderr, flush=True)
-        due, shown = now + (0.2 if on_terminal else _LOG_EVERY_S), True
+        due = now + (0.2 if on_terminal else _LOG_EVERY_S)
 
     try:
         yield advance
     finally:
-        if shown and on_terminal:
+        if first_line_at and on_terminal:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
