@@ -16,14 +16,19 @@ _RESULT_TYPES = ("tool_result", "function_call_output", "document", "search_resu
 _CONTEXT_NAMES = r"(?:context|sources?|documents?|passages?|search[ _]results|references?|knowledge)"
 _CLOSING_TAG = re.compile(rf"</{_CONTEXT_NAMES}>", re.IGNORECASE)
 _OPENING_TAG = re.compile(rf"<{_CONTEXT_NAMES}[\s>]", re.IGNORECASE)
-# An instruction such as "You are a helpful assistant" is not a source, so context needs a tag or a label.
+# An instruction such as "You are a helpful assistant" is not a source, so context needs a tag, a label or a lead-in.
 _CONTEXT_LABEL = re.compile(
-    rf"(?:^|\. )[#* ]{{0,8}}(?:retrieved |relevant )?{_CONTEXT_NAMES}(?: \d+)?\**(?::|\r?$)"
-    rf"|\bfollowing (?:pieces of )?(?:retrieved )?(?:{_CONTEXT_NAMES}|article)\b"
-    rf"|\b{_CONTEXT_NAMES} (?:information )?(?:is |are )?below\b",
+    rf"(?:^|\. )[#* ]{{0,8}}(?:retrieved |relevant )?{_CONTEXT_NAMES}(?: \d+)?\**(?::|\r?$)",
     re.IGNORECASE | re.MULTILINE,
 )
+_CONTEXT_LEAD_IN = re.compile(
+    rf"\bfollowing (?:pieces of )?(?:retrieved )?(?:{_CONTEXT_NAMES}|article)\b"
+    rf"|\b{_CONTEXT_NAMES} (?:information )?(?:is |are )?below\b",
+    re.IGNORECASE,
+)
 _QUESTION_LABEL = re.compile(r"\b(?:question|query):", re.IGNORECASE)
+# An assumption: a retrieved passage is seldom shorter, and the background that a person types is seldom longer.
+_PASSAGE_CHARACTERS = 500
 
 
 class Prompt(NamedTuple):
@@ -38,7 +43,9 @@ def read_prompt(messages: Sequence[object]) -> Prompt:
     turn = messages[asked[-1] :] if asked else messages
     instructions = [message for message in messages if message.get("role") in ("system", "developer")]
     grounded = any(map(_supplies_context, (*instructions, *turn)))
-    sources = [text for message in messages for text in _supplied_texts(message)] if grounded else []
+    # What the question asserts is no evidence for the answer.
+    suppliers = [m for m in messages if not (asked and m is turn[0]) or _supplies_context(m)] if grounded else []
+    sources = [text for message in suppliers for text in _supplied_texts(message)]
     return Prompt(question_in(turn[0]) if asked else "", sources)
 
 
@@ -90,7 +97,7 @@ def question_in(message: Message) -> str:
     text = text_of(message)
     if closings := list(_CLOSING_TAG.finditer(text)):
         text = _OPENING_TAG.split(text, maxsplit=1)[0] + text[closings[-1].end() :]
-    elif not _CONTEXT_LABEL.search(text):
+    elif not _is_filled_template(text):
         return text
     return _QUESTION_LABEL.split(text)[-1].strip()
 
@@ -133,7 +140,22 @@ def _supplies_context(message: Message) -> bool:
     if message.get("role") == "assistant":
         return False
     text = text_of(message)
-    return any(_results(message)) or bool(_CLOSING_TAG.search(text) or _CONTEXT_LABEL.search(text))
+    if any(_results(message)) or _CLOSING_TAG.search(text):
+        return True
+    if message.get("role") == "user":
+        return _is_filled_template(text)
+    return bool(_CONTEXT_LABEL.search(text) or _CONTEXT_LEAD_IN.search(text))
+
+
+def _is_filled_template(text: str) -> bool:
+    """Whether a user's message holds passages to answer from.
+
+    People also type "Context: I am a nurse". Beside that, a right answer would look invented, so a label is not enough.
+    """
+    is_long, labels_question = len(text) >= _PASSAGE_CHARACTERS, bool(_QUESTION_LABEL.search(text))
+    if _CONTEXT_LEAD_IN.search(text):
+        return is_long or labels_question
+    return is_long and labels_question and bool(_CONTEXT_LABEL.search(text))
 
 
 def _supplied_texts(message: Message) -> Iterator[str]:

@@ -211,6 +211,30 @@ def test_instructions_and_an_earlier_turns_tools_are_no_sources(judge):
     assert judge.judge(question=messages, answer="William Shakespeare wrote it around 1600.").accuracy is None
 
 
+@pytest.mark.parametrize(
+    ("message", "is_source"),
+    [
+        ("Context: I am writing a school essay. Who wrote Hamlet?", False),
+        ("Context: a school essay.\nQuestion: Who wrote Hamlet?", False),
+        ("Context:\n" + "I am writing a long essay for school. " * 20 + "Who wrote Hamlet?", False),
+        ("Which of the following documents did he write: Hamlet, or the Magna Carta?", False),
+        (f"Context:\n{SOURCES[0] * 4}\n\nQuestion: Who wrote Hamlet?", True),
+        (f"Use the following context.\n{SOURCES[0]}\nQuery: Who wrote Hamlet?", True),
+        (f"Summarise the following article.\n{SOURCES[0] * 4}", True),
+    ],
+    ids=range(7),
+)
+def test_a_users_message_is_a_source_only_if_it_holds_passages(judge, message, is_source):
+    judged = judge.judge(question=[{"role": "user", "content": message}], answer="Shakespeare wrote it around 1600.")
+    assert (judged.accuracy is not None) == is_source
+
+
+def test_what_the_question_asserts_is_no_source(judge):
+    messages = [{"role": "user", "content": INVENTED}, {"role": "tool", "content": SOURCES[0]}]
+    plain = judge.judge(question=INVENTED, answer=INVENTED, sources=SOURCES[:1])
+    assert judge.judge(question=messages, answer=INVENTED) == plain
+
+
 def test_a_question_is_compared_without_the_context_around_it(judge):
     def after(second):
         first, second = (f"<context>{SOURCES[0] * 5}</context>\nQuestion: {q}" for q in ("How tall is it?", second))
