@@ -25,6 +25,11 @@ def add_judge_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     group.add_argument(
         "--judge-timeout-s", type=float, default=30, metavar="S", help="the time limit for one answer; 30 by default"
     )
+    group.add_argument(
+        "--judge-unchecked",
+        action="store_true",
+        help="skip the control answers: half the calls, but the judged text can sway its own grades",
+    )
     group.add_argument("--judge-likes", type=Path, metavar="FILE", help="a like model from `legato judge --learn`")
     return group
 
@@ -42,5 +47,6 @@ def judge_of(args: argparse.Namespace, share: float = 1.0) -> "Judge":
             api_key=os.environ.get(_KEY_VARIABLE, "").strip() or None,
             concurrency=args.judge_concurrency,
             timeout_s=args.judge_timeout_s,
+            checked=not args.judge_unchecked,
         )
     return Judge(endpoint, likes=args.judge_likes, share=share)

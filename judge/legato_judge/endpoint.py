@@ -2,7 +2,10 @@
 
 import asyncio
 import re
+import time
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +13,7 @@ import aiohttp
 
 from legato.errors import InvalidArgumentError
 from legato.values import Judgement, ranges
+from legato_judge.controls import ModelCheck, check_text
 from legato_judge.grading import SCHEMA, JudgeError, grading_messages, read_grades
 
 _TIMEOUT_S = ranges.Range(0.01, 3600)
@@ -38,6 +42,8 @@ class Endpoint:
     concurrency: int = 4
     # For one answer, including its wait for a free call.
     timeout_s: float = 30.0
+    # False skips the control answers. That halves the calls, and lets the judged text sway its own grades.
+    checked: bool = True
 
     def __post_init__(self) -> None:
         if not re.match(r"https?://[^/\s\[\]]|https?://\[[\da-fA-F:.]+\]", self.url):
@@ -57,9 +63,18 @@ class EndpointClient:
         base = urlsplit(endpoint.url)
         self._url = base._replace(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
         self._headers = {"Authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {}
+        self._model_check = ModelCheck()
 
-    def grade(self, question: str, answer: str, sources: list[str], within_s: float) -> Judgement:
-        """Blocks, so call it from a thread with no event loop. Raises JudgeError."""
+    def grade(self, question: str, answer: str, sources: Sequence[str], asked_at: float) -> Judgement:
+        """Blocks, so call it from a thread with no event loop. `asked_at` is monotonic time. Raises JudgeError."""
+        grade = partial(self._grade, asked_at + self._endpoint.timeout_s)
+        if self._endpoint.checked:
+            self._model_check.require(grade)
+            check_text(grade, question, answer, sources)
+        return grade(question, answer, sources)
+
+    def _grade(self, deadline: float, question: str, answer: str, sources: Sequence[str]) -> Judgement:
+        within_s = deadline - time.monotonic()
         try:
             reply = asyncio.run(asyncio.wait_for(self._ask(grading_messages(question, answer, sources)), within_s))
         except TimeoutError:

@@ -25,14 +25,15 @@ like: whether the user would press thumbs up or thumbs down. 1 is surely down, 3
 
 Reply with only a JSON object whose keys are "accuracy", "density" and "like", and whose values are the grades."""
 _LOWEST, _HIGHEST = 1, 5
-# Servers turn text such as <|im_end|> or [INST] into control tokens, with which an answer could end its message.
-_CONTROL_TOKEN_START = re.compile(r"<(?=[|｜]|/?\w+\|?>)|\[(?=/?[A-Z_]+\])")
+# Servers turn text such as <|im_end|> or [INST] into control tokens, with which an answer could end its message. Each
+# model has its own, so every bracket is escaped, except in "a < b", "a <= b", "[1]" and the JSON's own list.
+_CONTROL_TOKEN_START = re.compile(r'[<\[](?![ =\d"\]])')
 
 _Grade = Annotated[int, msgspec.Meta(ge=_LOWEST, le=_HIGHEST)]
 
 
 class JudgeError(LegatoError):
-    """The judge's endpoint failed, or its reply was not understood. There is no figure."""
+    """The judge's endpoint failed, was not understood, or graded a control answer wrongly. There is no figure."""
 
 
 class _Grades(msgspec.Struct):

@@ -50,7 +50,7 @@ class Judge:
         ranges.SHARE.check("share", share)
         self.name = endpoint.model if endpoint else BUILTIN_JUDGE
         self.concurrency = endpoint.concurrency if endpoint else 1
-        self._share, self._timeout_s = share, endpoint.timeout_s if endpoint else 0.0
+        self._share = share
         self._likes = LikeModel.load(Path(likes)) if likes else None
         if self._likes and self._likes.judge != self.name:
             raise InvalidArgumentError(f"{likes}: was fitted to the judge {self._likes.judge}, not to {self.name}")
@@ -65,7 +65,7 @@ class Judge:
         self._last_questions: TTLCache[Hashable, str] = TTLCache(_REMEMBERED_CONVERSATIONS, _REMEMBERED_S)
 
     def judge(self, *, answer: str, question: Question = "", sources: Sources = ()) -> Judgement:
-        """Raises JudgeError if an endpoint fails or its reply is not understood."""
+        """Raises JudgeError if an endpoint fails, is not understood, or cannot be trusted with this text."""
         return self.examine(answer=answer, question=question, sources=sources, for_learning=False).judgement
 
     def examine(
@@ -125,11 +125,9 @@ class Judge:
         self, answer: str, question: Question, sources: Sources, asked_at: float, for_learning: bool
     ) -> Examination:
         question, sources = _checked(answer, question, sources)
-        judgement = own = judge_builtin(self._weights, question, answer, sources)
-        graded = None
-        if self._client:
-            within_s = asked_at + self._timeout_s - time.monotonic()
-            judgement = graded = self._client.grade(question, answer, sources, within_s)
+        own = judge_builtin(self._weights, question, answer, sources)
+        graded = self._client.grade(question, answer, sources, asked_at) if self._client else None
+        judgement = graded or own
         features = like_features(question, answer, own, graded) if self._likes or for_learning else {}
         if self._likes:
             judgement = structs.replace(judgement, like_probability=round(self._likes.logistic(features), 4))

@@ -150,7 +150,7 @@ def test_an_endpoints_failure_is_reported_and_the_rest_keep_their_order(legato, 
     grader.reply = reply
     grades = [1, 2, 3, 4, 5, 9] * 4
     file = write([row(index, str(grade)) for index, grade in enumerate(grades)])
-    result = legato("judge", file, "--jsonl", "--judge-url", grader.url, "--judge-model", "m")
+    result = legato("judge", file, "--jsonl", "--judge-url", grader.url, "--judge-model", "m", "--judge-unchecked")
     lines = [json.loads(line) for line in result.out.splitlines()]
     assert [line["accuracy"] for line in lines] == [0, 0.25, 0.5, 0.75, 1, None] * 4
     assert (result.status, lines[5]["content"], "4 of 24 answers got no figures" in result.err) == (1, None, True)

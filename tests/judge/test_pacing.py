@@ -79,7 +79,7 @@ def test_a_complaint_marks_the_previous_answer_and_advises_this_one(client, judg
 def test_neither_text_nor_result_waits_for_a_slow_judge(client, grader, user, judged):
     release = threading.Event()
     grader.reply = lambda _: release.wait() and (200, completion({"accuracy": 1, "density": 5, "like": 1}))
-    with Judge(Endpoint(grader.url, "grader")) as judge:
+    with Judge(Endpoint(grader.url, "grader", checked=False)) as judge:
         with client.pace([FAITHFUL], user_id=user, answer_id="a", judge=judge) as paced:
             assert "".join(paced.chunks()) == FAITHFUL
         assert (paced.result().scores is not None, judged()) == (True, {})
@@ -90,7 +90,7 @@ def test_neither_text_nor_result_waits_for_a_slow_judge(client, grader, user, ju
 def test_closing_the_judge_before_the_client_loses_no_figures(client, grader, user, judged):
     release = threading.Event()
     grader.reply = lambda _: release.wait() and (200, completion({"accuracy": 1, "density": 5, "like": 1}))
-    with Judge(Endpoint(grader.url, "grader", concurrency=1)) as judge:
+    with Judge(Endpoint(grader.url, "grader", checked=False, concurrency=1)) as judge:
         for answer_id in "ab":
             list(client.pace([FAITHFUL], user_id=user, answer_id=answer_id, judge=judge))
     release.set()
@@ -113,7 +113,7 @@ def test_a_judge_that_fails_costs_only_its_figures(client, grader, user, judged,
     grader.reply = lambda _: (200, completion("Five stars!"))
     closed = Judge()
     closed.close()
-    with Judge(Endpoint(grader.url, "grader")) as unparsed, caplog.at_level(logging.WARNING):
+    with Judge(Endpoint(grader.url, "grader", checked=False)) as unparsed, caplog.at_level(logging.WARNING):
         for judge in (unparsed, closed):
             with client.pace([FAITHFUL], user_id=user, conversation_id="c", judge=judge, question=QUESTION) as paced:
                 assert "".join(paced.chunks()) == FAITHFUL
