@@ -39,6 +39,14 @@ def test_a_spreadsheet_and_a_retrievers_objects_read_like_plain_rows(legato, wri
     assert others == [plain, plain]
 
 
+def test_a_spreadsheet_is_judged_as_it_is_read(legato, write):
+    long_cell = "It is tall.\n" * 8000
+    sheet = f'id,sources,answer\na,"{long_cell}",It is tall.\n'.encode() + b"\n" * 200_000 + b"b,,\xff"
+    result = legato("judge", write(sheet, "sheet.csv"), "--jsonl")
+    assert json.loads(result.out)["accuracy"] > 0.8
+    assert "is not UTF-8" in result.err
+
+
 def test_a_log_of_requests_counts_each_answer_and_complaint_once(legato, write):
     context = [{"role": "system", "content": f"Context: {SOURCES[0]}"}]
     said = chat(QUESTION, INVENTED, "That's wrong.", FAITHFUL, "Thanks!", "You're welcome!")

@@ -14,8 +14,8 @@ from legato.errors import InvalidArgumentError
 from legato.values import Verdict
 from legato_judge.messages import Message, is_question, question_in, read_prompt, source_texts, text_of
 from legato_lab.sessions.feedback import UNNAMED_SYSTEM
-from legato_lab.tables import Row, Table, column_name, read_table
-from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts
+from legato_lab.tables import Row, Table, column_name
+from legato_lab.tables.reading import delimited_rows, json_rows
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _COLUMNS = ("id", "question", "answer", "sources", "next_message", "system", "verdict", "user", "conversation")
@@ -49,27 +49,14 @@ class Exchange:
 
 
 def read_exchanges(path: Path, on_bytes: Callable[[int], object]) -> Iterator[Exchange]:
-    reader = _Reader()
-    empty = True
-    for row in _rows(path, on_bytes):
+    reader, table, empty = _Reader(), Table(path), True
+    is_delimited = path.suffix.lower() in _TABLE_SUFFIXES
+    for row in delimited_rows(table, _COLUMNS, on_bytes) if is_delimited else json_rows(table, on_bytes):
         for exchange in reader.exchanges(row):
             empty = False
             yield exchange
     if empty:
         raise InvalidArgumentError(f"{path}: holds no answers; check that the export finished")
-
-
-def _rows(path: Path, on_bytes: Callable[[int], object]) -> Iterator[Row]:
-    if path.suffix.lower() in _TABLE_SUFFIXES:
-        table = read_table(path, _COLUMNS)
-        row_bytes = path.stat().st_size // len(table)
-        for row in table:
-            on_bytes(row_bytes)
-            yield row
-        return
-    table = Table(path, (), usual_mark=".")
-    for line, text in json_texts(path, on_bytes):
-        yield Row(table, line, {column_name(key): value for key, value in decode(path, line, text, ANY_OBJECT).items()})
 
 
 class _Reader:

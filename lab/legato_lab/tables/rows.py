@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -42,11 +42,12 @@ def place_of(line: int, sheet_row: int | None) -> str:
 class Table:
     """Iterates over its rows. Columns go by their `column_name`."""
 
-    def __init__(self, path: Path, columns: Sequence[str], usual_mark: str | None) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self.columns = list(columns)
+        self.columns: list[str] = []
         self.rows: list[Row] = []
-        self._usual_mark = usual_mark
+        # The decimal mark to assume where no cell shows one.
+        self.usual_mark: str | None = "."
         self._marks: dict[str | None, str | None] = {}
 
     def __iter__(self) -> Iterator["Row"]:
@@ -83,7 +84,7 @@ class Table:
             self._marks[column] = decimal_mark(row.cells.get(column) for row in self.rows)
         if not self._marks[column] and None not in self._marks:
             self._marks[None] = decimal_mark(cell for row in self.rows for cell in row.cells.values())
-        return self._marks[column] or self._marks[None] or (self._usual_mark if "." in text else None)
+        return self._marks[column] or self._marks[None] or (self.usual_mark if "." in text else None)
 
 
 @dataclass(frozen=True, slots=True)
