@@ -15,7 +15,7 @@ _METHODS_THAT_FALL_BACK = ("/Predict", "/BatchPredict", "/RecommendPacing")
 def result_counter(tally: Tally, method: str) -> Callable[[Any], None]:
     """For the full name of a method. Every series is looked up here, and none during a call."""
     scores = {name: tally.series(PREDICTED_SCORE, name) for name in _SCORES}
-    plans = {(kind, mode): tally.series(PLANS, kind, str(mode)) for kind in _PLAN_KINDS for mode in Mode}
+    plans = {(kind, mode): tally.series(PLANS, kind, mode) for kind in _PLAN_KINDS for mode in map(str, Mode)}
     fallback = tally.series(FALLBACKS, method) if method.endswith(_METHODS_THAT_FALL_BACK) else None
 
     def count(result: Any) -> None:
@@ -27,7 +27,7 @@ def result_counter(tally: Tally, method: str) -> Callable[[Any], None]:
             scores["planned_paced"](result.paced.overall)
             scores["planned_unpaced"](result.unpaced.overall)
             kind = "exempt" if result.exempt else "passthrough" if result.plan.passthrough else "paced"
-            plans[kind, result.mode](1)
+            plans[kind, str(result.mode)](1)
         elif isinstance(result, AnswerScores):
             if result.paced:
                 scores["recorded_paced"](result.paced.overall)
