@@ -20,13 +20,13 @@ class JudgeReport(msgspec.Struct, kw_only=True):
     format_version: int = 1
     judged_by: str
     predicted_by: str
-    answers: int
+    answers: int = 0
     # Answers for which the endpoint gave no figures, and why it gave none for the first.
-    failed: int
-    first_error: str | None
-    systems: list[SystemFigures]
-    verdicts: int
-    audit: Audit | None
+    failed: int = 0
+    first_error: str | None = None
+    systems: list[SystemFigures] = []
+    verdicts: int = 0
+    audit: Audit | None = None
 
 
 class Rated(NamedTuple):
@@ -38,16 +38,7 @@ class ReportBuilder:
     def __init__(self, judged_by: str, predicted_by: str) -> None:
         self.rated: list[Rated] = []
         self._ranking, self._random = Ranking(), random.Random(0)
-        self._report = JudgeReport(
-            judged_by=judged_by,
-            predicted_by=predicted_by,
-            answers=0,
-            failed=0,
-            first_error=None,
-            systems=[],
-            verdicts=0,
-            audit=None,
-        )
+        self._report = JudgeReport(judged_by=judged_by, predicted_by=predicted_by)
 
     def add(self, judged: Judged) -> None:
         self._ranking.add(judged)

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, KeysView
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -15,12 +16,18 @@ T = TypeVar("T")
 _SPACE = re.compile(r"\s*")
 
 
-def open_bytes(path: Path) -> BinaryIO:
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """Also names the file if its text is found not to be UTF-8 while it is open."""
     if path.is_dir():
         raise InvalidArgumentError(f"{path}: is a folder; name the files in it")
     if not path.exists():
         raise InvalidArgumentError(f"{path}: there is no such file")
-    return path.open("rb", buffering=1 << 20)
+    try:
+        with path.open("rb", buffering=1 << 20) as file:
+            yield file
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
 
 
 def not_utf8(path: Path) -> InvalidArgumentError:
@@ -29,10 +36,7 @@ def not_utf8(path: Path) -> InvalidArgumentError:
 
 def read_text(path: Path) -> str:
     with open_bytes(path) as file:
-        try:
-            return file.read().decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise not_utf8(path) from None
+        return file.read().decode("utf-8-sig")
 
 
 def json_texts(path: Path, on_bytes: Callable[[int], object] | None = None) -> Iterator[tuple[int, bytes]]:
@@ -91,10 +95,7 @@ def _is_one_record(line: bytes) -> bool:
 
 def _multiline_records(path: Path, line: int, data: bytes) -> Iterator[tuple[int, bytes]]:
     """Records that span lines, as jq writes them, or the items of one array."""
-    try:
-        text = data.decode().rstrip()
-    except UnicodeDecodeError:
-        raise not_utf8(path) from None
+    text = data.decode().rstrip()
     first_line, start, decoder = line, 0, json.JSONDecoder()
     while start < len(text):
         try:

@@ -6,20 +6,17 @@ from collections.abc import Iterable
 # A lone mark before exactly three digits may be a decimal mark or may group thousands.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_MARK = {
-    mark: re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:[{group}\s'’]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?")
+    mark: re.compile(
+        rf"[+-]?(?=[.,]?\d)(?:[1-9]\d{{0,2}}(?:[{group}\s'’]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+    )
     for mark, group in (".,", ",.")
 }
-_NOT_PART = {".": re.compile(r"[,\s'’]"), ",": re.compile(r"[.\s'’]")}
 
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
     """The decimal mark that these cells show beyond doubt, if they agree on one."""
-    seen = set()
-    for cell in cells:
-        if isinstance(cell, str) and any(map(str.isdigit, cell)):
-            fitting = _marks_that_fit(_bare(cell))
-            if len(fitting) == 1:
-                seen.add(fitting[0])
+    fitting = (_marks_that_fit(_bare(cell)) for cell in cells if isinstance(cell, str))
+    seen = {marks[0] for marks in fitting if len(marks) == 1}
     return seen.pop() if len(seen) == 1 else None
 
 
@@ -30,18 +27,13 @@ def is_ambiguous(text: str) -> bool:
 def parse_number(text: str, mark: str | None = None) -> float:
     """Raises ValueError with the reason. `mark` is needed only for a text that `is_ambiguous`."""
     bare = _bare(text)
-    if is_ambiguous(bare):
-        if mark is None:
-            whole, fraction = bare[:-4], bare[-3:]
-            raise ValueError(f"may have a decimal or a thousands mark; write {whole}{fraction} or {bare}0")
-    elif (fitting := _marks_that_fit(bare)) and any(map(str.isdigit, bare)):
-        mark = fitting[0]
-    else:
+    if not (fitting := _marks_that_fit(bare)):
         raise ValueError("is not a number")
-    try:
-        value = float(_NOT_PART[mark].sub("", bare).replace(",", "."))
-    except ValueError:
-        raise ValueError("is not a number") from None
+    if not is_ambiguous(bare):
+        mark = fitting[0]
+    elif mark is None:
+        raise ValueError(f"may have a decimal or a thousands mark; write {bare[:-4]}{bare[-3:]} or {bare}0")
+    value = float(re.sub(rf"[^\deE+{mark}-]", "", bare).replace(",", "."))
     return value / 100 if text.rstrip().endswith("%") else value
 
 

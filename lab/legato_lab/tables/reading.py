@@ -8,7 +8,7 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from legato.errors import InvalidArgumentError
-from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts, not_utf8, open_bytes
+from legato_lab.tables.json_lines import ANY_OBJECT, decode, json_texts, open_bytes
 from legato_lab.tables.rows import Row, Table, column_name, place_of
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -96,11 +96,8 @@ def _records(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[tuple
 
 
 def _line_blocks(path: Path, on_bytes: Callable[[int], object] | None) -> Iterator[list[str]]:
-    with io.TextIOWrapper(open_bytes(path), "utf-8-sig", newline="") as file:
-        try:
-            while block := file.readlines(_TOP_CHARACTERS):
-                yield block
-                if on_bytes:
-                    on_bytes(len("".join(block).encode()))
-        except UnicodeDecodeError:
-            raise not_utf8(path) from None
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, "utf-8-sig", newline="") as file:
+        while block := file.readlines(_TOP_CHARACTERS):
+            yield block
+            if on_bytes:
+                on_bytes(len("".join(block).encode()))
