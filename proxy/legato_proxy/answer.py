@@ -60,7 +60,7 @@ class AnswerHandler:
             backend=resources.backends.name(self._model, self._streams),
             reasoning=resources.settings.reasoning,
             judge=resources.settings.judge,
-            question=messages_of(body) if resources.settings.judge else "",
+            question=messages_of(prompt) if resources.settings.judge else "",
             limits=legato.Limits(indicator=api.has_comments) if self._streams else _NO_DELAY,
             give_up_after_s=self._give_up_after_s,
         )

@@ -5,41 +5,31 @@ from typing import Any
 
 import msgspec
 
-from legato_proxy.prompts import field_of
+from legato_proxy.prompts import Prompt, field_of
 from legato_proxy.settings import MIB
 
 # A larger request holds images. Parsing it would pause every stream, and keep it in memory while its answer lasts.
 _MAX_JUDGED_BYTES = 4 * MIB
 
 
-class _Conversation(msgspec.Struct):
-    system: Any = None
-    instructions: Any = None
-    messages: Any = None
-    input: Any = None
-    prompt: Any = None
-    # Gemini's.
-    contents: Any = None
-    system_instruction: Any = None
-    camel_system_instruction: Any = msgspec.field(default=None, name="systemInstruction")
-
-
-_decode = msgspec.json.Decoder(_Conversation).decode
-
-
-def messages_of(body: bytes) -> list[dict[str, Any]]:
+def messages_of(prompt: Prompt) -> list[dict[str, Any]]:
     """Empty if the request is too large or malformed, so that its answer is judged without sources."""
+    if sum(map(len, prompt.context)) > _MAX_JUDGED_BYTES:
+        return []
     try:
-        said = _decode(body) if len(body) <= _MAX_JUDGED_BYTES else _Conversation()
+        system = _first(prompt.system, prompt.instructions)
+        turns = _first(prompt.messages, prompt.input, prompt.prompt) or list(_from_gemini(_first(prompt.contents)))
     except (ValueError, RecursionError):
         return []
-    gemini_system = field_of(said.system_instruction or said.camel_system_instruction, "parts")
-    system = said.system or said.instructions or gemini_system
-    turns = said.messages or said.input or said.prompt or list(_from_gemini(said.contents))
+    system = system or field_of(prompt.system_instruction or prompt.camel_system_instruction, "parts")
     if isinstance(turns, str):
         turns = [{"role": "user", "content": turns}]
     messages = [turn for turn in turns if isinstance(turn, dict)] if isinstance(turns, list) else []
     return [{"role": "system", "content": system}, *messages] if system else messages
+
+
+def _first(*fields: msgspec.Raw) -> Any:
+    return next(filter(None, (msgspec.json.decode(field) for field in fields if field)), None)
 
 
 def _from_gemini(contents: Any) -> Iterator[dict[str, Any]]:

@@ -34,6 +34,8 @@ class Prompt(msgspec.Struct):
     instructions: Raw = Raw()
     previous_response_id: Raw = Raw()
     conversation: Raw = Raw()
+    system_instruction: Any = None
+    camel_system_instruction: Any = msgspec.field(default=None, name="systemInstruction")
 
     # The ways to ask for structured output: OpenAI's two, Anthropic's two, Ollama's and Gemini's.
     response_format: Any = None

@@ -44,6 +44,18 @@ def test_the_sources_are_the_requests_tool_results_and_context(upstream, start_p
     assert accuracy(INVENTED) is None
 
 
+def test_a_cut_emoji_costs_no_sources_and_a_users_background_is_none(upstream, start_proxy, judgement_of):
+    proxy = start_proxy(judge=Judge())
+
+    def accuracy(*messages):
+        upstream.play(CHAT.stream([FAITHFUL]))
+        body = json.dumps(CHAT.body | {"messages": messages})
+        return judgement_of(proxy.post(CHAT.path, content=body, headers={"Content-Type": "application/json"})).accuracy
+
+    assert accuracy({"role": "system", "content": CONTEXT + "\ud83d"}, ASKED) > 0.8
+    assert accuracy({"role": "user", "content": f"Context: I am on holiday. {QUESTION}"}) is None
+
+
 def test_the_commands_workers_judge_answers_and_find_complaints(upstream, service, user, judgement_of):
     headers = {"X-Legato-User": user, "X-Legato-Conversation": "c"}
     said = [ASKED, {"role": "assistant", "content": INVENTED}, {"role": "user", "content": "That's wrong."}]
