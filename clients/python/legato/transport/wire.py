@@ -1,7 +1,8 @@
 """Protobuf messages to values and back.
 
-A value's fields carry the names of its message's, so both directions are worked out once per pair of types, from the
-descriptor and the annotations. An unspecified enum is None, and an absent field takes the value's default.
+A value's fields carry the names of its message's. From the descriptor and the annotations, a function is generated for
+each pair of types and each direction, as dataclasses generates `__init__`: a loop over the fields costs twice as much.
+An unspecified enum is None, and an absent field takes the value's default.
 """
 
 import operator
@@ -23,6 +24,20 @@ M = TypeVar("M", bound=Message)
 _Convert = Callable[[Any], Any]
 _MAX_REQUEST_ITEMS = max(ranges.MAX_PAUSES, ranges.MAX_BATCH_ROWS)
 
+# Only names from Legato's own protos are filled in. The templates' names start with _, as no field's does.
+_DECODER = """
+def convert(_message):
+    try:
+        pass{statements}
+    except InvalidArgumentError as error:
+        raise _within(_field, error) from None
+    return _kind({arguments})
+"""
+_ENCODER = """
+def convert(_value, _message):
+    _message.SetInParent(){statements}
+"""
+
 as_list: _Convert = operator.itemgetter(slice(None))
 
 
@@ -39,45 +54,82 @@ def decode_response(message: Message, kind: type[V]) -> V:
 
 
 def encode(value: Value, kind: type[M]) -> M:
-    return kind(**_encoder(kind.DESCRIPTOR, type(value))(value))
+    message = kind()
+    _encoder(kind.DESCRIPTOR, type(value))(value, message)
+    return message
 
 
 @cache
 def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_list, tolerant: bool = False) -> _Convert:
     """`decode` for one pair of types. `numbers` converts the message's own repeated doubles, as to arrays."""
-    fields = structs.fields(kind)
-    converters = {
-        descriptor.fields_by_name[f.name]: (
-            f.name,
-            _converter(descriptor.fields_by_name[f.name], f.type, numbers, tolerant),
-        )
-        for f in fields
-    }
-    blank = {f.name: _absent(descriptor.fields_by_name[f.name], f.type) for f in fields if f.required}
+    scope: dict[str, Any] = {"_kind": kind, "InvalidArgumentError": InvalidArgumentError, "_within": _within}
+    statements = ""
+    for member in structs.fields(kind):
+        name, field = member.name, descriptor.fields_by_name[member.name]
+        scope[f"_default_{name}"] = _absent(field, member.type) if member.required else member.default
+        scope[f"_read_{name}"] = read = _reader(field, member.type, numbers, tolerant)
+        if _is_map(field):
+            # A map is always copied, since values must not share a mutable default.
+            content, is_present = f"_message.{name}", "True"
+        elif field.has_presence:
+            content, is_present = f"_message.{name}", f"_message.HasField({name!r})"
+        else:
+            content, is_present = name, f"({name} := _message.{name})"
+        if read:
+            statements += f"\n        _field = {name!r}"
+            content = f"_read_{name}({content})"
+        statements += f"\n        {name} = {content} if {is_present} else _default_{name}"
+    arguments = ", ".join(f"{name}={name}" for name in kind.__struct_fields__)
+    return _define(_DECODER.format(statements=statements, arguments=arguments), scope, f"decode {kind.__name__}")
 
-    def read(message: Message) -> Value:
-        arguments = blank.copy()
-        for field, content in message.ListFields():
-            name, convert = converters[field]
-            try:
-                arguments[name] = content if convert is None else convert(content)
-            except InvalidArgumentError as error:
-                raise InvalidArgumentError(f"{name}{'' if str(error)[0] in '[:' else '.'}{error}") from None
-        return kind(**arguments)
 
-    return read
+@cache
+def _encoder(descriptor: Descriptor, kind: type[Value]) -> Callable[..., None]:
+    """A function that fills an empty message from a value."""
+    scope: dict[str, Any] = {}
+    statements = ""
+    for member in structs.fields(kind):
+        name, field, is_list = member.name, descriptor.fields_by_name[member.name], _is_list(member.type)
+        content, target = name, f"_message.{name}"
+        if field.enum_type:
+            members = _Members(field.enum_type, _innermost(member.type))
+            scope[f"_number_{name}"] = {choice: number for number, choice in members.items()}.get
+            content = f"map(_number_{name}, {name})" if is_list else f"_number_{name}({name})"
+        if _is_map(field):
+            write = f"{target}.update({name})"
+        elif field.message_type:
+            scope[f"_write_{name}"] = _encoder(field.message_type, _innermost(member.type))
+            write = (
+                f"for _item in {name}: _write_{name}(_item, {target}.add())"
+                if is_list
+                else f"_write_{name}({name}, {target})"
+            )
+        else:
+            write = f"{target}.extend({content})" if is_list else f"{target} = {content}"
+        is_set = "len({})" if is_list else "{} is not None" if field.has_presence else "{}"
+        statements += f"\n    if {is_set.format(f'({name} := _value.{name})')}:\n        {write}"
+    return _define(_ENCODER.format(statements=statements), scope, f"encode {kind.__name__}")
+
+
+def _define(source: str, scope: dict[str, Any], title: str) -> Callable[..., Any]:
+    exec(compile(source, f"<{title}>", "exec"), scope)
+    function: Callable[..., Any] = scope["convert"]
+    return function
+
+
+def _within(path: str, error: InvalidArgumentError) -> InvalidArgumentError:
+    return InvalidArgumentError(f"{path}{'' if str(error)[0] in '[:' else '.'}{error}")
 
 
 def _absent(field: FieldDescriptor, annotation: Any) -> Any:
     """What proto3 means by leaving out a field that the value requires."""
-    if _is_map(field):
-        return {}
     if _is_list(annotation):
         return ()
     return None if field.message_type or field.enum_type else field.default_value
 
 
-def _converter(field: FieldDescriptor, annotation: Any, numbers: _Convert, tolerant: bool) -> _Convert | None:
+def _reader(field: FieldDescriptor, annotation: Any, numbers: _Convert, tolerant: bool) -> _Convert | None:
+    """None for a field that needs no conversion."""
     if _is_map(field):
         return dict
     read: _Convert | None = None
@@ -105,7 +157,7 @@ def _read_each(read: _Convert, is_request: bool) -> _Convert:
             # Iterating over a repeated field ends in an IndexError, which costs more than the slice.
             values += map(read, items[:])
         except InvalidArgumentError as error:
-            raise InvalidArgumentError(f"[{len(values)}]{'' if str(error)[0] == ':' else '.'}{error}") from None
+            raise _within(f"[{len(values)}]", error) from None
         return values
 
     return read_each
@@ -120,33 +172,6 @@ class _Members(dict[int, StrEnum | None]):
 
     def __missing__(self, number: int) -> StrEnum:
         raise InvalidArgumentError(f": {number} is outside 0 to {max(self)}")
-
-
-@cache
-def _encoder(descriptor: Descriptor, kind: type[Value]) -> _Convert:
-    candidates = [(f.name, _writer(descriptor.fields_by_name[f.name], f.type)) for f in structs.fields(kind)]
-    writers = [(name, convert) for name, convert in candidates if convert is not None]
-
-    def write(value: Value) -> dict[str, Any]:
-        # A message's constructor takes nested dicts, and skips None.
-        fields = structs.asdict(value)
-        for name, convert in writers:
-            if fields[name] is not None:
-                fields[name] = convert(fields[name])
-        return fields
-
-    return write
-
-
-def _writer(field: FieldDescriptor, annotation: Any) -> _Convert | None:
-    write: _Convert
-    if field.message_type and not _is_map(field):
-        write = _encoder(field.message_type, _innermost(annotation))
-    elif field.enum_type:
-        write = {member: number for number, member in _Members(field.enum_type, _innermost(annotation)).items()}.get
-    else:
-        return None
-    return (lambda items: list(map(write, items))) if _is_list(annotation) else write
 
 
 def _is_map(field: FieldDescriptor) -> bool:
