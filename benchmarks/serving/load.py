@@ -65,12 +65,14 @@ def serving(*command: object, cores: Sequence[int] = (SERVER_CORE,), **variables
             process.terminate()
 
 
-def saturate(work: Workload, calls: int, connections: int = _CONNECTIONS) -> tuple[float, float]:
+def saturate(
+    work: Workload, calls: int, connections: int = _CONNECTIONS, streams: int = _STREAMS
+) -> tuple[float, float]:
     """Requests a second and the server's CPU seconds per request. Each connection repeats one of the requests."""
-    each = max(calls // len(work.requests), _STREAMS)
+    each = max(calls // len(work.requests), streams)
     cpu_s, started = work.server.cpu_s(), time.perf_counter()
     with ThreadPoolExecutor(connections) as pool:
-        list(pool.map(lambda index: _h2load(work, index, each, _STREAMS), range(len(work.requests))))
+        list(pool.map(lambda index: _h2load(work, index, each, streams), range(len(work.requests))))
     total = each * len(work.requests)
     return total / (time.perf_counter() - started), (work.server.cpu_s() - cpu_s) / total
 

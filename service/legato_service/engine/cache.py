@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+_ABSENT: tuple[float, Any] = (0.0, None)
 
 
 class Cache(Generic[T]):
@@ -14,34 +15,50 @@ class Cache(Generic[T]):
 
     def __init__(self, size: int, ttl_s: float) -> None:
         self._size, self._ttl_s = size, ttl_s
-        self._entries: OrderedDict[str, tuple[float, Any]] = OrderedDict()
+        self._entries: OrderedDict[str, tuple[float, T]] = OrderedDict()
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def get(self, key: str, load: Callable[..., T], *arguments: object) -> T:
-        entry, now = self._entries.get(key), time.monotonic()
-        if entry is not None and now < entry[0]:
-            value: T = entry[1]
-            return value
-        # Forgetting the key during the load removes this claim, and the loaded value is then not kept.
-        claim = (0.0, object())
+        expires, value = self._entries.get(key, _ABSENT)
+        return value if time.monotonic() < expires else self._load([key], lambda _: {key: load(*arguments)})[key]
+
+    def get_many(self, keys: Iterable[str], load: Callable[[list[str]], Mapping[str, T]]) -> dict[str, T]:
+        """`load` gets the keys that are not cached. Any that it leaves out are left out of the result."""
+        found, missing, now = {}, [], time.monotonic()
+        for key in keys:
+            expires, value = self._entries.get(key, _ABSENT)
+            if now < expires:
+                found[key] = value
+            else:
+                missing.append(key)
+        if missing:
+            found.update(self._load(missing, load))
+        return found
+
+    def _load(self, keys: list[str], load: Callable[[list[str]], Mapping[str, T]]) -> Mapping[str, T]:
+        # Forgetting a key during the load removes this claim, and its loaded value is then not kept.
+        claim: tuple[float, Any] = (0.0, object())
+        expires = time.monotonic() + self._ttl_s
         with self._lock:
-            self._entries[key] = claim
-            self._entries.move_to_end(key)
-            if len(self._entries) > self._size:
+            for key in keys:
+                self._entries[key] = claim
+                self._entries.move_to_end(key)
+            while len(self._entries) > self._size:
                 self._entries.popitem(last=False)
-        value = load(*arguments)
+        values = load(keys)
         with self._lock:
-            if self._entries.get(key) is claim:
-                self._entries[key] = (now + self._ttl_s, value)
-        return value
+            for key, value in values.items():
+                if self._entries.get(key) is claim:
+                    self._entries[key] = (expires, value)
+        return values
 
     def update(self, key: str, change: Callable[[T], T]) -> None:
         """Changes a cached value and keeps its expiry. One that is expired or still loading is forgotten."""
         with self._lock:
-            expires, value = self._entries.get(key, (0.0, None))
+            expires, value = self._entries.get(key, _ABSENT)
             if time.monotonic() < expires:
                 self._entries[key] = (expires, change(value))
             else:

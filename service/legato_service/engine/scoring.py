@@ -1,5 +1,7 @@
 """The calls on the path of every answer. They never fail for want of the store."""
 
+from collections.abc import Sequence
+
 from legato.pacing.latency import Observation
 from legato.values import (
     PASSTHROUGH,
@@ -13,6 +15,7 @@ from legato.values import (
     PredictRequest,
     Recommendation,
     RecommendPacingRequest,
+    StoredProfile,
     Timeline,
 )
 from legato_controller.advice import advise, needs_revising
@@ -36,8 +39,18 @@ class Scoring:
         self._withheld: Cache[Plan] = Cache(MAX_BACKENDS, _WITHHELD_TTL_S)
 
     def predict(self, request: PredictRequest) -> Prediction:
-        model, lookups = self._served.current, Lookups(self._cache)
-        profile, sensitivity, source = reader_of(lookups.user(request.user_id), request.profile)
+        lookups = Lookups(self._cache)
+        user = lookups.user(request.user_id)
+        return self._predict(request, user, lookups.unavailable)
+
+    def predict_together(self, requests: Sequence[PredictRequest]) -> list[Prediction | None]:
+        """With at most one trip to the store. None for each request whose user that did not give."""
+        users = self._cache.users_at_once({request.user_id for request in requests})
+        return [self._predict(each, users[each.user_id], False) if each.user_id in users else None for each in requests]
+
+    def _predict(self, request: PredictRequest, user: StoredProfile | None, store_unavailable: bool) -> Prediction:
+        model = self._served.current
+        profile, sensitivity, source = reader_of(user, request.profile)
         shown = request.delivery or request.timeline
         assert shown is not None
         row = answer_row(shown, request.content, profile, sensitivity)
@@ -52,7 +65,7 @@ class Scoring:
             model_version=model.version,
             basis=model.manifest.basis,
             profile_source=source,
-            store_unavailable=lookups.unavailable,
+            store_unavailable=store_unavailable,
         )
 
     def batch_predict(self, request: BatchPredictRequest) -> BatchPrediction:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -62,6 +62,20 @@ class StoreCache:
 
     def forget_user(self, user_id: str) -> None:
         self.users.forget([user_space(user_id)])
+
+    def users_at_once(self, user_ids: Iterable[str]) -> dict[str, StoredProfile | None]:
+        """Those that are cached, and those that one trip to the store gives. None of them if the store is away."""
+        if self.breaker.opened_at is not None or time.monotonic() > self.trusted_until:
+            return {}
+        ids = {user_space(user_id): user_id for user_id in user_ids if user_id}
+        try:
+            users = self.users.get_many(ids, self._read_users)
+        except UnavailableError:
+            return {}
+        return {"": None} | {ids[space]: user for space, user in users.items()}
+
+    def _read_users(self, spaces: list[str]) -> dict[str, StoredProfile | None]:
+        return self.breaker.lookup(lambda: self.store.users.get_many(spaces))
 
     def _sync(self) -> None:
         started = time.monotonic()

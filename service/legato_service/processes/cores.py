@@ -29,8 +29,11 @@ def reserved_cores(count: int) -> Iterator[list[int]]:
 
 
 def pin_to(core: int) -> None:
-    """Pins this process's threads, and so those that they start."""
+    """Pins this process's threads, and so those that they start, and stops them from preempting each other."""
     for thread in Path("/proc/self/task").glob("*"):
         # The thread may have ended, and a sandbox may forbid this.
         with suppress(OSError):
             os.sched_setaffinity(int(thread.name), {core})
+            # A thread that preempts another only finds the GIL taken. Without this, a call takes twice the switches.
+            if os.sched_getscheduler(int(thread.name)) == os.SCHED_OTHER:
+                os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))

@@ -5,6 +5,7 @@ It is all in the handler, since an interceptor costs more than any of it.
 
 import random
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from time import perf_counter
 from typing import Any, NoReturn
@@ -15,6 +16,7 @@ from google.protobuf.message_factory import GetMessageClass
 from opentelemetry import trace
 
 from legato.errors import InvalidArgumentError, LegatoError, ResourceExhaustedError
+from legato_service.rpc.batching import Batcher, Queued
 from legato_service.rpc.methods import SERVICE, QoeService, Reply
 from legato_service.rpc.statuses import SERVER_FAULTS, status_of
 from legato_service.rpc.threads import SlowCallers, only_request
@@ -44,7 +46,10 @@ class Handler:
         self._durations = cache(self._series)
         self._succeeded = self._durations("OK")
 
-    def handle(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+    def for_grpc(self) -> "grpc.RpcMethodHandler[Any, bytes]":
+        return grpc.stream_unary_rpc_method_handler(self.handle)
+
+    def handle(self, requests: Iterator[Any], context: grpc.ServicerContext) -> bytes:
         headers = _headers(context) if self._reads_headers else _NO_HEADERS
         if self._traces and (scope := self._traces.call_span(self._full_name, headers)):
             with scope as span:
@@ -53,7 +58,7 @@ class Handler:
 
     def _serve(
         self,
-        requests: Iterator[bytes],
+        requests: Iterator[Any],
         context: grpc.ServicerContext,
         headers: Mapping[str, str],
         span: trace.Span | None,
@@ -65,12 +70,12 @@ class Handler:
                 self._fail(error, context, span, perf_counter())
         self._slow_callers.add(context)
         try:
-            data = only_request(requests, context)
+            request = only_request(requests, context)
         finally:
             self._slow_callers.discard(context)
-        started = perf_counter()
+        started = self._arrival_s(request)
         try:
-            result, response = self._method(self._parse(data), context)
+            result, response = self._answer(request, context, span)
         except Exception as error:
             self._fail(error, context, span, started)
         if self._succeeded:
@@ -80,6 +85,12 @@ class Handler:
         if span:
             span.set_attributes({"rpc.response.status_code": "OK", **span_attributes(result)})
         return response.SerializeToString()
+
+    def _arrival_s(self, request: Any) -> float:
+        return perf_counter()
+
+    def _answer(self, request: Any, context: grpc.ServicerContext, span: trace.Span | None) -> Reply:
+        return self._method(self._parse(request), context)
 
     def _parse(self, data: bytes) -> Any:
         """Here and not in grpcio, which reports a message that it cannot parse as INTERNAL."""
@@ -110,6 +121,36 @@ class Handler:
     def _series(self, status: str) -> Record | None:
         error_type = "" if status == "OK" else status
         return self._tally.series(CALL_DURATION, "grpc", self._full_name, status, error_type) if self._tally else None
+
+
+class PredictHandler(Handler):
+    """Answers concurrent calls in batches."""
+
+    def __init__(
+        self, service: QoeService, name: str, slow_callers: SlowCallers, tokens: Tokens | None, telemetry: Telemetry
+    ) -> None:
+        super().__init__(service, name, slow_callers, tokens, telemetry)
+        self._service, self._batcher = service, Batcher(self._answer_all)
+
+    def for_grpc(self) -> "grpc.RpcMethodHandler[Any, bytes]":
+        return grpc.stream_unary_rpc_method_handler(self.handle, self._batcher.enqueue)
+
+    def _arrival_s(self, request: Queued[Reply]) -> float:
+        return request.arrived_s
+
+    def _answer(self, request: Queued[Reply], context: grpc.ServicerContext, span: trace.Span | None) -> Reply:
+        if span:
+            # A trace shows the call's own work.
+            self._batcher.withdraw(request)
+        elif reply := self._batcher.reply_to(request):
+            return reply
+        return self._method(self._parse(request.data), context)
+
+    def _answer_all(self, requests: list[bytes]) -> list[Reply | None]:
+        # If one fails, each call answers its own, so that the error goes to its sender alone.
+        with suppress(Exception):
+            return self._service.predict_together([self._parse(data) for data in requests])
+        return [None] * len(requests)
 
 
 def _headers(context: grpc.ServicerContext) -> dict[str, str]:

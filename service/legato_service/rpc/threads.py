@@ -22,10 +22,15 @@ _MAX_WAITING_FOR_CALLERS = 256
 _MAX_THREADS = 1024
 
 
+class _Untracked(Future[Any]):
+    def add_done_callback(self, fn: Callable[[Future[Any]], object]) -> None:
+        """gRPC adds one only to count the calls in progress."""
+
+
 class CallThreads(Executor):
     """Like ThreadPoolExecutor, but without a future for each call, which would cost a fifth of a `Predict`.
 
-    Every call gets the same finished future, so a server that uses this must not set `maximum_concurrent_rpcs`.
+    Every call gets the same unfinished future, so a server that uses this must not set `maximum_concurrent_rpcs`.
     """
 
     def __init__(self) -> None:
@@ -34,8 +39,7 @@ class CallThreads(Executor):
         # An item for each idle thread: a count that needs no lock.
         self._idle: deque[None] = deque()
         self.accepted = 0
-        self._finished: Future[Any] = Future()
-        self._finished.set_result(None)
+        self._future = _Untracked()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         self.accepted += 1
@@ -48,7 +52,7 @@ class CallThreads(Executor):
             with suppress(RuntimeError):
                 thread.start()
                 self._threads.append(thread)
-        return self._finished
+        return self._future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         for _ in self._threads:

@@ -41,6 +41,9 @@ class Database(Protocol):
 
     def read(self, space: str, names: Sequence[str], *, quick: bool = False) -> list[bytes | None]: ...
 
+    def read_many(self, spaces: Sequence[str], names: Sequence[str]) -> dict[str, list[bytes | None]]:
+        """A quick `read` of each space in one round trip. Empty where that cannot be done, as on Redis Cluster."""
+
     def write(self, space: str, puts: Mapping[str, Put], expected: Mapping[str, bytes | None]) -> bool:
         """Applies all of `puts` if every expected value is unchanged. Otherwise applies none, and returns False."""
 

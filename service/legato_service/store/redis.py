@@ -115,6 +115,14 @@ class RedisDatabase:
         keys = [_key(space, name) for name in names]
         return list(self._topology.execute(keys[0], "MGET", *keys, quick=quick)) if keys else []
 
+    @_or_unavailable
+    def read_many(self, spaces: Sequence[str], names: Sequence[str]) -> dict[str, list[bytes | None]]:
+        if isinstance(self._topology, Cluster):
+            return {}
+        keys, each = [_key(space, name) for space in spaces for name in names], len(names)
+        values = self._topology.execute(keys[0], "MGET", *keys, quick=True)
+        return {space: values[index * each : (index + 1) * each] for index, space in enumerate(spaces)}
+
     def write(self, space: str, puts: Mapping[str, Put], expected: Mapping[str, bytes | None]) -> bool:
         arguments: list[bytes | int] = [len(expected), *(value or b"" for value in expected.values())]
         for put in puts.values():

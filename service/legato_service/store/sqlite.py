@@ -59,6 +59,10 @@ class SqliteDatabase:
         with self._connection() as connection:
             return _read(connection, space, names)
 
+    def read_many(self, spaces: Sequence[str], names: Sequence[str]) -> dict[str, list[bytes | None]]:
+        with self._connection() as connection:
+            return {space: _read(connection, space, names) for space in spaces}
+
     def write(self, space: str, puts: Mapping[str, Put], expected: Mapping[str, bytes | None]) -> bool:
         with self._connection(writing=True) as connection:
             if _read(connection, space, list(expected)) != list(expected.values()):

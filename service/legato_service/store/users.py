@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import structs
 
 from legato.values import Profile, Sensitivity, StoredProfile
 from legato_service.settings import DAY_S
 from legato_service.store.base import Database, Put
-from legato_service.store.documents import Transaction, digest, pack, transact, unpack
+from legato_service.store.documents import Transaction, UnreadableRecordError, digest, pack, transact, unpack
 
 PROFILE = "profile"
 SENSITIVITY = "sensitivity"
@@ -16,6 +17,8 @@ SENSITIVITY = "sensitivity"
 ERASED = "erased"
 # Far longer than any queue or retry holds a write.
 _ERASURE_REMEMBERED_S = 30 * DAY_S
+
+_DEFAULTS = StoredProfile()
 
 _CHANGES = "changed-users"
 # A replica that falls further behind than this empties its cache.
@@ -27,18 +30,29 @@ def user_space(user_id: str) -> str:
     return digest("user", user_id)
 
 
+def _stored_profile(profile: bytes | None, sensitivity: bytes | None) -> StoredProfile | None:
+    if profile is None and sensitivity is None:
+        return None
+    return StoredProfile(
+        profile=unpack(profile, Profile) if profile else _DEFAULTS.profile,
+        sensitivity=unpack(sensitivity, Sensitivity) if sensitivity else _DEFAULTS.sensitivity,
+    )
+
+
 class Users:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def get(self, user_id: str, *, quick: bool = False) -> StoredProfile | None:
-        profile, sensitivity = self._database.read(user_space(user_id), (PROFILE, SENSITIVITY), quick=quick)
-        if profile is None and sensitivity is None:
-            return None
-        return StoredProfile(
-            profile=unpack(profile, Profile) if profile else Profile(),
-            sensitivity=unpack(sensitivity, Sensitivity) if sensitivity else Sensitivity(),
-        )
+        return _stored_profile(*self._database.read(user_space(user_id), (PROFILE, SENSITIVITY), quick=quick))
+
+    def get_many(self, spaces: Sequence[str]) -> dict[str, StoredProfile | None]:
+        """By space, within the lookup timeout. It leaves out any that one trip cannot give, or that is unreadable."""
+        users = {}
+        for space, records in self._database.read_many(spaces, (PROFILE, SENSITIVITY)).items():
+            with suppress(UnreadableRecordError):
+                users[space] = _stored_profile(*records)
+        return users
 
     def update(
         self, user_id: str, fields: Profile, clear: Sequence[str] = (), as_of_unix_s: float | None = None

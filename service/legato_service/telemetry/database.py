@@ -11,7 +11,7 @@ from legato_service.store.base import Database
 from legato_service.telemetry.catalog import STORE_DURATION
 from legato_service.telemetry.setup import OFF, Telemetry
 
-_OPERATIONS = ("read", "write", "erase", "append", "tail")
+_OPERATIONS = ("read", "read_many", "write", "erase", "append", "tail")
 
 
 def observe_database(database: Database, telemetry: Telemetry) -> None:
