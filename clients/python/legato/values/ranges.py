@@ -32,9 +32,9 @@ class Range:
                 self.check(f"{field}[{index}]", value if isinstance(value, int) else float(value))
 
     def _holds_all(self, values: Any) -> bool:
-        if hasattr(values, "min"):
-            # A numpy array, whose own methods are fifty times as fast and pass a NaN on.
-            return bool(self.low <= values.min() and values.max() <= self.high)
+        if hasattr(values, "flat"):
+            # A numpy array. These methods are its fastest by far, and they stop at a NaN.
+            return bool(self.low <= values.flat[values.argmin()] and values.flat[values.argmax()] <= self.high)
         # min and max can step over a NaN; a sum cannot.
         return self.low <= min(values) and max(values) <= self.high and not math.isnan(sum(values))
 
