@@ -30,6 +30,7 @@ HERE = Path(__file__).parent
 # Enough for about a second of each.
 CALLS = {"Echo": 8_000, "Predict": 6_000, "BatchPredict": 600, "RecommendPacing": 2_400}
 KSERVE_CALLS = {"single": 2_400, "batch": 40}
+_MANY_USERS = {"connections": 12, "streams": 1}
 _PREDICT_ROWS = ("Echo", "KServe, single", "Predict")
 
 
@@ -97,17 +98,18 @@ def start_all(
     variants = {
         ", two workers": (full_size, both_cores, {"LEGATO_WORKERS": "2"}),
         "": (full_size, one_core, {}),
-        ", user not cached": (full_size, one_core, {"LEGATO_CACHED_USERS": "0"}),
+        ", many users": (full_size, one_core, {}),
+        ", many users, not cached": (full_size, one_core, {"LEGATO_CACHED_USERS": "0"}),
         ", shipped model": (None, one_core, {}),
         ", metrics and 1% of traces": (full_size, one_core, telemetry),
     }
-    for label in ("", ", user not cached") if predict_only else variants:
+    for label in ("", ", many users", ", many users, not cached") if predict_only else variants:
         model, cores, variables = variants[label]
         command = [sys.executable, "-m", "legato_cli", "serve", "--redis-url", redis.url]
         command += ["--model", model] if model else []
         server = stack.enter_context(serving(*command, "--port", cores=cores, LEGATO_PIN_CORES="true", **variables))
         for name, work in workloads.legato_calls(server, Model.load(model)).items():
-            if name == "Predict" or "cached" not in label:
+            if name == "Predict" or "users" not in label:
                 works[name + label] = work, CALLS[name]
     return {name: work for name, work in works.items() if not predict_only or name.startswith(_PREDICT_ROWS)}
 
@@ -134,8 +136,10 @@ def measure(works: dict[str, tuple[Workload, int]], rounds: int) -> Rounds:
     for _ in range(rounds):
         for name in order:
             work, calls = works[name]
-            # Connections are dealt to workers by chance, so two workers need more of them to both be busy.
-            per_s, cpu_s = saturate(work, calls, connections=6 if "workers" in name else 2)
+            # Connections are dealt to workers by chance, so two workers need more of them to both be busy. Each repeats
+            # one user's request, and calls for the same user would share a lookup.
+            load = {"connections": 6} if "workers" in name else _MANY_USERS if "users" in name else {}
+            per_s, cpu_s = saturate(work, calls, **load)
             samples[name].append(Figures(per_s, cpu_s * 1e6, *latency_us(work, calls // 5)))
     return samples
 
@@ -151,7 +155,7 @@ def predict_ratios(samples: Rounds) -> Iterator[tuple[str, float, str, float]]:
     yield "`Predict` over the echo", ratio("per_s", "Predict", "Echo"), "≥", 0.8
     yield (
         "`Predict` CPU for a user who is not cached",
-        ratio("cpu_us", "Predict, user not cached", "Predict"),
+        ratio("cpu_us", "Predict, many users, not cached", "Predict, many users"),
         "≤",
         1.25,
     )

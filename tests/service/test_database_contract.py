@@ -45,6 +45,13 @@ def database(store_fields):
         yield store.database
 
 
+def test_spaces_read_together_give_what_each_holds_or_nothing_on_a_cluster(database):
+    database.write("s", {"a": Put(b"1"), "b": Put(b"2")}, {})
+    database.write("t", {"b": Put(b"3")}, {})
+    held = {"s": [b"1", b"2"], "none": [None, None], "t": [None, b"3"]}
+    assert database.read_many(list(held), ["a", "b"]) == ({} if "Cluster" in database.description else held)
+
+
 def test_values_are_kept_by_space_and_name(database):
     database.write("s", {"a": Put(b"\x00\xff"), "b": Put(b"2")}, {})
     database.write("s", {"b": Put(None)}, {})

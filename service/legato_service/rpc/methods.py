@@ -42,7 +42,7 @@ class QoeService:
     def predict_together(self, messages: Sequence[pb.PredictRequest]) -> list[Reply | None]:
         """`Predict` for several calls. None for each that needs a lookup of its own."""
         results = self._engine.scoring.predict_together([decode(each, values.PredictRequest) for each in messages])
-        return [result and (result, encode(result, pb.PredictResponse)) for result in results]
+        return [(result, encode(result, pb.PredictResponse)) if result else None for result in results]
 
     def BatchPredict(self, message: pb.BatchPredictRequest, context: Context) -> Reply:
         result = self._engine.scoring.batch_predict(_decode_batch(message))
