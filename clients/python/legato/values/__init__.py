@@ -1,5 +1,9 @@
 """Legato's types, with their ranges. A value that exists is valid."""
 
+# Every import here is an export.
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
 from legato.values.answer import Basis, Content, Delivery, Origin, Pause, PointsLost, Scores, Task, Timeline
 from legato.values.base import Value
 from legato.values.experiment import Experiment, ExperimentSnapshot, Measure, Sample
@@ -40,64 +44,3 @@ from legato.values.results import (
     Recommendation,
     StoredProfile,
 )
-
-__all__ = [
-    "PASSTHROUGH",
-    "Advice",
-    "AnswerScores",
-    "Backend",
-    "BackendList",
-    "Basis",
-    "BatchPredictRequest",
-    "BatchPrediction",
-    "Boundary",
-    "Complaint",
-    "Content",
-    "CurrentMode",
-    "Delivery",
-    "Experiment",
-    "ExperimentSnapshot",
-    "Feedback",
-    "Figures",
-    "History",
-    "Indicator",
-    "Judgement",
-    "Latency",
-    "Limits",
-    "ListBackendsRequest",
-    "Measure",
-    "Mode",
-    "ModeSetting",
-    "ModelInfo",
-    "Origin",
-    "Outcome",
-    "Patience",
-    "Pause",
-    "PausePlacement",
-    "Plan",
-    "PointsLost",
-    "PredictRequest",
-    "Prediction",
-    "Profile",
-    "ProfileSource",
-    "Reason",
-    "RecommendPacingRequest",
-    "Recommendation",
-    "RecordAnswerRequest",
-    "Recovery",
-    "Sample",
-    "ScoreSummary",
-    "Scores",
-    "Sensitivity",
-    "Speed",
-    "StoredProfile",
-    "StyleHint",
-    "SubmitFeedbackRequest",
-    "Task",
-    "Timeline",
-    "UpdateProfileRequest",
-    "UserRequest",
-    "Value",
-    "Verdict",
-    "normalise_mbti",
-]
