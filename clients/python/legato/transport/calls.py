@@ -54,6 +54,13 @@ def _as(result: type[V]) -> Callable[[Any], V]:
     return partial(wire.decode_response, kind=result)
 
 
+def _call(
+    method: str, request: type[Value], read: Callable[[Any], R], timeout_s: float | None, **fields: Any
+) -> Call[R]:
+    """For a function whose parameters are the request's fields and `timeout_s`, so that it can pass its `locals()`."""
+    return Call(method, request(**fields), read, timeout_s)
+
+
 def predict(
     *,
     user_id: str = "",
@@ -66,16 +73,7 @@ def predict(
     timeout_s: float | None = None,
 ) -> Call[values.Prediction]:
     """Scores one answer, from either its `delivery` or its `timeline`."""
-    request = values.PredictRequest(
-        user_id=user_id,
-        profile=profile,
-        content=content,
-        delivery=delivery,
-        timeline=timeline,
-        explain=explain,
-        revise_below=revise_below,
-    )
-    return Call("Predict", request, _as(values.Prediction), timeout_s)
+    return _call("Predict", values.PredictRequest, _as(values.Prediction), **locals())
 
 
 def batch_predict(
@@ -98,24 +96,7 @@ def batch_predict(
     timeout_s: float | None = None,
 ) -> Call[values.BatchPrediction]:
     """Scores up to 10,000 answers, in columns."""
-    request = values.BatchPredictRequest(
-        user_id=user_id,
-        profile=profile,
-        first_token_s=first_token_s,
-        tokens_per_s=tokens_per_s,
-        tokens=tokens,
-        accuracy=accuracy,
-        density=density,
-        task=task,
-        mbti=mbti,
-        patience=patience,
-        indicator=indicator,
-        pause_count=pause_count,
-        pause_position=pause_position,
-        pause_duration_s=pause_duration_s,
-        pause_at_boundary=pause_at_boundary,
-    )
-    return Call("BatchPredict", request, _as(values.BatchPrediction), timeout_s)
+    return _call("BatchPredict", values.BatchPredictRequest, _as(values.BatchPrediction), **locals())
 
 
 def recommend_pacing(
@@ -132,18 +113,7 @@ def recommend_pacing(
     timeout_s: float | None = None,
 ) -> Call[values.Recommendation]:
     """Chooses a plan for one stream."""
-    request = values.RecommendPacingRequest(
-        user_id=user_id,
-        profile=profile,
-        content=content,
-        latency=latency,
-        backend=backend,
-        so_far=so_far,
-        limits=limits,
-        conversation_id=conversation_id,
-        revise_below=revise_below,
-    )
-    return Call("RecommendPacing", request, _as(values.Recommendation), timeout_s)
+    return _call("RecommendPacing", values.RecommendPacingRequest, _as(values.Recommendation), **locals())
 
 
 def record_answer(
@@ -163,21 +133,7 @@ def record_answer(
     timeout_s: float | None = None,
 ) -> Call[values.AnswerScores]:
     """Stores an answer that `pace` did not show."""
-    request = values.RecordAnswerRequest(
-        answer_id=answer_id,
-        user_id=user_id,
-        conversation_id=conversation_id,
-        backend=backend,
-        profile=profile,
-        content=content,
-        arrived=arrived,
-        shown=shown,
-        plan=plan,
-        outcome=outcome,
-        skipped=skipped,
-        started_unix_s=started_unix_s,
-    )
-    return Call("RecordAnswer", request, _as(values.AnswerScores), timeout_s)
+    return _call("RecordAnswer", values.RecordAnswerRequest, _as(values.AnswerScores), **locals())
 
 
 def get_profile(user_id: str, *, timeout_s: float | None = None) -> Call[values.StoredProfile]:
@@ -189,8 +145,7 @@ def update_profile(
     user_id: str, profile: Profile = Profile(), *, clear: Sequence[str] = (), timeout_s: float | None = None
 ) -> Call[None]:
     """Sets the fields that `profile` gives, unsets those named in `clear`, and keeps the rest."""
-    request = values.UpdateProfileRequest(user_id=user_id, profile=profile, clear=clear)
-    return Call("UpdateProfile", request, _nothing, timeout_s)
+    return _call("UpdateProfile", values.UpdateProfileRequest, _nothing, **locals())
 
 
 def delete_user(user_id: str, *, timeout_s: float | None = None) -> Call[None]:
@@ -211,17 +166,7 @@ def submit_feedback(
     timeout_s: float | None = None,
 ) -> Call[None]:
     """Adds the user's verdict, or a judge's, to an answer, before or after its record."""
-    request = values.SubmitFeedbackRequest(
-        user_id=user_id,
-        answer_id=answer_id,
-        feedback=feedback,
-        withdraw=withdraw,
-        given_unix_s=given_unix_s,
-        judgement=judgement,
-        conversation_id=conversation_id,
-        next_answer_id=next_answer_id,
-    )
-    return Call("SubmitFeedback", request, _nothing, timeout_s)
+    return _call("SubmitFeedback", values.SubmitFeedbackRequest, _nothing, **locals())
 
 
 def get_model(*, timeout_s: float | None = None) -> Call[values.ModelInfo]:
@@ -249,10 +194,7 @@ def list_backends(
     timeout_s: float | None = None,
 ) -> Call[values.BackendList]:
     """Reads each backend's live figures, the worst first."""
-    request = values.ListBackendsRequest(
-        window_s=window_s, end_unix_s=end_unix_s, step_s=step_s, backend=backend, history=history
-    )
-    return Call("ListBackends", request, _as(values.BackendList), timeout_s)
+    return _call("ListBackends", values.ListBackendsRequest, _as(values.BackendList), **locals())
 
 
 def get_experiment(*, timeout_s: float | None = None) -> Call[values.ExperimentSnapshot]:
