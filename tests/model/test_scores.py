@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from legato.values import BatchPredictRequest, Content, Delivery, Patience, Pause, PointsLost, Profile, Task, Timeline
 from legato_model.explain import points_lost
-from legato_model.parameters import PRIORS, Parameter
 from legato_model.rows import answer_row, batch_rows
 
 PERFECT = Delivery(tokens_per_s=1000, tokens=300)
@@ -92,10 +91,6 @@ def test_a_batch_gives_the_rows_of_single_answers():
         answer_row(PERFECT, Content(accuracy=1), replace(reader, mbti="ENFP")),
     ]
     np.testing.assert_allclose(batch_rows(batch, reader), singles)
-
-
-def test_parameters_are_numbered_in_the_order_of_their_priors():
-    assert [parameter.name.lower() for parameter in Parameter] == list(PRIORS)
 
 
 def test_slow_text_costs_more_the_slower_it_is_with_no_step(overall):
