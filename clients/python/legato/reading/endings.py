@@ -30,8 +30,6 @@ def outcome_of(finish_reason: object) -> Outcome | None:
 class EndingTracker:
     """An answer may span several messages, as with tools or a retry. The last one decides how it ended."""
 
-    __slots__ = ("_ending_given", "called_tool", "finished_s", "has_output", "message_outcome", "progress_s")
-
     def __init__(self) -> None:
         self.progress_s = 0.0
         # Whether any visible text or a tool call has come.

@@ -45,23 +45,6 @@ class Part(msgspec.Struct):
 
 
 class ChunkReader:
-    __slots__ = (
-        "_adapter",
-        "_adapters",
-        "_hider",
-        "_last_text",
-        "_last_was_start",
-        "_new_tags",
-        "_pacer",
-        "_shows_from_field",
-        "_shows_reasoning",
-        "_tags",
-        "_tags_by_message",
-        "_understood",
-        "_unknown_type",
-        "ending",
-    )
-
     def __init__(self, pacer: Pacer, adapter: Adapter | None, reasoning: Reasoning, starts_in_reasoning: bool) -> None:
         self.ending = EndingTracker()
         self._pacer = pacer

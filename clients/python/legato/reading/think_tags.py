@@ -45,18 +45,6 @@ Piece = tuple[str, Kind]
 
 
 class ThinkTags:
-    __slots__ = (
-        "_closers",
-        "_held",
-        "_hiding",
-        "_in_prompt",
-        "_open_in_prompt",
-        "_state",
-        "_tags",
-        "_unsure",
-        "in_answer",
-    )
-
     def __init__(self, hiding: bool = False, open_in_prompt: bool = False) -> None:
         """With `open_in_prompt`, each message starts inside reasoning, and only the closing tag is expected."""
         self._hiding, self._open_in_prompt = hiding, open_in_prompt
