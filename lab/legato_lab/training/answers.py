@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from legato.errors import InvalidArgumentError
-from legato.values import Content, Outcome, Profile, Verdict, ranges
+from legato.values import Content, Outcome, Sensitivity, Verdict, ranges
 from legato_model.columns import FIRST_DELIVERY, NAMES, STALLED, Column, Floats
 from legato_model.fitting.coverage import flow_s_per_token, paused_s
-from legato_model.rows import context_row
+from legato_service.live.measuring import stored_row
 from legato_service.rated import STUDY_MEASURE, RatedAnswer
 
 RATING_COLUMNS = ("overall_rating", "content_rating", "responsiveness_rating")
@@ -51,15 +51,10 @@ class TrainingAnswer(NamedTuple):
 
 def from_rated(rated: RatedAnswer, where: str, assumed_tokens: float = ASSUMED_TOKENS) -> TrainingAnswer:
     """Converts an answer from the store, or from a line of its export."""
-    profile = Profile(
-        mbti=rated.mbti, patience=rated.patience, words_per_minute=rated.words_per_minute, language=rated.language
-    )
-    row = context_row(Content(accuracy=rated.accuracy, density=rated.density, task=rated.task), profile)
-    row[Column.TOKENS] = assumed_tokens
-    factors = Factors(rated.accuracy, rated.density)
-    if rated.features:
-        row[Column.TOKENS :] = [_feature(rated, name) for name in _MEASURED]
-        factors = measured_factors(row, rated.accuracy, rated.density)
+    accuracy, density = rated.accuracy, rated.density
+    features = {name: _feature(rated, name) for name in _MEASURED} if rated.features else {"tokens": assumed_tokens}
+    row = stored_row(rated, features, Content(accuracy=accuracy, density=density, task=rated.task), Sensitivity())
+    factors = measured_factors(row, accuracy, density) if rated.features else Factors(accuracy, density)
     for column in RATING_COLUMNS:
         ranges.RATING.check(column, getattr(rated, column))
     like = None if rated.verdict is None else float(rated.verdict == Verdict.LIKE)
