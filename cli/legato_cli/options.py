@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Struct
 
 from legato.errors import InvalidArgumentError
-from legato.values import Content, Patience, Prediction, Profile, ProfileSource, Recommendation, Task
+from legato.values import Patience, Prediction, Profile, ProfileSource, Recommendation, Task
 from legato_lab.reports.document import describe_basis
 
 if TYPE_CHECKING:
@@ -174,10 +174,6 @@ def add_content_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--accuracy", type=float, metavar="SHARE", help="how much of it is correct, 0 to 1")
     group.add_argument("--density", type=float, metavar="SHARE", help="how much of it is not filler, 0 to 1")
     group.add_argument("--task", type=str.lower, choices=list(map(str, Task)))
-
-
-def content_of(args: argparse.Namespace) -> Content:
-    return Content(accuracy=args.accuracy, density=args.density, task=args.task)
 
 
 def provenance(result: Prediction | Recommendation) -> list[str]:

@@ -9,7 +9,8 @@ import pytest
 from legato import Feedback, Outcome, Verdict
 from legato.values import Measure
 from legato_cli.main import main
-from legato_lab.lift import lift_of_experiment, wording
+from legato_lab.lift import wording
+from legato_lab.lift.report import lift_of_experiment
 from legato_service.engine.readers import arm_of
 from legato_service.live.experiment import latest_experiment, read_experiment
 from legato_service.rated import RatedAnswer

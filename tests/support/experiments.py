@@ -6,7 +6,7 @@ import numpy as np
 
 from legato.values import Measure, Verdict
 from legato.values.figures import DAY_S
-from legato_lab.lift import lift_of_experiment
+from legato_lab.lift.report import lift_of_experiment
 from legato_service.live.experiment import latest_experiment
 from legato_service.rated import FORMAT_VERSION, RatedAnswer
 from legato_service.store.experiments import Counts, Participant

@@ -6,13 +6,14 @@ import numpy as np
 from legato.values import Latency, Origin, Profile
 from legato_controller.forecast import Forecaster
 from legato_controller.recommend import recommend
-from legato_lab.lift import lift_of_ratings
+from legato_lab.lift.report import lift_of_ratings
 from legato_lab.training.agreement import like_figures, rmse
 from legato_lab.training.panel import Panel
 from legato_lab.training.raters import screen
 from legato_lab.training.sources import Sources
 from legato_lab.training.validation import predict
-from legato_model.fitting import LIKE, fit
+from legato_model.fitting.fit import fit
+from legato_model.fitting.ratings import LIKE
 from legato_model.manifest import Manifest
 from legato_model.model import Model
 from tests.support import panels

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from legato.values import Content, Delivery, Origin, Patience, Pause, Profile, Task, Timeline
 from legato_model.columns import FIRST_DELIVERY, MONOTONE, WIDTH, Column
 from legato_model.curves import curves
-from legato_model.fitting import Ratings, fit
 from legato_model.fitting.coverage import DELIVERY_PARAMETERS, free_parameters
-from legato_model.fitting.ratings import assign_folds
+from legato_model.fitting.fit import fit
+from legato_model.fitting.ratings import Ratings, assign_folds
 from legato_model.parameters import PRIORS, Parameter
 from legato_model.rows import answer_row
 from tests.support import panels

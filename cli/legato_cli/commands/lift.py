@@ -13,7 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from legato_lab.backends import display_name
-    from legato_lab.lift import lift_of_experiment, lift_of_ratings, wording
+    from legato_lab.lift import wording
+    from legato_lab.lift.report import lift_of_experiment, lift_of_ratings
     from legato_service.live.experiment import read_experiment
 
     experiment = None

@@ -4,7 +4,7 @@ import argparse
 
 from msgspec import structs
 
-from legato.values import Delivery, Pause
+from legato.values import Content, Delivery, Pause
 from legato_cli import options
 from legato_cli.printing import print_json, print_lines
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         result = client.predict(
             user_id=args.user_id,
             profile=options.profile_of(args),
-            content=options.content_of(args),
+            content=options.value_of(Content, args),
             delivery=delivery,
             explain=True,
         )

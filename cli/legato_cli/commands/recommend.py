@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from legato.values import Advice, Latency, Limits, Plan, ranges
+from legato.values import Advice, Content, Latency, Limits, Plan, ranges
 from legato_cli import options
 from legato_cli.printing import print_json, print_lines, print_table
 
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
         result = client.recommend_pacing(
             user_id=args.user_id,
             profile=options.profile_of(args),
-            content=options.content_of(args),
+            content=options.value_of(Content, args),
             latency=options.value_of(Latency, args),
             backend=args.backend,
             limits=options.value_of(Limits, args),

@@ -4,7 +4,7 @@ import argparse
 import gc
 from pathlib import Path
 
-from legato.values import Profile, ranges
+from legato.values import Content, Profile, ranges
 from legato_cli import options, printing
 
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from legato_model.model import Model
 
     ranges.RATING.check("--min-mos", args.min_mos)
-    content, profile = options.content_of(args), options.value_of(Profile, args)
+    content, profile = options.value_of(Content, args), options.value_of(Profile, args)
     size = sum(path.stat().st_size for path in args.files if path.is_file())
     with printing.progress("Scoring", size) as advance:
         on_stream = printing.print_json_line if args.jsonl else None

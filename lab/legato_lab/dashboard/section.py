@@ -9,7 +9,8 @@ from legato import Client
 from legato.errors import DeadlineExceededError, LegatoError, UnavailableError
 from legato.values import Backend
 from legato_lab.backends import costs, display_name, worst_cost
-from legato_lab.lift import lift_of_experiment, wording
+from legato_lab.lift import wording
+from legato_lab.lift.report import lift_of_experiment
 from legato_lab.site.server import Page, Section
 from legato_lab.site.web import json_response
 

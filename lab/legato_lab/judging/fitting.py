@@ -60,8 +60,8 @@ def folds_of(groups: Sequence[Hashable]) -> list[int]:
     return [fold[group] for group in groups]
 
 
-def held_out(examples: Sequence[Example], inverse_penalty: float = 1.0) -> list[float]:
+def held_out(examples: Sequence[Example]) -> list[float]:
     """Each example's prediction, by a fit to the other folds."""
     placed = list(zip(examples, folds_of([example.group for example in examples]), strict=True))
-    fits = [fit_logistic([e for e, fold in placed if fold != left], inverse_penalty) for left in range(FOLDS)]
+    fits = [fit_logistic([e for e, fold in placed if fold != left]) for left in range(FOLDS)]
     return [fits[fold](example.features) for example, fold in placed]

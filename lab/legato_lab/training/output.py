@@ -13,7 +13,7 @@ from legato_lab.training.run import Run
 from legato_lab.training.sources import ratings_folder
 from legato_lab.training.text import training_document
 from legato_model.columns import TARGETS
-from legato_model.fitting import CHANNELS
+from legato_model.fitting.ratings import CHANNELS
 from legato_model.model import MANIFEST_FILE, Model
 
 METRICS_FILE, HELD_OUT_FILE, REPORT_FILE = "metrics.json", "held-out.csv", "report.html"

@@ -9,7 +9,7 @@ from legato_lab.training.raters import FEWEST_FOR_MEAN
 from legato_lab.training.results import Results
 from legato_lab.training.run import Run
 from legato_lab.training.validation import condition_means
-from legato_model.fitting import CHANNELS
+from legato_model.fitting.ratings import CHANNELS
 
 _GREY = "#9aa3ad"
 _CHANNEL_COLOURS = dict(zip(CHANNELS, COLOURS, strict=False))

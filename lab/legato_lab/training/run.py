@@ -17,8 +17,8 @@ from legato_lab.training.raters import screen
 from legato_lab.training.results import FittedParameter, Results
 from legato_lab.training.sources import Sources
 from legato_lab.training.validation import FOLDS, Predictions, Validation, compare, factors_to_hold_out
-from legato_model.fitting import CHANNELS, LIKE, Fit, fit
-from legato_model.fitting.ratings import CONTENT, OVERALL, RESPONSIVENESS, Codes, assign_folds
+from legato_model.fitting.fit import Fit, fit
+from legato_model.fitting.ratings import CHANNELS, CONTENT, LIKE, OVERALL, RESPONSIVENESS, Codes, assign_folds
 from legato_model.manifest import Manifest
 from legato_model.model import Model
 from legato_model.parameters import PRIORS

@@ -10,10 +10,10 @@ from legato_lab.training.panel import FACTOR_NAMES, Panel, group_means
 from legato_lab.training.raters import FEWEST_FOR_MEAN, without_bias
 from legato_lab.training.results import Ablation, Agreement, UnseenLevels
 from legato_model.columns import Floats
-from legato_model.fitting import CHANNELS, fit
 from legato_model.fitting.boosting import TreeConfig
 from legato_model.fitting.coverage import TRAITS
-from legato_model.fitting.ratings import OVERALL, Codes, Mask
+from legato_model.fitting.fit import fit
+from legato_model.fitting.ratings import CHANNELS, OVERALL, Codes, Mask
 from legato_model.model import Model
 
 FOLDS = 5

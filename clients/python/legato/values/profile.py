@@ -26,11 +26,11 @@ class ProfileSource(StrEnum):
     INLINE = "inline"
 
 
-def normalise_mbti(text: str, field: str = "mbti") -> str:
+def normalise_mbti(text: str) -> str:
     """Four capitals, with a small x for each unknown letter. An empty text is wholly unknown."""
     match = _MBTI.fullmatch(text or "xxxx")
     if not match:
-        raise InvalidArgumentError(f"{field}: must be four letters, E/I, N/S, T/F and J/P, with x for an unknown one")
+        raise InvalidArgumentError("mbti: must be four letters, E/I, N/S, T/F and J/P, with x for an unknown one")
     return match[1].upper().replace("X", "x")
 
 
