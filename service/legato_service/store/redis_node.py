@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Mapping
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.exceptions import AskError, BusyLoadingError, ClusterDownError, ReadOnlyError, TryAgainError
@@ -35,13 +36,13 @@ class Node:
         self.address = address
         where = {"path": address.host} if address.port is None else address._asdict()
         self.quick, self.slow = (_client({**options, **where}, timeout_s) for timeout_s in timeouts_s)
-        self._idle: list[Any] = []
+        self._idle: dict[bool, list[Any]] = {True: [], False: []}
 
-    def look_up(self, command: tuple[Any, ...]) -> Any:
-        """Runs a command that only reads, within the lookup timeout. redis-py's pool would double its cost."""
-        client: Any = self.quick
+    def look_up(self, command: tuple[Any, ...], quick: bool) -> Any:
+        """Runs a command that only reads, and so is safe to repeat. redis-py's pool would double its cost."""
+        client: Any = self.quick if quick else self.slow
         try:
-            connection = self._idle.pop()
+            connection = self._idle[quick].pop()
         except IndexError:
             connection = client.connection_pool.make_connection()
         try:
@@ -53,15 +54,23 @@ class Node:
                 connection.send_command(*command)
                 return client.parse_response(connection, command[0])
         finally:
-            self._idle.append(connection)
+            self._idle[quick].append(connection)
 
     def close(self) -> None:
         """Commands under way finish, and their connections go with the node."""
         for client in (self.quick, self.slow):
             client.connection_pool.disconnect(inuse_connections=False)
-        idle, self._idle = self._idle, []
-        while idle:
-            idle.pop().disconnect()
+        closing, self._idle = self._idle, {True: [], False: []}
+        for idle in closing.values():
+            while idle:
+                idle.pop().disconnect()
+
+
+class _Packer:
+    """redis-py's own first converts each argument in Python, which takes a seventh of a `RecordAnswer`."""
+
+    def pack(self, name: str, *arguments: Any) -> list[bytes]:
+        return [hiredis.pack_command((*name.split(), *arguments))]
 
 
 def _client(options: Mapping[str, Any], timeout_s: float) -> redis.Redis:
@@ -74,6 +83,7 @@ def _client(options: Mapping[str, Any], timeout_s: float) -> redis.Redis:
         "protocol": 2,
         "driver_info": None,
         "decode_responses": False,
+        "command_packer": _Packer(),
         # The server's threads are the limit.
         "max_connections": 2**31,
     }

@@ -199,8 +199,8 @@ class DiscoveredTopology(ABC):
 
 
 def send(node: Node, command: tuple[Any, ...], quick: bool, *, asking: bool = False) -> Any:
-    if quick and not asking:
-        return node.look_up(command)
+    if (quick or command[0] == "MGET") and not asking:
+        return node.look_up(command, quick)
     client: Any = node.quick if quick else node.slow
     return send_together(client, [("ASKING",), command])[-1] if asking else client.execute_command(*command)
 
