@@ -13,6 +13,7 @@ from legato_proxy.errors import UpstreamError
 from legato_proxy.settings import MAX_EVENT_BYTES, MIB
 
 _decode, _encode = msgspec.json.Decoder(dict).decode, msgspec.json.Encoder().encode
+_CR = ord("\r")
 
 
 class Parsed(dict[str, Any]):
@@ -67,7 +68,6 @@ class Framing(ABC):
 class ServerSentEvents(Framing):
     # Two line ends, each of them LF, CRLF or CR. A last CR waits for the next byte, which may be its LF.
     _BLANK_LINE = re.compile(rb"[\r\n](?:(?<=\r)\n)?+(?:\r?\n|\r(?=.))")
-    _ONE_DATA_LINE = re.compile(rb"data:(.*+)\n\n")
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,8 +85,9 @@ class ServerSentEvents(Framing):
 
     def _split(self, data: bytes) -> list[Event]:
         # Nearly every read of a live stream is one event of one line, which needs no buffering or splitting.
-        if not self._buffer and (line := self._ONE_DATA_LINE.fullmatch(data)) and b"\r" not in data:
-            return [_event(data, line[1])]
+        line, _, rest = data.partition(b"\n")
+        if rest == b"\n" and line[:5] == b"data:" and not self._buffer and _CR not in line:
+            return [_event(data, line[5:])]
         buffer, events, start = self._buffer, [], 0
         unsearched = max(len(buffer) - 3, 0)
         buffer += data

@@ -44,11 +44,13 @@ class StreamWriter:
         response, encode = self._response, self._framing.encode
         response.content_length = None
         response.headers.update(_STREAM_HEADERS)
-        await response.prepare(self._request)
+        writer = await response.prepare(self._request)
+        assert writer is not None
+        write = writer.write
         heartbeats = asyncio.create_task(self._send_heartbeats(heartbeat_s))
         try:
             async for chunk in paced.chunks(self._show_thinking):
-                await response.write(encode(chunk))
+                await write(encode(chunk))
         except legato.SourceTimeoutError:
             raise UpstreamError("made no progress for too long") from None
         finally:

@@ -45,8 +45,14 @@ def supervise(settings: Settings, listener: socket.socket, count: int, announce:
     """Returns once a signal has come and the open answers have finished. A second signal does not wait for them."""
     _raise_open_files_limit()
     metrics, recent_answers, signals = Metrics(count), new_table(), []
+    signalled, wake_supervisor = multiprocessing.Pipe(duplex=False)
+
+    def note_signal(number: int, _: object) -> None:
+        signals.append(number)
+        wake_supervisor.send(number)
+
     for number in _STOP_SIGNALS:
-        signal.signal(number, lambda received, _: signals.append(received))
+        signal.signal(number, note_signal)
 
     async def work(index: int) -> None:
         metrics.use_row(index)
@@ -67,7 +73,8 @@ def supervise(settings: Settings, listener: socket.socket, count: int, announce:
     try:
         announce()
         while not signals:
-            wait([worker.sentinel for worker in workers], _TICK_S)
+            if signalled in wait([signalled, *(worker.sentinel for worker in workers)]):
+                signalled.recv()
             for index, worker in enumerate(workers):
                 if not (worker.is_alive() or signals):
                     log.warning("Worker %s ended with %s, and is being replaced.", worker.pid, worker.exitcode)
