@@ -116,8 +116,7 @@ class AnswerHandler:
         # A caller may hang up at any time.
         with suppress(ConnectionError):
             try:
-                # In a task of its own, so that each chunk does not resume the eight coroutines that lead here.
-                await asyncio.create_task(writer.send(self._paced, self._resources.settings.heartbeat_s))
+                await writer.send(self._paced, self._resources.settings.heartbeat_s)
             except UpstreamError as error:
                 metrics.add("upstream_failures", "body")
                 await writer.fail(error)

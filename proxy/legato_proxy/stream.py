@@ -44,13 +44,19 @@ class StreamWriter:
         response, encode = self._response, self._framing.encode
         response.content_length = None
         response.headers.update(_STREAM_HEADERS)
-        writer = await response.prepare(self._request)
-        assert writer is not None
-        write = writer.write
+        await response.prepare(self._request)
+        connection, chunked = self._request.transport, "Transfer-Encoding" in response.headers
+
+        def write(chunk: Any) -> None:
+            """Unlike aiohttp's own, it never waits for a slow caller. `read_events` does that."""
+            if connection is None or connection.is_closing():
+                raise ConnectionResetError
+            if data := encode(chunk):
+                connection.write(b"%x\r\n%b\r\n" % (len(data), data) if chunked else data)
+
         heartbeats = asyncio.create_task(self._send_heartbeats(heartbeat_s))
         try:
-            async for chunk in paced.chunks(self._show_thinking):
-                await write(encode(chunk))
+            await paced.pipe(write, self._show_thinking)
         except legato.SourceTimeoutError:
             raise UpstreamError("made no progress for too long") from None
         finally:

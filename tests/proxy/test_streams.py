@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import socket
 import threading
 import time
 
@@ -33,6 +34,17 @@ def test_uncut_events_keep_their_bytes_and_order(upstream, proxy):
     frames += [b"data: not json\n\n", b'data: {"novel": true}\n\n', b"data: [DONE]"]
     upstream.play([bytes([byte]) for byte in b"".join(frames)])
     content = proxy.read(CHAT).content
+    assert content.replace(b": thinking on\n\n", b"").replace(b": thinking off\n\n", b"") == b"".join(frames)
+
+
+def test_a_caller_on_http_1_0_gets_no_chunked_framing(upstream, proxy):
+    """nginx speaks it to its upstreams by default."""
+    frames = CHAT.stream(["a", "b"])
+    upstream.play(frames)
+    body = json.dumps(CHAT.body).encode()
+    with socket.create_connection(("127.0.0.1", proxy.base_url.port), 30) as connection:
+        connection.sendall(b"POST %b HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (CHAT.path.encode(), len(body), body))
+        content = connection.makefile("rb").read().partition(b"\r\n\r\n")[2]
     assert content.replace(b": thinking on\n\n", b"").replace(b": thinking off\n\n", b"") == b"".join(frames)
 
 

@@ -70,7 +70,8 @@ class _Packer:
     """redis-py's own first converts each argument in Python, which takes a seventh of a `RecordAnswer`."""
 
     def pack(self, name: str, *arguments: Any) -> list[bytes]:
-        return [hiredis.pack_command((*name.split(), *arguments))]
+        command: Any = (*name.split(), *arguments)
+        return [hiredis.pack_command(command)]
 
 
 def _client(options: Mapping[str, Any], timeout_s: float) -> redis.Redis:

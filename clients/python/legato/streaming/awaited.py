@@ -1,15 +1,15 @@
-"""The async client's paced stream. One task reads the source; a chunk costs a future and at most one timer."""
+"""The async client's paced stream. One task reads the source; a chunk costs at most a future and a timer."""
 
 import asyncio
 import inspect
 import math
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, suppress
 from time import monotonic
 from typing import Generic, Self, TypeVar
 
 from legato.errors import InvalidArgumentError, LegatoError
-from legato.pacing.events import Event, ThinkingStarted, ThinkingStopped
+from legato.pacing.events import Event, Text, ThinkingStarted, ThinkingStopped
 from legato.streaming import telemetry
 from legato.streaming.options import PaceOptions
 from legato.streaming.output import End, Step, as_chunks, as_events, as_sse
@@ -37,6 +37,8 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         # Cancelled any sooner, the task would never close the source; any later, its closing would be cut short.
         self._cancellable = False
         self._step_ready: asyncio.Future[None] | None = None
+        self._write: Callable[[C], object] | None = None
+        self._write_error: Exception | None = None
         self._room: asyncio.Future[None] | None = None
         self._timer_s, self._timer_ms = math.inf, 0
 
@@ -53,6 +55,15 @@ class AsyncPacedStream(BaseStream, Generic[C]):
     def chunks(self, on_thinking: Callable[[bool], object] | None = None) -> AsyncGenerator[C, None]:
         """The source's own chunks, paced. `on_thinking`, plain or async, gets True and False for the indicator."""
         return self._render(as_chunks, on_thinking)
+
+    async def pipe(self, write: Callable[[C], object], on_thinking: Callable[[bool], object] | None = None) -> None:
+        """Calls `write`, a plain function that must not block, with each of `chunks()`.
+
+        Text is written by the task or timer that finds it due, which spares a turn of the event loop.
+        """
+        async with aclosing(self._render(as_chunks, on_thinking, write)) as chunks:
+            async for chunk in chunks:
+                write(chunk)
 
     def sse(self) -> AsyncGenerator[str, None]:
         """Server-sent events: `text`, `reasoning`, `thinking`, and last `done` with the answer's id."""
@@ -71,11 +82,15 @@ class AsyncPacedStream(BaseStream, Generic[C]):
             await asyncio.wait([self._source_task])
 
     async def _render(
-        self, form: Callable[[Step], Sequence[T]], on_thinking: Callable[[bool], object] | None = None
+        self,
+        form: Callable[[Step], Sequence[T]],
+        on_thinking: Callable[[bool], object] | None = None,
+        write: Callable[[C], object] | None = None,
     ) -> AsyncGenerator[T, None]:
         if self._step_ready is not None and not self._step_ready.done():
             raise LegatoError(TWO_CONSUMERS)
         consumer = self._consumers = self._consumers + 1
+        self._write = write
         # Inside an `async with`, leaving a loop early does not end the answer.
         must_close, answer = not self._started, self._answer
         self._start()
@@ -91,6 +106,9 @@ class AsyncPacedStream(BaseStream, Generic[C]):
                         self._set_timer()
                     self._step_ready = asyncio.Future(loop=loop)
                     await self._step_ready
+                    if failure := self._write_error:
+                        self._write_error = None
+                        raise failure
                 if consumer != self._consumers:
                     raise LegatoError(TWO_CONSUMERS)
                 step = answer.take()
@@ -115,13 +133,21 @@ class AsyncPacedStream(BaseStream, Generic[C]):
             raise answer.error
 
     def _poll(self, now_s: float) -> None:
-        """Wakes the consumer, if it is waiting, only once there is a step for it."""
+        """While the consumer waits, pipes the text that is due, and wakes the consumer for any other step."""
         waiter, answer = self._step_ready, self._answer
-        if waiter is not None and not waiter.done():
-            if answer.poll(now_s):
-                waiter.set_result(None)
-            elif answer.wake_s < self._timer_s:
-                self._set_timer()
+        if waiter is None or waiter.done():
+            return
+        # A full answer goes through the consumer, which lets the source go on.
+        if answer.poll(now_s) and self._write and not answer.full:
+            try:
+                while answer.ready and type(answer.ready[0]) is Text:
+                    self._write(*as_chunks(answer.take()))
+            except Exception as error:
+                self._write_error = error
+        if answer.ready or self._write_error:
+            _wake(waiter)
+        elif answer.wake_s < self._timer_s:
+            self._set_timer()
 
     def _set_timer(self) -> None:
         """Only ever brings it forward. One that is too early is left to fire, which is cheaper than moving it."""
