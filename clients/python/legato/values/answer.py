@@ -4,10 +4,11 @@ import operator
 from collections.abc import Sequence
 from enum import StrEnum
 from itertools import islice
+from typing import Annotated
 
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
-from legato.values.base import Value
+from legato.values.base import Checked, Id, Value
 
 # About the means of the answers that ExpertQA's experts found useful.
 TYPICAL_ACCURACY = 0.9
@@ -27,53 +28,39 @@ class Origin(StrEnum):
     SIMULATED_RATINGS = "simulated_ratings"
 
 
-class Content(Value, frozen=True, kw_only=True):
+class Content(Checked, frozen=True, kw_only=True):
     """What an answer says. None means a typical good answer."""
 
-    accuracy: float | None = None
-    density: float | None = None
+    accuracy: Annotated[float | None, ranges.SHARE] = None
+    density: Annotated[float | None, ranges.SHARE] = None
     task: Task | None = None
-    judge: str = ""
-
-    def __post_init__(self) -> None:
-        ranges.SHARE.check("accuracy", self.accuracy)
-        ranges.SHARE.check("density", self.density)
-        ranges.check_choice("task", self.task, Task)
-        if self.judge:
-            ranges.check_id("judge", self.judge)
+    judge: Id = ""
 
 
-class Pause(Value, frozen=True, kw_only=True):
+class Pause(Checked, frozen=True, kw_only=True):
     """A silence after the share `position` of the text."""
 
-    position: float = 0.0
-    duration_s: float = 0.0
+    position: Annotated[float, ranges.SHARE] = 0.0
+    duration_s: Annotated[float, ranges.SECONDS] = 0.0
     at_boundary: bool = False
 
-    def __post_init__(self) -> None:
-        ranges.SHARE.check("position", self.position)
-        ranges.SECONDS.check("duration_s", self.duration_s)
 
-
-class Delivery(Value, frozen=True, kw_only=True):
+class Delivery(Checked, frozen=True, kw_only=True):
     """An even flow with pauses in it."""
 
-    first_token_s: float = 0.0
-    tokens_per_s: float
-    tokens: float
+    first_token_s: Annotated[float, ranges.SECONDS] = 0.0
+    tokens_per_s: Annotated[float, ranges.TOKENS_PER_S]
+    tokens: Annotated[float, ranges.ANSWER_TOKENS]
     pauses: Sequence[Pause] = ()
     indicator: bool = False
 
     def __post_init__(self) -> None:
-        ranges.SECONDS.check("first_token_s", self.first_token_s)
-        ranges.TOKENS_PER_S.check("tokens_per_s", self.tokens_per_s)
-        ranges.ANSWER_TOKENS.check("tokens", self.tokens)
         ranges.check_count("pauses", self.pauses, ranges.MAX_PAUSES)
         for pause in self.pauses:
             ranges.check_type("pauses", pause, Pause)
 
 
-class Timeline(Value, frozen=True, kw_only=True):
+class Timeline(Checked, frozen=True, kw_only=True):
     """When each chunk came and how large it was, in columns. All but the first two may be empty."""
 
     times_s: Sequence[float] = ()

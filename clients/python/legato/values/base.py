@@ -1,7 +1,57 @@
 """What all values share."""
 
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from types import NoneType, UnionType
+from typing import Annotated, Any, get_args, get_origin
+
 import msgspec
+
+from legato.errors import InvalidArgumentError
+from legato.values import ranges
+
+# Takes a field's name and its value.
+_Check = Callable[[str, Any], None]
+Id = Annotated[str, ranges.check_id]
+RequiredId = Annotated[str, lambda field, value: ranges.check_id(field, value, required=True)]
 
 
 class Value(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
-    """An immutable record that checks itself when made. Its fields are named, and documented, as in the protos."""
+    """An immutable record. Its fields are named, and documented, as in the protos."""
+
+
+class Checked(Value, frozen=True):
+    """A value that callers make. Before its own `__post_init__`, each field is checked against its annotation.
+
+    An annotation may name an enum or another value, or be `Annotated` with a range or a check.
+    """
+
+    def __init_subclass__(cls) -> None:
+        rules = [(name, *rule) for name, hint in inspect.get_annotations(cls).items() if (rule := _rule_for(hint))]
+        check_the_rest = vars(cls).get("__post_init__")
+
+        def check_fields(self: Checked) -> None:
+            for name, check, optional in rules:
+                if (value := getattr(self, name)) is not None:
+                    check(name, value)
+                elif not optional:
+                    raise InvalidArgumentError(f"{name}: is required")
+            if check_the_rest:
+                check_the_rest(self)
+
+        cls.__post_init__ = check_fields  # type: ignore[attr-defined]
+
+
+def _rule_for(hint: Any) -> tuple[_Check, bool] | None:
+    """A field's check, and whether it may be None."""
+    kind, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    kind, *others = get_args(kind) if isinstance(kind, UnionType) else (kind,)
+    optional = NoneType in others
+    if notes:
+        return notes[0].check if isinstance(notes[0], ranges.Range) else notes[0], optional
+    if isinstance(kind, type) and issubclass(kind, StrEnum):
+        return lambda field, value: ranges.check_choice(field, value, kind), optional
+    if isinstance(kind, type) and issubclass(kind, Value):
+        return lambda field, value: ranges.check_type(field, value, kind), optional
+    return None

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from typing import Annotated
 
 from legato.values import ranges
-from legato.values.base import Value
+from legato.values.base import Checked
 
 
 class Verdict(StrEnum):
@@ -28,28 +29,24 @@ class Outcome(StrEnum):
     CUT_OFF = "cut_off"
 
 
-class Feedback(Value, frozen=True, kw_only=True):
+class Feedback(Checked, frozen=True, kw_only=True):
     """A user's ratings, thumb and signals. None leaves what was sent earlier unchanged."""
 
-    overall: float | None = None
-    content: float | None = None
-    responsiveness: float | None = None
+    overall: Annotated[float | None, ranges.RATING] = None
+    content: Annotated[float | None, ranges.RATING] = None
+    responsiveness: Annotated[float | None, ranges.RATING] = None
     verdict: Verdict | None = None
     reasons: Sequence[Reason] = ()
-    accuracy: float | None = None
+    accuracy: Annotated[float | None, ranges.SHARE] = None
     skipped: bool | None = None
     stopped: bool | None = None
     regenerated: bool | None = None
     measures: Mapping[str, float] = {}
 
     def __post_init__(self) -> None:
-        for field in ("overall", "content", "responsiveness"):
-            ranges.RATING.check(field, getattr(self, field))
-        ranges.check_choice("verdict", self.verdict, Verdict)
         ranges.check_count("reasons", self.reasons, len(Reason))
         for reason in self.reasons:
             ranges.check_choice("reasons", reason or "", Reason)
-        ranges.SHARE.check("accuracy", self.accuracy)
         ranges.check_count("measures", self.measures, ranges.MAX_MEASURES)
         for name, value in self.measures.items():
             ranges.check_id("measures (a name)", name, required=True)

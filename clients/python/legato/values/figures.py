@@ -1,11 +1,12 @@
 """Live figures for each backend: the request and result of ListBackends."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato.values.answer import PointsLost
-from legato.values.base import Value
+from legato.values.base import Checked, Value
 from legato.values.pacing import Mode
 
 MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86_400
@@ -14,17 +15,14 @@ RETENTION_S = {MINUTE_S: DAY_S, HOUR_S: 90 * DAY_S, DAY_S: 90 * DAY_S}
 _WINDOW_S = ranges.Range(MINUTE_S, RETENTION_S[DAY_S])
 
 
-class ListBackendsRequest(Value, frozen=True, kw_only=True):
-    window_s: float = HOUR_S
-    end_unix_s: float | None = None
+class ListBackendsRequest(Checked, frozen=True, kw_only=True):
+    window_s: Annotated[float, _WINDOW_S] = HOUR_S
+    end_unix_s: Annotated[float | None, ranges.UNIX_S] = None
     step_s: int | None = None
-    backend: str | None = None
+    backend: Annotated[str | None, ranges.check_id] = None
     history: bool = False
 
     def __post_init__(self) -> None:
-        _WINDOW_S.check("window_s", self.window_s)
-        ranges.UNIX_S.check("end_unix_s", self.end_unix_s)
-        ranges.check_id("backend", self.backend or "")
         if self.step_s is not None and self.step_s not in RETENTION_S:
             raise InvalidArgumentError(f"step_s: {self.step_s!r} must be one of {', '.join(map(str, RETENTION_S))}")
 

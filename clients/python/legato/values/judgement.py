@@ -1,10 +1,11 @@
 """What a judge made of an answer. It is model-labelled, so it is kept apart from what callers and people say."""
 
 from enum import StrEnum
+from typing import Annotated
 
 from legato.values import ranges
 from legato.values.answer import TYPICAL_DENSITY, Content
-from legato.values.base import Value
+from legato.values.base import Checked, Id
 
 BUILTIN_JUDGE = "builtin"
 
@@ -14,20 +15,14 @@ class Complaint(StrEnum):
     REPEAT = "repeat"
 
 
-class Judgement(Value, frozen=True, kw_only=True):
+class Judgement(Checked, frozen=True, kw_only=True):
     """None where the judge abstains."""
 
-    judge: str = ""
-    accuracy: float | None = None
-    density: float | None = None
-    like_probability: float | None = None
+    judge: Id = ""
+    accuracy: Annotated[float | None, ranges.SHARE] = None
+    density: Annotated[float | None, ranges.SHARE] = None
+    like_probability: Annotated[float | None, ranges.SHARE] = None
     complaint: Complaint | None = None
-
-    def __post_init__(self) -> None:
-        ranges.check_id("judge", self.judge)
-        for field in ("accuracy", "density", "like_probability"):
-            ranges.SHARE.check(field, getattr(self, field))
-        ranges.check_choice("complaint", self.complaint, Complaint)
 
     @property
     def has_figures(self) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
 
 from msgspec import structs
 
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
-from legato.values.base import Value
+from legato.values.base import Checked
 
 _MBTI = re.compile(r"\s*([EIX][NSX][TFX][JPX])(?:-[AT])?\s*", re.IGNORECASE | re.ASCII)
 _LANGUAGE = re.compile(r"(?=.{2,35}$)[A-Za-z]{2,8}(?:[-_][A-Za-z0-9]{1,8})*")
@@ -34,22 +34,19 @@ def normalise_mbti(text: str) -> str:
     return match[1].upper().replace("X", "x")
 
 
-class Profile(Value, frozen=True, kw_only=True):
+class Profile(Checked, frozen=True, kw_only=True):
     """What is known about one reader. None means the population's default."""
 
     mbti: str | None = None
     patience: Patience | None = None
-    words_per_minute: float | None = None
+    words_per_minute: Annotated[float | None, ranges.WORDS_PER_MINUTE] = None
     language: str | None = None
     pacing_off: bool | None = None
-    fixed_tokens_per_s: float | None = None
+    fixed_tokens_per_s: Annotated[float | None, ranges.FIXED_TOKENS_PER_S] = None
 
     def __post_init__(self) -> None:
         if self.mbti is not None:
             structs.force_setattr(self, "mbti", normalise_mbti(self.mbti))
-        ranges.check_choice("patience", self.patience, Patience)
-        ranges.WORDS_PER_MINUTE.check("words_per_minute", self.words_per_minute, personal=True)
-        ranges.FIXED_TOKENS_PER_S.check("fixed_tokens_per_s", self.fixed_tokens_per_s, personal=True)
         if self.language is not None and not _LANGUAGE.fullmatch(self.language):
             raise InvalidArgumentError("language: must be a BCP 47 tag of 2 to 35 characters, such as en or zh-Hans")
 
@@ -58,12 +55,8 @@ class Profile(Value, frozen=True, kw_only=True):
         return structs.replace(self, **{k: v for k, v in structs.asdict(other).items() if v is not None})
 
 
-class Sensitivity(Value, frozen=True, kw_only=True):
+class Sensitivity(Checked, frozen=True, kw_only=True):
     """What a reader's feedback has shown, as multiples of what their type would mind."""
 
-    stall: float = 1.0
-    speed: float = 1.0
-
-    def __post_init__(self) -> None:
-        ranges.SENSITIVITY.check("stall", self.stall)
-        ranges.SENSITIVITY.check("speed", self.speed)
+    stall: Annotated[float, ranges.SENSITIVITY] = 1.0
+    speed: Annotated[float, ranges.SENSITIVITY] = 1.0

@@ -9,21 +9,21 @@ from legato.errors import InvalidArgumentError
 
 
 class Range:
-    """The closed interval that a number must lie in. NaN lies in none."""
+    """The closed interval that a number must lie in. NaN lies in none. A `personal` value is never quoted."""
 
-    __slots__ = ("high", "low")
+    __slots__ = ("high", "low", "personal")
 
-    def __init__(self, low: float, high: float) -> None:
+    def __init__(self, low: float, high: float, *, personal: bool = False) -> None:
         # Python compares a float with another much faster than with an int.
-        self.low, self.high = float(low), float(high)
+        self.low, self.high, self.personal = float(low), float(high), personal
 
-    def check(self, field: str, value: float | None, personal: bool = False) -> None:
+    def check(self, field: str, value: float | None) -> None:
         try:
             if value is None or self.low <= value <= self.high:
                 return
         except TypeError:
             raise InvalidArgumentError(f"{field}: must be a number, not {type(value).__name__}") from None
-        shown = "the value" if personal else repr(value)
+        shown = "the value" if self.personal else repr(value)
         raise InvalidArgumentError(f"{field}: {shown} is outside {self.low:,.12g} to {self.high:,.12g}")
 
     def check_each(self, field: str, values: Sequence[float]) -> None:
@@ -51,8 +51,8 @@ UNIX_S = Range(0, 1e11)
 TOKENS = Range(0, 1e6)
 ANSWER_TOKENS = Range(0.25, 1e6)
 TOKENS_PER_S = Range(0.001, 1e6)
-FIXED_TOKENS_PER_S = Range(1, 1000)
-WORDS_PER_MINUTE = Range(20, 2000)
+FIXED_TOKENS_PER_S = Range(1, 1000, personal=True)
+WORDS_PER_MINUTE = Range(20, 2000, personal=True)
 SENSITIVITY = Range(0.1, 10)
 MEASURE = Range(-1e100, 1e100)
 
@@ -81,8 +81,8 @@ def check_id(field: str, value: str, required: bool = False) -> None:
         raise InvalidArgumentError(f"{field}: {size:,} bytes is outside {int(required)} to {MAX_ID_BYTES}")
 
 
-def check_type(field: str, value: object, kind: type, optional: bool = False) -> None:
-    if not (isinstance(value, kind) or (optional and value is None)):
+def check_type(field: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
         raise InvalidArgumentError(f"{field}: must be a legato.{kind.__name__}, not {type(value).__name__}")
 
 
@@ -98,5 +98,5 @@ def check_column(field: str, column: Sized, rows: int, *, required: bool = False
 
 def check_choice(field: str, value: str | None, choices: type[StrEnum]) -> None:
     # A StrEnum equals its text, so callers may pass either.
-    if value is not None and value not in choices._value2member_map_:
+    if value is not None and not (isinstance(value, str) and value in choices._value2member_map_):
         raise InvalidArgumentError(f"{field}: must be one of {', '.join(choices)}")

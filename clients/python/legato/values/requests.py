@@ -1,11 +1,12 @@
 """The arguments of each call."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato.values.answer import Content, Delivery, Task, Timeline
-from legato.values.base import Value
+from legato.values.base import Checked, Id, RequiredId
 from legato.values.feedback import Feedback, Outcome
 from legato.values.judgement import Judgement
 from legato.values.pacing import PASSTHROUGH, Latency, Limits, Mode, Plan
@@ -15,30 +16,24 @@ from legato.values.profile import Patience, Profile, normalise_mbti
 REVISE_BELOW = 0.6
 
 
-class PredictRequest(Value, frozen=True, kw_only=True):
-    user_id: str = ""
+class PredictRequest(Checked, frozen=True, kw_only=True):
+    user_id: Id = ""
     profile: Profile | None = None
     content: Content = Content()
     delivery: Delivery | None = None
     timeline: Timeline | None = None
     explain: bool = False
-    revise_below: float = REVISE_BELOW
+    revise_below: Annotated[float, ranges.SHARE] = REVISE_BELOW
 
     def __post_init__(self) -> None:
-        ranges.check_id("user_id", self.user_id)
-        ranges.SHARE.check("revise_below", self.revise_below)
-        ranges.check_type("profile", self.profile, Profile, optional=True)
-        ranges.check_type("content", self.content, Content)
-        ranges.check_type("delivery", self.delivery, Delivery, optional=True)
-        ranges.check_type("timeline", self.timeline, Timeline, optional=True)
         if (self.delivery is None) == (self.timeline is None):
             raise InvalidArgumentError("delivery: give exactly one of delivery and timeline")
         if self.timeline is not None and self.timeline.is_empty:
             raise InvalidArgumentError("timeline.tokens: holds no text, so there is nothing to score")
 
 
-class BatchPredictRequest(Value, frozen=True, kw_only=True):
-    user_id: str = ""
+class BatchPredictRequest(Checked, frozen=True, kw_only=True):
+    user_id: Id = ""
     profile: Profile | None = None
     first_token_s: Sequence[float] = ()
     tokens_per_s: Sequence[float] = ()
@@ -55,8 +50,6 @@ class BatchPredictRequest(Value, frozen=True, kw_only=True):
     pause_at_boundary: Sequence[bool] = ()
 
     def __post_init__(self) -> None:
-        ranges.check_id("user_id", self.user_id)
-        ranges.check_type("profile", self.profile, Profile, optional=True)
         self._check_lengths()
         ranges.SECONDS.check_each("first_token_s", self.first_token_s)
         ranges.TOKENS_PER_S.check_each("tokens_per_s", self.tokens_per_s)
@@ -86,48 +79,31 @@ class BatchPredictRequest(Value, frozen=True, kw_only=True):
         ranges.check_column("pause_at_boundary", self.pause_at_boundary, pauses)
 
 
-class RecommendPacingRequest(Value, frozen=True, kw_only=True):
-    user_id: str = ""
+class RecommendPacingRequest(Checked, frozen=True, kw_only=True):
+    user_id: Id = ""
     profile: Profile | None = None
     content: Content = Content()
     latency: Latency = Latency()
-    backend: str = ""
+    backend: Id = ""
     so_far: Timeline | None = None
     limits: Limits = Limits()
-    conversation_id: str = ""
-    revise_below: float = REVISE_BELOW
-
-    def __post_init__(self) -> None:
-        ranges.check_id("user_id", self.user_id)
-        ranges.check_type("profile", self.profile, Profile, optional=True)
-        ranges.check_type("content", self.content, Content)
-        ranges.check_type("latency", self.latency, Latency)
-        ranges.check_type("so_far", self.so_far, Timeline, optional=True)
-        ranges.check_type("limits", self.limits, Limits)
-        ranges.check_id("backend", self.backend)
-        ranges.check_id("conversation_id", self.conversation_id)
-        ranges.SHARE.check("revise_below", self.revise_below)
+    conversation_id: Id = ""
+    revise_below: Annotated[float, ranges.SHARE] = REVISE_BELOW
 
 
-class UserRequest(Value, frozen=True, kw_only=True):
+class UserRequest(Checked, frozen=True, kw_only=True):
     """The argument of GetProfile and of DeleteUser."""
 
-    user_id: str
-
-    def __post_init__(self) -> None:
-        ranges.check_id("user_id", self.user_id, required=True)
+    user_id: RequiredId
 
 
-class UpdateProfileRequest(Value, frozen=True, kw_only=True):
-    user_id: str
+class UpdateProfileRequest(Checked, frozen=True, kw_only=True):
+    user_id: RequiredId
     profile: Profile = Profile()
     clear: Sequence[str] = ()
-    given_unix_s: float | None = None
+    given_unix_s: Annotated[float | None, ranges.UNIX_S] = None
 
     def __post_init__(self) -> None:
-        ranges.check_id("user_id", self.user_id, required=True)
-        ranges.UNIX_S.check("given_unix_s", self.given_unix_s)
-        ranges.check_type("profile", self.profile, Profile)
         for name in self.clear:
             if name not in Profile.__struct_fields__:
                 raise InvalidArgumentError(f"clear: each must be one of {', '.join(Profile.__struct_fields__)}")
@@ -135,11 +111,11 @@ class UpdateProfileRequest(Value, frozen=True, kw_only=True):
                 raise InvalidArgumentError(f"clear: {name} cannot be both set and cleared")
 
 
-class RecordAnswerRequest(Value, frozen=True, kw_only=True):
-    user_id: str = ""
-    answer_id: str
-    conversation_id: str = ""
-    backend: str = ""
+class RecordAnswerRequest(Checked, frozen=True, kw_only=True):
+    user_id: Id = ""
+    answer_id: RequiredId
+    conversation_id: Id = ""
+    backend: Id = ""
     profile: Profile | None = None
     content: Content = Content()
     arrived: Timeline = Timeline()
@@ -147,39 +123,21 @@ class RecordAnswerRequest(Value, frozen=True, kw_only=True):
     plan: Plan = PASSTHROUGH
     outcome: Outcome = Outcome.COMPLETE
     skipped: bool = False
-    started_unix_s: float | None = None
-
-    def __post_init__(self) -> None:
-        ranges.check_id("answer_id", self.answer_id, required=True)
-        for field in ("user_id", "conversation_id", "backend"):
-            ranges.check_id(field, getattr(self, field))
-        ranges.check_type("profile", self.profile, Profile, optional=True)
-        ranges.check_type("content", self.content, Content)
-        ranges.check_type("arrived", self.arrived, Timeline)
-        ranges.check_type("shown", self.shown, Timeline, optional=True)
-        ranges.check_type("plan", self.plan, Plan)
-        ranges.check_choice("outcome", self.outcome, Outcome)
-        ranges.UNIX_S.check("started_unix_s", self.started_unix_s)
+    started_unix_s: Annotated[float | None, ranges.UNIX_S] = None
 
 
-class SubmitFeedbackRequest(Value, frozen=True, kw_only=True):
-    user_id: str = ""
+class SubmitFeedbackRequest(Checked, frozen=True, kw_only=True):
+    user_id: Id = ""
     answer_id: str = ""
     feedback: Feedback | None = None
     withdraw: bool = False
-    given_unix_s: float | None = None
+    given_unix_s: Annotated[float | None, ranges.UNIX_S] = None
     judgement: Judgement | None = None
-    conversation_id: str = ""
-    next_answer_id: str = ""
+    conversation_id: Id = ""
+    next_answer_id: Id = ""
 
     def __post_init__(self) -> None:
-        ranges.check_id("user_id", self.user_id)
         ranges.check_id("answer_id", self.answer_id, required=not self.conversation_id)
-        ranges.check_id("next_answer_id", self.next_answer_id)
-        ranges.check_id("conversation_id", self.conversation_id)
-        ranges.UNIX_S.check("given_unix_s", self.given_unix_s)
-        ranges.check_type("feedback", self.feedback, Feedback, optional=True)
-        ranges.check_type("judgement", self.judgement, Judgement, optional=True)
         said = self.withdraw or self.feedback not in (None, Feedback())
         if not said and self.judgement in (None, Judgement()):
             raise InvalidArgumentError("feedback: is empty; give a rating, a verdict or a signal, or set withdraw")
@@ -187,10 +145,7 @@ class SubmitFeedbackRequest(Value, frozen=True, kw_only=True):
             raise InvalidArgumentError("conversation_id: stands in for answer_id, and only for a judgement alone")
 
 
-class ModeSetting(Value, frozen=True):
+class ModeSetting(Checked, frozen=True):
     """The argument of SetMode."""
 
     mode: Mode
-
-    def __post_init__(self) -> None:
-        ranges.check_choice("mode", self.mode or "", Mode)
