@@ -19,7 +19,9 @@ MESSAGES = {
 
 @pytest.mark.parametrize("name", MESSAGES)
 def test_a_value_has_the_fields_of_its_message(name):
-    assert {f.name for f in structs.fields(getattr(values, name))} == set(MESSAGES[name].DESCRIPTOR.fields_by_name)
+    assert {f.name for f in structs.fields(getattr(values, name))} - {"timeout_s"} == set(
+        MESSAGES[name].DESCRIPTOR.fields_by_name
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,5 +63,11 @@ def test_a_value_that_exists_is_valid():
         Profile(mbti="NITJ")
     with pytest.raises(InvalidArgumentError, match="user_id: must be a string, not int"):
         values.UserRequest(user_id=42)
+    with pytest.raises(InvalidArgumentError, match="tokens: is required"):
+        Delivery(tokens=None, tokens_per_s=1)
+    with pytest.raises(InvalidArgumentError, match="task: must be one of"):
+        Content(task=["code"])
+    with pytest.raises(InvalidArgumentError, match="timeout_s: 0 is outside"):
+        values.UserRequest("u", timeout_s=0)
     with pytest.raises(InvalidArgumentError, match="duration_s: inf"):
         Delivery(tokens=1, tokens_per_s=1, pauses=[Pause(duration_s=float("inf"))])

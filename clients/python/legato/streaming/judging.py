@@ -44,9 +44,13 @@ class Judging:
         request: RecommendPacingRequest,
         answer_id: str,
         question: Question,
-        timeout_s: float | None,
     ) -> None:
-        self._connection, self._judge, self._answer_id, self._timeout_s = connection, judge, answer_id, timeout_s
+        self._connection, self._judge, self._answer_id, self._timeout_s = (
+            connection,
+            judge,
+            answer_id,
+            request.timeout_s,
+        )
         self._conversation = self._user_id, self._conversation_id = request.user_id, request.conversation_id
         # Applications go on adding to their list of messages.
         self._question = list(question) if isinstance(question, list) else question

@@ -24,7 +24,6 @@ class PaceOptions(Checked, frozen=True, kw_only=True):
     judge: Judge | None = None
     question: Question = ""
     sources: Sources = ()
-    timeout_s: Annotated[float | None, ranges.TIMEOUT_S] = None
 
     def __post_init__(self) -> None:
         if self.reasoning not in get_args(Reasoning):

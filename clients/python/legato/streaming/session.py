@@ -40,9 +40,7 @@ class Session:
         self._retry_after_s = _FIRST_RETRY_S
         self._judging = None
         if options.judge is not None:
-            self._judging = Judging(
-                connection, options.judge, options.request, options.answer_id, options.question, options.timeout_s
-            )
+            self._judging = Judging(connection, options.judge, options.request, options.answer_id, options.question)
 
     def open(self, now_s: float, started_unix_s: float, apply: Apply) -> None:
         """Asks for the first plan. An exempt answer asks too: that is how a change of mode or of mind is heard."""
@@ -89,7 +87,7 @@ class Session:
         request, history = self._options.request, self._answer.pacer.history
         if len(history.arrived):
             request = structs.replace(request, so_far=history.arrived_timeline())
-        call = calls.recommend_pacing(**structs.asdict(request), timeout_s=self._options.timeout_s)
+        call = calls.recommend_pacing(**structs.asdict(request))
         asked = self._connection.submit(call, self._trace)
         asked.add_done_callback(lambda _: apply(lambda now_s: self._on_reply(now_s, asked)))
 
@@ -142,7 +140,7 @@ class Session:
             outcome=unscored.outcome,
             skipped=self._answer.pacer.skipped,
             started_unix_s=started_unix_s,
-            timeout_s=self._options.timeout_s,
+            timeout_s=request.timeout_s,
         )
 
         def on_scores(sent: Future[AnswerScores]) -> None:

@@ -1,202 +1,86 @@
-"""Each call of the API, with its parameters, described once. The two clients make their methods from these.
+"""Each call of the API, described once. The two clients make their methods from these.
 
-The protos document each parameter. `timeout_s` replaces the client's timeout for one call.
+A call's parameters are the fields of its request, which the protos document.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Generic, TypeVar
+import inspect
+from collections.abc import Callable
+from types import NoneType
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, get_type_hints
 
 from legato import values
 from legato.transport import wire
-from legato.values import (
-    PASSTHROUGH,
-    Content,
-    Delivery,
-    Feedback,
-    Latency,
-    Limits,
-    Mode,
-    Outcome,
-    Patience,
-    Plan,
-    Profile,
-    Task,
-    Timeline,
-    Value,
-    ranges,
-)
-from legato.values.requests import REVISE_BELOW
+from legato.values.base import Request
 
+P = ParamSpec("P")
 R = TypeVar("R")
-V = TypeVar("V", bound=Value)
 
 
-@dataclass(frozen=True, slots=True)
-class Call(Generic[R]):
+class Call(NamedTuple, Generic[R]):
     """An RPC's name, its checked request, and how to read its response."""
 
     method: str
-    request: Value
+    request: Request
     read: Callable[[Any], R]
-    timeout_s: float | None = None
-
-    def __post_init__(self) -> None:
-        ranges.TIMEOUT_S.check("timeout_s", self.timeout_s)
 
 
-def _nothing(response: object) -> None:
-    return None
+def _call(name: str, request: Callable[P, Request], result: type[R], summary: str) -> Callable[P, Call[R]]:
+    method = name.title().replace("_", "")
+
+    def read(response: Any) -> Any:
+        return wire.decode_response(response, result) if issubclass(result, values.Value) else None
+
+    def build(*args: P.args, **kwargs: P.kwargs) -> Call[R]:
+        return Call(method, request(*args, **kwargs), read)
+
+    build.__name__, build.__doc__ = name, summary
+    # These hints leave out the ranges, which would clutter `help`.
+    hints = get_type_hints(request)
+    parameters = [each.replace(annotation=hints[each.name]) for each in inspect.signature(request).parameters.values()]
+    vars(build)["__signature__"] = inspect.Signature(parameters, return_annotation=Call[result])  # type: ignore[valid-type]
+    return build
 
 
-def _as(result: type[V]) -> Callable[[Any], V]:
-    return partial(wire.decode_response, kind=result)
+predict = _call(
+    "predict", values.PredictRequest, values.Prediction, "Scores one answer, from its `delivery` or its `timeline`."
+)
+batch_predict = _call(
+    "batch_predict", values.BatchPredictRequest, values.BatchPrediction, "Scores up to 10,000 answers, in columns."
+)
+recommend_pacing = _call(
+    "recommend_pacing", values.RecommendPacingRequest, values.Recommendation, "Chooses a plan for one stream."
+)
+record_answer = _call(
+    "record_answer", values.RecordAnswerRequest, values.AnswerScores, "Stores an answer that `pace` did not show."
+)
+submit_feedback = _call(
+    "submit_feedback",
+    values.SubmitFeedbackRequest,
+    NoneType,
+    "Adds the user's verdict, or a judge's, to an answer, before or after its record.",
+)
+get_profile = _call(
+    "get_profile", values.UserRequest, values.StoredProfile, "Reads a profile. Raises NotFoundError if there is none."
+)
+update_profile = _call(
+    "update_profile",
+    values.UpdateProfileRequest,
+    NoneType,
+    "Sets the fields that `profile` gives, unsets those named in `clear`, and keeps the rest.",
+)
+delete_user = _call("delete_user", values.UserRequest, NoneType, "Erases a user's profile, answers and feedback.")
+get_model = _call("get_model", Request, values.ModelInfo, "Describes the model being served.")
+set_mode = _call("set_mode", values.ModeSetting, NoneType, "Sets the operator's switch for all clients.")
+list_backends = _call(
+    "list_backends", values.ListBackendsRequest, values.BackendList, "Reads each backend's live figures, worst first."
+)
+get_experiment = _call(
+    "get_experiment", Request, values.ExperimentSnapshot, "Reads what the latest holdout experiment's users did."
+)
 
 
-def _call(
-    method: str, request: type[Value], read: Callable[[Any], R], timeout_s: float | None, **fields: Any
-) -> Call[R]:
-    """For a function whose parameters are the request's fields and `timeout_s`, so that it can pass its `locals()`."""
-    return Call(method, request(**fields), read, timeout_s)
-
-
-def predict(
-    *,
-    user_id: str = "",
-    profile: Profile | None = None,
-    content: Content = Content(),
-    delivery: Delivery | None = None,
-    timeline: Timeline | None = None,
-    explain: bool = False,
-    revise_below: float = REVISE_BELOW,
-    timeout_s: float | None = None,
-) -> Call[values.Prediction]:
-    """Scores one answer, from either its `delivery` or its `timeline`."""
-    return _call("Predict", values.PredictRequest, _as(values.Prediction), **locals())
-
-
-def batch_predict(
-    *,
-    user_id: str = "",
-    profile: Profile | None = None,
-    first_token_s: Sequence[float] = (),
-    tokens_per_s: Sequence[float] = (),
-    tokens: Sequence[float] = (),
-    accuracy: Sequence[float] = (),
-    density: Sequence[float] = (),
-    task: Sequence[Task | None] = (),
-    mbti: Sequence[str] = (),
-    patience: Sequence[Patience | None] = (),
-    indicator: Sequence[bool] = (),
-    pause_count: Sequence[int] = (),
-    pause_position: Sequence[float] = (),
-    pause_duration_s: Sequence[float] = (),
-    pause_at_boundary: Sequence[bool] = (),
-    timeout_s: float | None = None,
-) -> Call[values.BatchPrediction]:
-    """Scores up to 10,000 answers, in columns."""
-    return _call("BatchPredict", values.BatchPredictRequest, _as(values.BatchPrediction), **locals())
-
-
-def recommend_pacing(
-    *,
-    user_id: str = "",
-    profile: Profile | None = None,
-    content: Content = Content(),
-    latency: Latency = Latency(),
-    backend: str = "",
-    so_far: Timeline | None = None,
-    limits: Limits = Limits(),
-    conversation_id: str = "",
-    revise_below: float = REVISE_BELOW,
-    timeout_s: float | None = None,
-) -> Call[values.Recommendation]:
-    """Chooses a plan for one stream."""
-    return _call("RecommendPacing", values.RecommendPacingRequest, _as(values.Recommendation), **locals())
-
-
-def record_answer(
-    *,
-    answer_id: str,
-    user_id: str = "",
-    conversation_id: str = "",
-    backend: str = "",
-    profile: Profile | None = None,
-    content: Content = Content(),
-    arrived: Timeline = Timeline(),
-    shown: Timeline | None = None,
-    plan: Plan = PASSTHROUGH,
-    outcome: Outcome = Outcome.COMPLETE,
-    skipped: bool = False,
-    started_unix_s: float | None = None,
-    timeout_s: float | None = None,
-) -> Call[values.AnswerScores]:
-    """Stores an answer that `pace` did not show."""
-    return _call("RecordAnswer", values.RecordAnswerRequest, _as(values.AnswerScores), **locals())
-
-
-def get_profile(user_id: str, *, timeout_s: float | None = None) -> Call[values.StoredProfile]:
-    """Reads a stored profile. Raises NotFoundError if there is none."""
-    return Call("GetProfile", values.UserRequest(user_id=user_id), _as(values.StoredProfile), timeout_s)
-
-
-def update_profile(
-    user_id: str, profile: Profile = Profile(), *, clear: Sequence[str] = (), timeout_s: float | None = None
-) -> Call[None]:
-    """Sets the fields that `profile` gives, unsets those named in `clear`, and keeps the rest."""
-    return _call("UpdateProfile", values.UpdateProfileRequest, _nothing, **locals())
-
-
-def delete_user(user_id: str, *, timeout_s: float | None = None) -> Call[None]:
-    """Erases a user's profile, answers and feedback."""
-    return Call("DeleteUser", values.UserRequest(user_id=user_id), _nothing, timeout_s)
-
-
-def submit_feedback(
-    *,
-    answer_id: str = "",
-    user_id: str = "",
-    feedback: Feedback | None = None,
-    withdraw: bool = False,
-    given_unix_s: float | None = None,
-    judgement: values.Judgement | None = None,
-    conversation_id: str = "",
-    next_answer_id: str = "",
-    timeout_s: float | None = None,
-) -> Call[None]:
-    """Adds the user's verdict, or a judge's, to an answer, before or after its record."""
-    return _call("SubmitFeedback", values.SubmitFeedbackRequest, _nothing, **locals())
-
-
-def get_model(*, timeout_s: float | None = None) -> Call[values.ModelInfo]:
-    """Describes the model being served."""
-    return Call("GetModel", Value(), _as(values.ModelInfo), timeout_s)
-
-
-def get_mode(*, timeout_s: float | None = None) -> Call[Mode | None]:
+def get_mode(*, timeout_s: float | None = None) -> Call[values.Mode | None]:
     """Reads the operator's switch. None is a mode that this client does not know."""
-    return Call("GetMode", Value(), lambda response: wire.decode_response(response, values.CurrentMode).mode, timeout_s)
-
-
-def set_mode(mode: Mode, *, timeout_s: float | None = None) -> Call[None]:
-    """Sets the operator's switch for all clients."""
-    return Call("SetMode", values.ModeSetting(mode), _nothing, timeout_s)
-
-
-def list_backends(
-    *,
-    window_s: float = 3600.0,
-    end_unix_s: float | None = None,
-    step_s: int | None = None,
-    backend: str | None = None,
-    history: bool = False,
-    timeout_s: float | None = None,
-) -> Call[values.BackendList]:
-    """Reads each backend's live figures, the worst first."""
-    return _call("ListBackends", values.ListBackendsRequest, _as(values.BackendList), **locals())
-
-
-def get_experiment(*, timeout_s: float | None = None) -> Call[values.ExperimentSnapshot]:
-    """Reads what the users of the latest holdout experiment did."""
-    return Call("GetExperiment", Value(), _as(values.ExperimentSnapshot), timeout_s)
+    return Call(
+        "GetMode", Request(timeout_s=timeout_s), lambda reply: wire.decode_response(reply, values.CurrentMode).mode
+    )

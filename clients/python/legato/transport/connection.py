@@ -48,7 +48,7 @@ class Connection:
         _connections.add(self)
 
     def call(self, call: Call[R]) -> R:
-        message, timeout_s = self._encode(call), call.timeout_s or self._timeout_s
+        message, timeout_s = self._encode(call), call.request.timeout_s or self._timeout_s
         rpc, metadata = self._rpc(call.method), self._metadata(timeout_s)
         try:
             return self._read(call, rpc(message, timeout=timeout_s, metadata=metadata))
@@ -57,7 +57,7 @@ class Connection:
 
     def submit(self, call: Call[R], trace: Context | None = None) -> futures.Future[R]:
         """Starts a call and returns at once. Any failure is the future's, whose callbacks run in gRPC's thread."""
-        timeout_s = call.timeout_s or self._timeout_s
+        timeout_s = call.request.timeout_s or self._timeout_s
         return self._start(call.method, partial(self._encode, call), partial(self._read, call), timeout_s, trace)
 
     def record(self, call: Call[AnswerScores], trace: Context) -> futures.Future[AnswerScores]:
@@ -68,7 +68,7 @@ class Connection:
         except Exception as error:
             scores.set_exception(error)
         else:
-            self._records.add(Record(data, call.timeout_s or self._timeout_s, trace, scores))
+            self._records.add(Record(data, call.request.timeout_s or self._timeout_s, trace, scores))
         return scores
 
     def flush_later(self, future: futures.Future[Any]) -> None:

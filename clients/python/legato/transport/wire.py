@@ -18,6 +18,7 @@ from msgspec import structs
 
 from legato.errors import InvalidArgumentError
 from legato.values import Value, ranges
+from legato.values.base import Request
 
 V = TypeVar("V", bound=Value)
 M = TypeVar("M", bound=Message)
@@ -64,7 +65,7 @@ def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_li
     """`decode` for one pair of types. `numbers` converts the message's own repeated doubles, as to arrays."""
     scope: dict[str, Any] = {"_kind": kind, "InvalidArgumentError": InvalidArgumentError, "_within": _within}
     statements = ""
-    for member in structs.fields(kind):
+    for member in _fields_on_wire(kind):
         name, field = member.name, descriptor.fields_by_name[member.name]
         scope[f"_default_{name}"] = _absent(field, member.type) if member.required else member.default
         scope[f"_read_{name}"] = read = _reader(field, member.type, numbers, tolerant)
@@ -79,7 +80,7 @@ def decoder(descriptor: Descriptor, kind: type[Value], numbers: _Convert = as_li
             statements += f"\n        _field = {name!r}"
             content = f"_read_{name}({content})"
         statements += f"\n        {name} = {content} if {is_present} else _default_{name}"
-    arguments = ", ".join(f"{name}={name}" for name in kind.__struct_fields__)
+    arguments = ", ".join(f"{member.name}={member.name}" for member in _fields_on_wire(kind))
     return _define(_DECODER.format(statements=statements, arguments=arguments), scope, f"decode {kind.__name__}")
 
 
@@ -88,7 +89,7 @@ def _encoder(descriptor: Descriptor, kind: type[Value]) -> Callable[..., None]:
     """A function that fills an empty message from a value."""
     scope: dict[str, Any] = {}
     statements = ""
-    for member in structs.fields(kind):
+    for member in _fields_on_wire(kind):
         name, field, is_list = member.name, descriptor.fields_by_name[member.name], _is_list(member.type)
         content, target = name, f"_message.{name}"
         if field.enum_type:
@@ -109,6 +110,10 @@ def _encoder(descriptor: Descriptor, kind: type[Value]) -> Callable[..., None]:
         is_set = "len({})" if is_list else "{} is not None" if field.has_presence else "{}"
         statements += f"\n    if {is_set.format(f'({name} := _value.{name})')}:\n        {write}"
     return _define(_ENCODER.format(statements=statements), scope, f"encode {kind.__name__}")
+
+
+def _fields_on_wire(kind: type[Value]) -> list[structs.FieldInfo]:
+    return [member for member in structs.fields(kind) if member.name not in Request.__struct_fields__]
 
 
 def _define(source: str, scope: dict[str, Any], title: str) -> Callable[..., Any]:

@@ -28,7 +28,8 @@ class Checked(Value, frozen=True):
     """
 
     def __init_subclass__(cls) -> None:
-        rules = [(name, *rule) for name, hint in inspect.get_annotations(cls).items() if (rule := _rule_for(hint))]
+        hints = (item for base in cls.__mro__ for item in inspect.get_annotations(base).items())
+        rules = [(name, *rule) for name, hint in hints if (rule := _rule_for(hint))]
         check_the_rest = vars(cls).get("__post_init__")
 
         def check_fields(self: Checked) -> None:
@@ -55,3 +56,10 @@ def _rule_for(hint: Any) -> tuple[_Check, bool] | None:
     if isinstance(kind, type) and issubclass(kind, Value):
         return lambda field, value: ranges.check_type(field, value, kind), optional
     return None
+
+
+class Request(Checked, frozen=True, kw_only=True):
+    """The arguments of a call."""
+
+    # Replaces the client's timeout for this call. It is no field of the message.
+    timeout_s: Annotated[float | None, ranges.TIMEOUT_S] = None

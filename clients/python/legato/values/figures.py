@@ -6,7 +6,7 @@ from typing import Annotated
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato.values.answer import PointsLost
-from legato.values.base import Checked, Value
+from legato.values.base import Request, Value
 from legato.values.pacing import Mode
 
 MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86_400
@@ -15,7 +15,7 @@ RETENTION_S = {MINUTE_S: DAY_S, HOUR_S: 90 * DAY_S, DAY_S: 90 * DAY_S}
 _WINDOW_S = ranges.Range(MINUTE_S, RETENTION_S[DAY_S])
 
 
-class ListBackendsRequest(Checked, frozen=True, kw_only=True):
+class ListBackendsRequest(Request, frozen=True, kw_only=True):
     window_s: Annotated[float, _WINDOW_S] = HOUR_S
     end_unix_s: Annotated[float | None, ranges.UNIX_S] = None
     step_s: int | None = None

@@ -6,7 +6,7 @@ from typing import Annotated
 from legato.errors import InvalidArgumentError
 from legato.values import ranges
 from legato.values.answer import Content, Delivery, Task, Timeline
-from legato.values.base import Checked, Id, RequiredId
+from legato.values.base import Id, Request, RequiredId
 from legato.values.feedback import Feedback, Outcome
 from legato.values.judgement import Judgement
 from legato.values.pacing import PASSTHROUGH, Latency, Limits, Mode, Plan
@@ -16,7 +16,7 @@ from legato.values.profile import Patience, Profile, normalise_mbti
 REVISE_BELOW = 0.6
 
 
-class PredictRequest(Checked, frozen=True, kw_only=True):
+class PredictRequest(Request, frozen=True, kw_only=True):
     user_id: Id = ""
     profile: Profile | None = None
     content: Content = Content()
@@ -32,7 +32,7 @@ class PredictRequest(Checked, frozen=True, kw_only=True):
             raise InvalidArgumentError("timeline.tokens: holds no text, so there is nothing to score")
 
 
-class BatchPredictRequest(Checked, frozen=True, kw_only=True):
+class BatchPredictRequest(Request, frozen=True, kw_only=True):
     user_id: Id = ""
     profile: Profile | None = None
     first_token_s: Sequence[float] = ()
@@ -79,7 +79,7 @@ class BatchPredictRequest(Checked, frozen=True, kw_only=True):
         ranges.check_column("pause_at_boundary", self.pause_at_boundary, pauses)
 
 
-class RecommendPacingRequest(Checked, frozen=True, kw_only=True):
+class RecommendPacingRequest(Request, frozen=True, kw_only=True):
     user_id: Id = ""
     profile: Profile | None = None
     content: Content = Content()
@@ -91,13 +91,13 @@ class RecommendPacingRequest(Checked, frozen=True, kw_only=True):
     revise_below: Annotated[float, ranges.SHARE] = REVISE_BELOW
 
 
-class UserRequest(Checked, frozen=True, kw_only=True):
+class UserRequest(Request, frozen=True):
     """The argument of GetProfile and of DeleteUser."""
 
     user_id: RequiredId
 
 
-class UpdateProfileRequest(Checked, frozen=True, kw_only=True):
+class UpdateProfileRequest(Request, frozen=True):
     user_id: RequiredId
     profile: Profile = Profile()
     clear: Sequence[str] = ()
@@ -111,7 +111,7 @@ class UpdateProfileRequest(Checked, frozen=True, kw_only=True):
                 raise InvalidArgumentError(f"clear: {name} cannot be both set and cleared")
 
 
-class RecordAnswerRequest(Checked, frozen=True, kw_only=True):
+class RecordAnswerRequest(Request, frozen=True, kw_only=True):
     user_id: Id = ""
     answer_id: RequiredId
     conversation_id: Id = ""
@@ -126,7 +126,7 @@ class RecordAnswerRequest(Checked, frozen=True, kw_only=True):
     started_unix_s: Annotated[float | None, ranges.UNIX_S] = None
 
 
-class SubmitFeedbackRequest(Checked, frozen=True, kw_only=True):
+class SubmitFeedbackRequest(Request, frozen=True, kw_only=True):
     user_id: Id = ""
     answer_id: str = ""
     feedback: Feedback | None = None
@@ -145,7 +145,7 @@ class SubmitFeedbackRequest(Checked, frozen=True, kw_only=True):
             raise InvalidArgumentError("conversation_id: stands in for answer_id, and only for a judgement alone")
 
 
-class ModeSetting(Checked, frozen=True):
+class ModeSetting(Request, frozen=True):
     """The argument of SetMode."""
 
     mode: Mode
