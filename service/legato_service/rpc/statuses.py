@@ -5,25 +5,17 @@ import traceback
 
 from grpc import StatusCode
 
-from legato import errors
+from legato.transport.channel import ERRORS
 
 log = logging.getLogger(__name__)
 
-_CODES = (
-    (errors.InvalidArgumentError, StatusCode.INVALID_ARGUMENT),
-    (errors.NotFoundError, StatusCode.NOT_FOUND),
-    (errors.UnavailableError, StatusCode.UNAVAILABLE),
-    (errors.ResourceExhaustedError, StatusCode.RESOURCE_EXHAUSTED),
-    (errors.UnauthenticatedError, StatusCode.UNAUTHENTICATED),
-    (errors.PermissionDeniedError, StatusCode.PERMISSION_DENIED),
-)
 # The rest are the caller's doing, and do not mark a span as failed.
 SERVER_FAULTS = (StatusCode.UNAVAILABLE, StatusCode.INTERNAL)
 
 
 def status_of(method: str, error: Exception) -> tuple[StatusCode, str]:
     """Only Legato's errors are written for callers. The text of another could quote a request, so it is not logged."""
-    for kind, code in _CODES:
+    for code, kind in ERRORS.items():
         if isinstance(error, kind):
             return code, str(error)
     log.error("%s failed with %s:\n%s", method, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))

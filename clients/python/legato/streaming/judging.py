@@ -45,13 +45,8 @@ class Judging:
         answer_id: str,
         question: Question,
     ) -> None:
-        self._connection, self._judge, self._answer_id, self._timeout_s = (
-            connection,
-            judge,
-            answer_id,
-            request.timeout_s,
-        )
-        self._conversation = self._user_id, self._conversation_id = request.user_id, request.conversation_id
+        self._connection, self._judge, self._answer_id, self._request = connection, judge, answer_id, request
+        self._conversation = request.user_id, request.conversation_id
         # Applications go on adding to their list of messages.
         self._question = list(question) if isinstance(question, list) else question
         self._trace = context.get_current()
@@ -62,7 +57,7 @@ class Judging:
             lambda: self._judge.complaint_later(self._conversation, self._question),
             lambda complaint: Judgement(complaint=complaint) if complaint else None,
             after=_unstored.get(self._conversation),
-            conversation_id=self._conversation_id,
+            conversation_id=self._request.conversation_id,
             next_answer_id=self._answer_id,
             given_unix_s=started_unix_s,
         )
@@ -113,7 +108,7 @@ class Judging:
             try:
                 judgement = None if judged.cancelled() else judgement_of(judged.result())
                 call = judgement and calls.submit_feedback(
-                    user_id=self._user_id, judgement=judgement, timeout_s=self._timeout_s, **fields
+                    user_id=self._request.user_id, judgement=judgement, timeout_s=self._request.timeout_s, **fields
                 )
             except Exception as error:
                 finish("judge", error)

@@ -51,7 +51,7 @@ _OPTIONS = {
     "grpc.use_local_subchannel_pool": 1,
 }
 _LOOPBACK = ("localhost:", "127.0.0.1:", "[::1]:")
-_ERRORS = {
+ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgumentError,
     grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
     grpc.StatusCode.UNAVAILABLE: errors.UnavailableError,
@@ -102,7 +102,7 @@ def open_channel(target: str, tls: Tls | None) -> grpc.Channel:
 def error_of(failure: grpc.RpcError, target: str) -> errors.LegatoError:
     if failure.code() == grpc.StatusCode.CANCELLED:
         return RefusedError(f"{target}: the service is overloaded or stopping; try again later")
-    kind = _ERRORS.get(failure.code())
+    kind = ERRORS.get(failure.code())
     if kind is None:
         return errors.LegatoError(f"{target}: {failure.code().name}: {failure.details()}")
     return kind(f"{target}: {failure.details()}" if issubclass(kind, errors.UnavailableError) else failure.details())
