@@ -7,6 +7,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from legato import Client
 from legato_lab.site.server import Section, web_server
+from legato_service.ports import address_of
 
 
 def add_site_options(parser: argparse.ArgumentParser, port: int) -> None:
@@ -37,7 +38,7 @@ def site_url(args: argparse.Namespace, listener: socket.socket, *, public: bool 
         if address.scheme or ":" in address.netloc.rpartition("]")[2]:
             return f"{address.scheme or 'http'}://{address.netloc}"
         host = address.hostname
-    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    return f"http://{address_of(host, listener.getsockname()[1])}"
 
 
 def serve_site(

@@ -20,7 +20,7 @@ from legato_proxy.regenerations import Regenerations
 from legato_proxy.settings import MAX_HEADER_BYTES, Settings
 from legato_proxy.upstream import Upstream
 
-BACKLOG = 2048
+_BACKLOG = 2048
 # Time for answers that outlast the grace period to send their remaining text and an error.
 _SHUTDOWN_TIMEOUT_S = 2.0
 
@@ -67,7 +67,7 @@ async def serving(
         stack.push_async_callback(runner.cleanup)
         # Before the handlers are cancelled, so that an unfinished answer is recorded as failed, not stopped.
         stack.push_async_callback(upstream.close)
-        site = web.SockSite(runner, listener, backlog=BACKLOG)
+        site = web.SockSite(runner, listener, backlog=_BACKLOG)
         await site.start()
         # Connects now, so that the first answer's plan comes sooner.
         warming_up = asyncio.create_task(_connect(client))

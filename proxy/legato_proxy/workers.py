@@ -18,10 +18,9 @@ from multiprocessing.process import BaseProcess
 
 import uvloop
 
-from legato import UnavailableError
 from legato_proxy.metrics import Metrics
 from legato_proxy.regenerations import new_table
-from legato_proxy.server import BACKLOG, serving
+from legato_proxy.server import serving
 from legato_proxy.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -29,16 +28,6 @@ log = logging.getLogger(__name__)
 _TICK_S = 0.1
 _RESTART_AFTER_S = 0.5
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host.strip("[]"), port), family=family, backlog=BACKLOG)
-    except (OSError, OverflowError, TypeError):
-        raise UnavailableError(
-            f"cannot listen on {host}:{port}: the port is in use, or the host is not this machine; try another"
-        ) from None
 
 
 def supervise(settings: Settings, listener: socket.socket, count: int, announce: Callable[[], None]) -> None:

@@ -44,6 +44,18 @@ def bind(server: grpc.Server, host: str, port: int, credentials: grpc.ServerCred
         raise _cannot_listen(host, port) from None
 
 
+def listen(host: str, port: int) -> socket.socket:
+    """For the commands that serve HTTP."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host.strip("[]"), port), family=family)
+    except (OSError, OverflowError, TypeError):
+        raise _cannot_listen(host, port) from None
+    # Asyncio does not set this on a socket made elsewhere, and replies would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
 def _cannot_listen(host: str, port: int) -> UnavailableError:
     return UnavailableError(
         f"cannot listen on {address_of(host, port)}: the port is in use, or the host is not this machine; "

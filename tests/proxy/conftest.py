@@ -14,7 +14,7 @@ from legato_proxy.metrics import Metrics
 from legato_proxy.regenerations import new_table
 from legato_proxy.server import serving
 from legato_proxy.settings import Settings
-from legato_proxy.workers import listen
+from legato_service.ports import listen
 from tests.proxy.upstream import Upstream
 from tests.support.redis_server import wait_for
 

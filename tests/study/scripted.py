@@ -10,10 +10,11 @@ import httpx
 
 from legato import Client
 from legato.values import Task
-from legato_lab.site.server import listen, web_server
+from legato_lab.site.server import web_server
 from legato_lab.study.database import StudyDatabase
 from legato_lab.study.section import study_section
 from legato_lab.study.stimuli import Stimulus
+from legato_service.ports import listen
 
 _TEXT = "It is {}, as far as I know, because the sum says so, and that is all."
 

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from legato import Client
 from legato_lab.dashboard.section import dashboard_section
-from legato_lab.site.server import listen, web_server
+from legato_lab.site.server import web_server
+from legato_service.ports import listen
 from tests.support.replica import eventually
 
 

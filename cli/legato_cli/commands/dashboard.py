@@ -6,7 +6,7 @@ import secrets
 from legato_cli import options
 from legato_cli.site import add_site_options, serve_site, site_url
 from legato_lab.dashboard.section import dashboard_section
-from legato_lab.site.server import listen
+from legato_service.ports import listen
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -18,6 +18,7 @@ from legato.errors import InvalidArgumentError
 from legato_cli.judge_options import add_judge_options, judge_of
 from legato_cli.options import add_access_options, add_env_option, add_store_options, store_settings, tls_of
 from legato_cli.printing import announce, program_name
+from legato_service.ports import address_of, listen
 
 if TYPE_CHECKING:
     from legato_judge import Judge
@@ -72,7 +73,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from legato_proxy.workers import listen, supervise
+    from legato_proxy.workers import supervise
     from legato_service.telemetry.logs import configure_logs
 
     settings = _settings(args)
@@ -173,8 +174,7 @@ def _check_address(args: argparse.Namespace, listener: socket.socket) -> None:
 
 def _announce(args: argparse.Namespace, settings: Settings, listener: socket.socket, store: str | None) -> None:
     host, port = listener.getsockname()[:2]
-    host = "localhost" if ipaddress.ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
-    url = f"http://{host}:{port}"
+    url = f"http://{address_of('localhost' if ipaddress.ip_address(host).is_unspecified else host, port)}"
     facts = {
         "upstream": settings.upstream,
         "service": settings.target + (f", its own, on {store}" if store else ""),

@@ -14,7 +14,6 @@ from legato.text.tokens import tokens_in
 from legato_cli.options import ACCESS_FILES, add_server_options, add_store_options, connect, store_settings
 from legato_cli.printing import print_json, print_lines, print_table
 from legato_cli.site import add_site_options, serve_site, site_url
-from legato_lab.site.server import listen
 from legato_lab.study import exports
 from legato_lab.study.database import StudyDatabase
 from legato_lab.study.design import Design
@@ -23,6 +22,7 @@ from legato_lab.study.restart import choose_destination
 from legato_lab.study.section import study_section
 from legato_lab.study.sender import check_access
 from legato_lab.study.stimuli import by_question, read_stimuli
+from legato_service.ports import listen
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

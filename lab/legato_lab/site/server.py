@@ -1,6 +1,5 @@
 """Serves the playground, and one more section of the site beside it."""
 
-import socket
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -13,8 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.routing import Route
 
 from legato import Client
-from legato.errors import LegatoError, UnavailableError
-from legato.values.ranges import Range
+from legato.errors import LegatoError
 from legato_lab.site.playground_api import playground_routes
 from legato_lab.site.web import SecurityMiddleware, error_response, key_check
 
@@ -45,17 +43,6 @@ class Section:
 
 _FRAME = Path(__file__).with_name("frame.html").read_text("utf-8")
 _PLAYGROUND = Page("/playground", Path(__file__).with_name("static") / "playground.html", "Playground")
-
-
-def listen(host: str, port: int) -> socket.socket:
-    Range(0, 65_535).check("port", port)
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise UnavailableError(f"cannot listen on {host}:{port}: {error.strerror}; try --port or --host") from None
-    # Asyncio does not set this on a socket made elsewhere, and replies would wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def web_server(section: Section, client: Client, key: str, hosts: Collection[str] = ()) -> uvicorn.Server:
