@@ -37,6 +37,8 @@ class Checked(Value, frozen=True):
                 if (value := getattr(self, name)) is not None:
                     check(name, value)
                 elif not optional:
+                    # Most checks refuse None themselves, and say what they would take.
+                    check(name, None)
                     raise InvalidArgumentError(f"{name}: is required")
             if check_the_rest:
                 check_the_rest(self)
@@ -52,7 +54,7 @@ def _rule_for(hint: Any) -> tuple[_Check, bool] | None:
     if notes:
         return notes[0].check if isinstance(notes[0], ranges.Range) else notes[0], optional
     if isinstance(kind, type) and issubclass(kind, StrEnum):
-        return lambda field, value: ranges.check_choice(field, value, kind), optional
+        return lambda field, value: ranges.check_choice(field, value or "", kind), optional
     if isinstance(kind, type) and issubclass(kind, Value):
         return lambda field, value: ranges.check_type(field, value, kind), optional
     return None
