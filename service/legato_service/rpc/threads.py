@@ -1,11 +1,12 @@
 """The threads that run calls. Each call gets one at once, so a call that waits holds up no other.
 
-That needs no queue in Python. The thread that accepts calls shares the GIL with those that answer them, so a busy
-worker accepts only as fast as it answers, and the excess waits inside gRPC, which can refuse it cheaply.
+That needs no queue in Python. The thread that accepts calls gives way when it runs ahead of those that answer them. So
+a busy worker accepts only as fast as it answers, and the excess waits inside gRPC, which can refuse it cheaply.
 """
 
 import logging
 import threading
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
@@ -20,6 +21,9 @@ log = logging.getLogger(__name__)
 _MAX_WAITING_FOR_CALLERS = 256
 # Room for all calls that may wait for their callers or for the store, and as many again.
 _MAX_THREADS = 1024
+# So many calls are accepted at once, and two more for each that ends. Beyond that, each is accepted after a pause.
+_BURST = 32
+_GIVE_WAY_S = 0.001
 
 
 class _Untracked(Future[Any]):
@@ -38,11 +42,15 @@ class CallThreads(Executor):
         self._threads: list[threading.Thread] = []
         # An item for each idle thread: a count that needs no lock.
         self._idle: deque[None] = deque()
-        self.accepted = 0
+        self.accepted, self._allowance = 0, _BURST
         self._future = _Untracked()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         self.accepted += 1
+        if self._allowance > 0:
+            self._allowance -= 1
+        else:
+            time.sleep(_GIVE_WAY_S)
         self._calls.put((fn, args, kwargs))
         if self._idle:
             self._idle.pop()
@@ -68,6 +76,7 @@ class CallThreads(Executor):
                 log.error("gRPC failed to run a call: %s", type(error).__name__)
             # Otherwise an idle thread would keep its last request, of up to 16 MiB.
             del call
+            self._allowance = min(self._allowance + 2, _BURST)
             self._idle.append(None)
 
 
