@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from legato_model.columns import WIDTH, Floats
 from legato_model.curves import content_quality, curves, ratings, reader_weights
 from legato_model.jit import compiler, entry_point
-from legato_model.trees import Forest, rule_out, sum_leaves, tree_sums
+from legato_model.trees import Forest, Masks, rule_out, sum_leaves, tree_sums
 
 kernel = compiler(__name__, "legato_model.curves", "legato_model.trees")
 _tree_sums = entry_point(tree_sums)
@@ -43,12 +43,11 @@ def _blend_each(alpha: Floats, scores: Floats, trees: Floats) -> Floats:
     return scores
 
 
-@kernel
-def score_row(tables: Tables, row: Floats) -> tuple[float, float, float, bool]:
-    """`score_rows` and `outside` for one row, with no arrays to hand back."""
+@kernel.in_place
+def score_row(tables: Tables, row: Floats, alive: Masks) -> tuple[float, float, float, bool]:
+    """`score_rows` and `outside` for one row, with no arrays to make. `alive` is scratch space."""
     alpha, forest, p = tables.alpha, tables.forest, tables.parameters
     overall, content, responsiveness = ratings(row, p, content_quality(row, p), reader_weights(row, p))
-    alive = np.empty(forest.masks.shape[1], np.uint64)
     rule_out(forest, row, forest.features, forest.masks[0], alive)
     return (
         blend(alpha[0], overall, sum_leaves(forest, alive, 0)),

@@ -13,7 +13,7 @@ from legato.values import ranges
 from legato_service.background import every
 from legato_service.engine.assembly import Engine, open_engine
 from legato_service.ports import address_of, bind
-from legato_service.rpc.handling import Handler, PredictHandler
+from legato_service.rpc.handling import Handler
 from legato_service.rpc.methods import SERVICE, QoeService
 from legato_service.rpc.overload import OverloadMonitor
 from legato_service.rpc.standard import add_health, add_reflection, add_service
@@ -76,10 +76,9 @@ class RunningServer:
 
     def _add_services(self, server: grpc.Server, tokens: Tokens | None, telemetry: Telemetry) -> None:
         service, slow_callers = QoeService(self.engine), SlowCallers()
-        methods = {}
-        for name in SERVICE.methods_by_name:
-            kind = PredictHandler if name == "Predict" else Handler
-            methods[name] = kind(service, name, slow_callers, tokens, telemetry).for_grpc()
+        methods = {
+            name: Handler(service, name, slow_callers, tokens, telemetry).for_grpc() for name in SERVICE.methods_by_name
+        }
         add_service(server, SERVICE.full_name, methods)
         add_reflection(server, slow_callers, [SERVICE.full_name])
         self._health = add_health(server, slow_callers)

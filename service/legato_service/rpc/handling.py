@@ -16,7 +16,7 @@ from google.protobuf.message_factory import GetMessageClass
 from opentelemetry import trace
 
 from legato.errors import InvalidArgumentError, LegatoError, ResourceExhaustedError
-from legato_service.rpc.batching import Batcher, Queued
+from legato_service.rpc.batching import Batcher
 from legato_service.rpc.methods import SERVICE, QoeService, Reply
 from legato_service.rpc.statuses import SERVER_FAULTS, status_of
 from legato_service.rpc.threads import SlowCallers, only_request
@@ -30,6 +30,8 @@ from legato_service.telemetry.traces import callers_context
 # A refused call that is worth repeating comes back this much later, at random so that a burst is spread out.
 _PUSHBACK_MS = (300, 1200)
 _NO_HEADERS: Mapping[str, str] = {}
+# The engine's result, and the response as it is sent.
+_Answer = tuple[object, bytes]
 
 
 class Handler:
@@ -38,6 +40,7 @@ class Handler:
     ) -> None:
         self._name, self._full_name = name, f"{SERVICE.full_name}/{name}"
         self._method: Callable[[Any, grpc.ServicerContext], Reply] = getattr(service, name)
+        self._service, self._batcher = service, Batcher(self._predict_together) if name == "Predict" else None
         self._request_type = GetMessageClass(SERVICE.methods_by_name[name].input_type)
         self._slow_callers, self._tokens = slow_callers, tokens
         self._tally, self._traces = telemetry
@@ -47,7 +50,7 @@ class Handler:
         self._succeeded = self._durations("OK")
 
     def for_grpc(self) -> "grpc.RpcMethodHandler[Any, bytes]":
-        return grpc.stream_unary_rpc_method_handler(self.handle)
+        return grpc.stream_unary_rpc_method_handler(self.handle, self._batcher.enqueue if self._batcher else None)
 
     def handle(self, requests: Iterator[Any], context: grpc.ServicerContext) -> bytes:
         headers = _headers(context) if self._reads_headers else _NO_HEADERS
@@ -73,9 +76,13 @@ class Handler:
             request = only_request(requests, context)
         finally:
             self._slow_callers.discard(context)
-        started = self._arrival_s(request)
+        started = request.arrived_s if self._batcher else perf_counter()
         try:
-            result, response = self._answer(request, context, span)
+            if self._batcher and span:
+                # A trace shows the call's own work.
+                self._batcher.withdraw(request)
+            batched = self._batcher and self._batcher.reply_to(request)
+            result, response = batched or self._answer(request.data if self._batcher else request, context)
         except Exception as error:
             self._fail(error, context, span, started)
         if self._succeeded:
@@ -84,13 +91,18 @@ class Handler:
             self._count(result)
         if span:
             span.set_attributes({"rpc.response.status_code": "OK", **span_attributes(result)})
-        return response.SerializeToString()
+        return response
 
-    def _arrival_s(self, request: Any) -> float:
-        return perf_counter()
+    def _answer(self, data: bytes, context: grpc.ServicerContext) -> _Answer:
+        result, response = self._method(self._parse(data), context)
+        return result, response.SerializeToString()
 
-    def _answer(self, request: Any, context: grpc.ServicerContext, span: trace.Span | None) -> Reply:
-        return self._method(self._parse(request), context)
+    def _predict_together(self, requests: list[bytes]) -> list[_Answer | None]:
+        # If one fails, each call answers its own, so that the error goes to its sender alone.
+        with suppress(Exception):
+            replies = self._service.predict_together([self._parse(data) for data in requests])
+            return [reply and (reply[0], reply[1].SerializeToString()) for reply in replies]
+        return [None] * len(requests)
 
     def _parse(self, data: bytes) -> Any:
         """Here and not in grpcio, which reports a message that it cannot parse as INTERNAL."""
@@ -121,36 +133,6 @@ class Handler:
     def _series(self, status: str) -> Record | None:
         error_type = "" if status == "OK" else status
         return self._tally.series(CALL_DURATION, "grpc", self._full_name, status, error_type) if self._tally else None
-
-
-class PredictHandler(Handler):
-    """Answers concurrent calls in batches."""
-
-    def __init__(
-        self, service: QoeService, name: str, slow_callers: SlowCallers, tokens: Tokens | None, telemetry: Telemetry
-    ) -> None:
-        super().__init__(service, name, slow_callers, tokens, telemetry)
-        self._service, self._batcher = service, Batcher(self._answer_all)
-
-    def for_grpc(self) -> "grpc.RpcMethodHandler[Any, bytes]":
-        return grpc.stream_unary_rpc_method_handler(self.handle, self._batcher.enqueue)
-
-    def _arrival_s(self, request: Queued[Reply]) -> float:
-        return request.arrived_s
-
-    def _answer(self, request: Queued[Reply], context: grpc.ServicerContext, span: trace.Span | None) -> Reply:
-        if span:
-            # A trace shows the call's own work.
-            self._batcher.withdraw(request)
-        elif reply := self._batcher.reply_to(request):
-            return reply
-        return self._method(self._parse(request.data), context)
-
-    def _answer_all(self, requests: list[bytes]) -> list[Reply | None]:
-        # If one fails, each call answers its own, so that the error goes to its sender alone.
-        with suppress(Exception):
-            return self._service.predict_together([self._parse(data) for data in requests])
-        return [None] * len(requests)
 
 
 def _headers(context: grpc.ServicerContext) -> dict[str, str]:
