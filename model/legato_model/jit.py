@@ -17,11 +17,14 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
-from numba.extending import register_jitable, typeof_impl
+from numba.core.typing.templates import infer_global
+from numba.extending import typeof_impl
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _digests: dict[str, str] = {}
+# numba holds them only weakly.
+_helpers: list[object] = []
 _typeof_other_enum = typeof_impl.dispatch(EnumType)
 
 
@@ -74,11 +77,11 @@ class Compiler:
 
     def helper(self, function: F) -> F:
         """For a function that kernels call. Called from Python, it runs uncompiled."""
-        return cast(F, register_jitable(_nrt=True, **_OPTIONS)(function))
+        return _for_kernels(function, _nrt=True)
 
     def inner(self, function: F) -> F:
         """A helper that works in place."""
-        return cast(F, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+        return _for_kernels(function, _nrt=False, forceinline=True)
 
     def _compile(self, function: F, **options: bool) -> F:
         # numba reads the folder as it decorates, so other users of numba in this process keep theirs.
@@ -87,6 +90,14 @@ class Compiler:
             return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
         finally:
             numba.config.CACHE_DIR = previous
+
+
+def _for_kernels(function: F, **options: bool) -> F:
+    """As numba's `register_jitable`, which would compile the function again for each kind of caller."""
+    compiled = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+    infer_global(function, numba.types.Dispatcher(compiled))
+    _helpers.append(compiled)
+    return function
 
 
 def compiler(module: str, *uses: str) -> Compiler:
