@@ -34,6 +34,8 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # A load test is millions of numbers with no cycles, and walking them takes a twentieth of the time.
+    gc.set_threshold(100_000)
     from legato_lab.reports.score import score_files, shortfalls
     from legato_lab.reports.score_text import score_document, score_sheet
     from legato_model.model import Model
