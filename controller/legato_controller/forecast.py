@@ -5,6 +5,7 @@ The service, replay and the reports all forecast through `Forecaster`.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from statistics import median
 from typing import Self
 
@@ -41,8 +42,11 @@ class Forecaster:
     def __init__(self, streams: Iterable[Observation] = ()) -> None:
         """`streams` are its recent ones, oldest first."""
         self._streams = [stream for stream in streams if stream.tokens][-POOLED_STREAMS:]
+
+    @cached_property
+    def pooled(self) -> Latency:
         current = _representative(self._streams, lambda stream: stream.stalled_s)
-        self.pooled = _with_batches(_pool(_representative(current, lambda stream: stream.choppy_s)))
+        return _with_batches(_pool(_representative(current, lambda stream: stream.choppy_s)))
 
     def after(self, *streams: Observation) -> Self:
         """What is known once the backend has sent these too."""

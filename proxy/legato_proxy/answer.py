@@ -6,7 +6,7 @@ stops the paced stream and closes the upstream's connection.
 """
 
 import asyncio
-import uuid
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -54,7 +54,7 @@ class AnswerHandler:
         self._give_up_after_s = resources.settings.give_up_after_s if self._streams else None
         self._paced = resources.client.pace(
             self._source,
-            answer_id=uuid.uuid4().hex,
+            answer_id=secrets.token_hex(16),
             user_id=self._user_id,
             conversation_id=conversation_id,
             backend=resources.backends.name(self._model, self._streams),

@@ -58,6 +58,8 @@ def supervise(settings: Settings, listener: socket.socket, count: int, announce:
 
     # Keeps the collector from scanning the loaded modules, which would pause streams and copy their pages.
     gc.freeze()
+    # An answer leaves no cycles, so frequent collections would only walk the open ones.
+    gc.set_threshold(10_000)
     workers = [start(index) for index in range(count)]
     try:
         announce()

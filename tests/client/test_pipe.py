@@ -1,7 +1,9 @@
 """`pipe` writes from the source's task and from timers, and must give what `chunks()` gives."""
 
 import asyncio
+import gc
 import random
+import weakref
 
 import pytest
 
@@ -67,6 +69,25 @@ def test_a_failed_write_is_raised_and_stops_the_answer_without_blaming_the_sourc
 
     assert asyncio.run(main()).outcome == "stopped"
     assert len(written) == 4
+
+
+def test_a_finished_answer_is_freed_without_the_garbage_collector(service):
+    async def main():
+        async with legato.AsyncClient(service.address) as client:
+            paced = client.pace(paused(WORDS, random.Random(0)))
+            await paced.pipe(len)
+            await paced.result()
+            stream = weakref.ref(paced)
+            del paced
+            async with asyncio.timeout(30):
+                while stream():
+                    await asyncio.sleep(0.01)
+
+    gc.disable()
+    try:
+        asyncio.run(main())
+    finally:
+        gc.enable()
 
 
 def test_a_write_may_stop_the_answer(nowhere):

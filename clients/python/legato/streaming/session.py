@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 
 from msgspec import structs
 from opentelemetry import context
@@ -88,10 +89,12 @@ class Session:
         if len(history.arrived):
             request = structs.replace(request, so_far=history.arrived_timeline())
         call = calls.recommend_pacing(**structs.asdict(request))
-        asked = self._connection.submit(call, self._trace)
-        asked.add_done_callback(lambda _: apply(lambda now_s: self._on_reply(now_s, asked)))
+        # The callback must not refer to its own future, or only the garbage collector could free the answer.
+        self._connection.submit(call, self._trace).add_done_callback(
+            lambda asked: apply(partial(self._on_reply, asked))
+        )
 
-    def _on_reply(self, now_s: float, asked: Future[Recommendation]) -> None:
+    def _on_reply(self, asked: Future[Recommendation], now_s: float) -> None:
         if error := asked.exception():
             telemetry.report_fallback("RecommendPacing", error)
             self.replan_s, self._retry_after_s = now_s + self._retry_after_s, 2 * self._retry_after_s
