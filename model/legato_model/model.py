@@ -44,7 +44,7 @@ class Model:
             highest=highest,
         )
         # Threads can share it, since a kernel holds the GIL.
-        self._alive = self.tables.forest.masks[0].copy()
+        self._scratch_masks = self.tables.forest.masks[0].copy()
         self.tree_count = sum(booster.num_trees() for booster in boosters if booster)
         check_forest(self.tables.forest, boosters)
 
@@ -80,7 +80,7 @@ class Model:
     def score_row(self, row: Floats) -> tuple[Scores, bool]:
         """One row's scores, and whether it is out of range."""
         contiguous = np.ascontiguousarray(row, np.float64)
-        overall, content, responsiveness, out_of_range = _score_row(self.tables, contiguous, self._alive)
+        overall, content, responsiveness, out_of_range = _score_row(self.tables, contiguous, self._scratch_masks)
         return Scores(overall, content, responsiveness), out_of_range
 
     def out_of_range(self, rows: Floats) -> NDArray[np.bool_]:

@@ -18,10 +18,10 @@ def messages_of(prompt: Prompt) -> list[dict[str, Any]]:
         return []
     try:
         system = _first(prompt.system, prompt.instructions)
+        system = system or field_of(_first(prompt.system_instruction, prompt.camel_system_instruction), "parts")
         turns = _first(prompt.messages, prompt.input, prompt.prompt) or list(_from_gemini(_first(prompt.contents)))
     except (ValueError, RecursionError):
         return []
-    system = system or field_of(prompt.system_instruction or prompt.camel_system_instruction, "parts")
     if isinstance(turns, str):
         turns = [{"role": "user", "content": turns}]
     messages = [turn for turn in turns if isinstance(turn, dict)] if isinstance(turns, list) else []

@@ -34,8 +34,8 @@ class Prompt(msgspec.Struct):
     instructions: Raw = Raw()
     previous_response_id: Raw = Raw()
     conversation: Raw = Raw()
-    system_instruction: Any = None
-    camel_system_instruction: Any = msgspec.field(default=None, name="systemInstruction")
+    system_instruction: Raw = Raw()
+    camel_system_instruction: Raw = msgspec.field(default=Raw(), name="systemInstruction")
 
     # The ways to ask for structured output: OpenAI's two, Anthropic's two, Ollama's and Gemini's.
     response_format: Any = None
@@ -57,7 +57,8 @@ class Prompt(msgspec.Struct):
     def context(self) -> tuple[Raw, ...]:
         """All that is the same when a user asks for the answer again."""
         said = (self.messages, self.input, self.prompt, self.contents)
-        return (*said, self.system, self.instructions, self.previous_response_id, self.conversation)
+        told = (self.system, self.instructions, self.system_instruction, self.camel_system_instruction)
+        return (*said, *told, self.previous_response_id, self.conversation)
 
     def model_name(self, path: str) -> str:
         if isinstance(self.model, str) and self.model:

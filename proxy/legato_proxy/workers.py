@@ -26,6 +26,8 @@ from legato_proxy.settings import Settings
 log = logging.getLogger(__name__)
 
 _TICK_S = 0.1
+# Python may miss a signal that comes just as it starts to wait.
+_IDLE_TICK_S = 1.0
 _RESTART_AFTER_S = 0.5
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -64,7 +66,7 @@ def supervise(settings: Settings, listener: socket.socket, count: int, announce:
     try:
         announce()
         while not signals:
-            if signalled in wait([signalled, *(worker.sentinel for worker in workers)]):
+            if signalled in wait([signalled, *(worker.sentinel for worker in workers)], _IDLE_TICK_S):
                 signalled.recv()
             for index, worker in enumerate(workers):
                 if not (worker.is_alive() or signals):

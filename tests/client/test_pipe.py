@@ -1,6 +1,7 @@
 """`pipe` writes from the source's task and from timers, and must give what `chunks()` gives."""
 
 import asyncio
+import contextvars
 import gc
 import random
 import weakref
@@ -88,6 +89,29 @@ def test_a_finished_answer_is_freed_without_the_garbage_collector(service):
         asyncio.run(main())
     finally:
         gc.enable()
+
+
+def test_an_async_write_is_refused(nowhere):
+    with pytest.raises(legato.InvalidArgumentError, match="write: must be a plain function"):
+        asyncio.run(legato.AsyncClient(nowhere).pace(endless).pipe(lambda text: asyncio.sleep(0)))
+
+
+def test_a_write_that_skips_keeps_the_order_and_sees_its_callers_variables(nowhere):
+    user, written, text = contextvars.ContextVar("user"), [], WORDS[2] * 3
+
+    async def main():
+        def write(piece):
+            if len(written) == 2:
+                paced.skip()
+            written.append((piece, user.get()))
+
+        user.set("u1")
+        paced = legato.AsyncClient(nowhere).pace(paused([text], random.Random(0)))
+        await paced.pipe(write)
+
+    asyncio.run(main())
+    pieces, users = zip(*written, strict=True)
+    assert ("".join(pieces), set(users)) == (text, {"u1"})
 
 
 def test_a_write_may_stop_the_answer(nowhere):

@@ -58,6 +58,15 @@ def test_mbti_is_read_as_people_type_it(typed, kept):
     assert Profile(mbti=typed).mbti == kept
 
 
+def test_a_subclass_keeps_its_parents_checks():
+    class Own(Profile, frozen=True):
+        pass
+
+    for fields in ({"mbti": "nonsense"}, {"words_per_minute": 1}):
+        with pytest.raises(InvalidArgumentError, match=next(iter(fields))):
+            Own(**fields)
+
+
 def test_a_value_that_exists_is_valid():
     with pytest.raises(InvalidArgumentError, match="mbti: must be four letters"):
         Profile(mbti="NITJ")

@@ -39,19 +39,21 @@ class Cache(Generic[T]):
         return found
 
     def _load(self, keys: list[str], load: Callable[[list[str]], Mapping[str, T]]) -> Mapping[str, T]:
-        # Forgetting a key during the load removes this claim, and its loaded value is then not kept.
-        claim: tuple[float, Any] = (0.0, object())
+        # Forgetting a key during the load removes its claim, and the loaded value is then not kept. Loads that overlap
+        # share a claim, or a key in constant demand would never be kept.
+        claims: dict[str, tuple[float, Any]] = {}
         expires = time.monotonic() + self._ttl_s
         with self._lock:
             for key in keys:
-                self._entries[key] = claim
+                entry = self._entries.get(key)
+                self._entries[key] = claims[key] = entry if entry and not entry[0] else (0.0, object())
                 self._entries.move_to_end(key)
             while len(self._entries) > self._size:
                 self._entries.popitem(last=False)
         values = load(keys)
         with self._lock:
             for key, value in values.items():
-                if self._entries.get(key) is claim:
+                if self._entries.get(key) is claims[key]:
                     self._entries[key] = (expires, value)
         return values
 

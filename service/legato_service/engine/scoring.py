@@ -44,8 +44,8 @@ class Scoring:
         return self._predict(request, user, lookups.unavailable)
 
     def predict_together(self, requests: Sequence[PredictRequest]) -> list[Prediction | None]:
-        """With at most one trip to the store. None for each request whose user that did not give."""
-        users = self._cache.users_at_once({request.user_id for request in requests})
+        """With at most one trip to the store. None where that trip did not return the request's user."""
+        users = self._cache.get_users({request.user_id for request in requests})
         return [self._predict(each, users[each.user_id], False) if each.user_id in users else None for each in requests]
 
     def _predict(self, request: PredictRequest, user: StoredProfile | None, store_unavailable: bool) -> Prediction:

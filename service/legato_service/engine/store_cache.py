@@ -63,8 +63,8 @@ class StoreCache:
     def forget_user(self, user_id: str) -> None:
         self.users.forget([user_space(user_id)])
 
-    def users_at_once(self, user_ids: Iterable[str]) -> dict[str, StoredProfile | None]:
-        """Those that are cached, and those that one trip to the store gives. None of them if the store is away."""
+    def get_users(self, user_ids: Iterable[str]) -> dict[str, StoredProfile | None]:
+        """Those that are cached, and those that one trip to the store gives. Empty if the store is unavailable."""
         if self.breaker.opened_at is not None or time.monotonic() > self.trusted_until:
             return {}
         ids = {user_space(user_id): user_id for user_id in user_ids if user_id}

@@ -37,13 +37,13 @@ class Batcher(Generic[R]):
         queued: Queued[R] = Queued(data)
         if len(data) <= _MAX_REQUEST_BYTES:
             with self._lock:
-                # A call that was cancelled never comes for its request, so the oldest gives way.
+                # A call that was cancelled never comes for its request, so the oldest is dropped.
                 del self._waiting[: 1 - _MAX_REQUESTS]
                 self._waiting.append(queued)
         return queued
 
     def withdraw(self, queued: Queued[R]) -> None:
-        """Its call will answer it."""
+        """Keeps the request out of any batch."""
         with self._lock:
             if queued in self._waiting:
                 self._waiting.remove(queued)

@@ -1,6 +1,6 @@
 """The threads that run calls. Each call gets one at once, so a call that waits holds up no other.
 
-That needs no queue in Python. The thread that accepts calls gives way when it runs ahead of those that answer them. So
+That needs no queue in Python. The thread that accepts calls pauses when it runs ahead of those that answer them. So
 a busy worker accepts only as fast as it answers, and the excess waits inside gRPC, which can refuse it cheaply.
 """
 
@@ -23,7 +23,7 @@ _MAX_WAITING_FOR_CALLERS = 256
 _MAX_THREADS = 1024
 # So many calls are accepted at once, and two more for each that ends. Beyond that, each is accepted after a pause.
 _BURST = 32
-_GIVE_WAY_S = 0.001
+_PAUSE_S = 0.001
 
 
 class _Untracked(Future[Any]):
@@ -50,7 +50,7 @@ class CallThreads(Executor):
         if self._allowance > 0:
             self._allowance -= 1
         else:
-            time.sleep(_GIVE_WAY_S)
+            time.sleep(_PAUSE_S)
         self._calls.put((fn, args, kwargs))
         if self._idle:
             self._idle.pop()

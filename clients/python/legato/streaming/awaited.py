@@ -1,11 +1,13 @@
 """The async client's paced stream. One task reads the source; a chunk costs at most a future and a timer."""
 
 import asyncio
+import contextvars
 import inspect
 import math
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, suppress
 from time import monotonic
+from types import CoroutineType
 from typing import Generic, Self, TypeVar
 
 from legato.errors import InvalidArgumentError, LegatoError
@@ -61,9 +63,16 @@ class AsyncPacedStream(BaseStream, Generic[C]):
 
         Text is written by the task or timer that finds it due, which spares a turn of the event loop.
         """
-        async with aclosing(self._render(as_chunks, on_thinking, write)) as chunks:
+        callers_context = contextvars.copy_context()
+
+        def checked_write(chunk: C) -> None:
+            if type(result := callers_context.run(write, chunk)) is CoroutineType:
+                result.close()
+                raise InvalidArgumentError("write: must be a plain function; to await it, iterate over chunks()")
+
+        async with aclosing(self._render(as_chunks, on_thinking, checked_write)) as chunks:
             async for chunk in chunks:
-                write(chunk)
+                checked_write(chunk)
 
     def sse(self) -> AsyncGenerator[str, None]:
         """Server-sent events: `text`, `reasoning`, `thinking`, and last `done` with the answer's id."""
@@ -137,13 +146,16 @@ class AsyncPacedStream(BaseStream, Generic[C]):
         waiter, answer = self._step_ready, self._answer
         if waiter is None or waiter.done():
             return
-        # A full answer goes through the consumer, which lets the source go on.
+        # When the buffer is full, text goes through the consumer, which lets the source go on.
         if answer.poll(now_s) and self._write and not answer.full:
+            # The function may skip or stop the answer, and that must not write the next text before this one.
+            self._step_ready = None
             try:
                 while answer.ready and type(answer.ready[0]) is Text:
                     self._write(*as_chunks(answer.take()))
             except Exception as error:
                 self._write_error = error
+            self._step_ready = waiter
         if answer.ready or self._write_error:
             _wake(waiter)
         elif answer.wake_s < self._timer_s:

@@ -28,11 +28,13 @@ class Checked(Value, frozen=True):
     """
 
     def __init_subclass__(cls) -> None:
-        hints = (item for base in cls.__mro__ for item in inspect.get_annotations(base).items())
-        rules = [(name, *rule) for name, hint in hints if (rule := _rule_for(hint))]
+        rules = [(name, *rule) for name, hint in inspect.get_annotations(cls).items() if (rule := _rule_for(hint))]
+        check_inherited = getattr(super(cls, cls), "__post_init__", None)
         check_the_rest = vars(cls).get("__post_init__")
 
         def check_fields(self: Checked) -> None:
+            if check_inherited:
+                check_inherited(self)
             for name, check, optional in rules:
                 if (value := getattr(self, name)) is not None:
                     check(name, value)
