@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 _MAX_WAITING_FOR_CALLERS = 256
 # Room for all calls that may wait for their callers or for the store, and as many again.
 _MAX_THREADS = 1024
-# So many calls are accepted at once, and two more for each that ends. Beyond that, each is accepted after a pause.
+# So many calls are accepted at once, and one more for each that ends. Beyond that, each is accepted after a pause.
 _BURST = 32
 _PAUSE_S = 0.001
 
@@ -76,7 +76,7 @@ class CallThreads(Executor):
                 log.error("gRPC failed to run a call: %s", type(error).__name__)
             # Otherwise an idle thread would keep its last request, of up to 16 MiB.
             del call
-            self._allowance = min(self._allowance + 2, _BURST)
+            self._allowance = min(self._allowance + 1, _BURST)
             self._idle.append(None)
 
 
