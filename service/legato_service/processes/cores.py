@@ -28,12 +28,14 @@ def reserved_cores(count: int) -> Iterator[list[int]]:
         yield list(dict.fromkeys(reserved + allowed))[:count]
 
 
-def pin_to(core: int) -> None:
-    """Pins this process's threads, and so those that they start, and stops them from preempting each other."""
+def pin_to(core: int, workers: int) -> None:
+    """Pins this process's threads, and so those that they start."""
+    # A thread that preempts another only finds the GIL taken, and SCHED_BATCH stops that. But beside a busy process it
+    # makes each wake-up wait for milliseconds. So it is for cores that were set aside: as many as there are workers.
+    set_aside = len(os.sched_getaffinity(0)) == workers and os.cpu_count() != 1
     for thread in Path("/proc/self/task").glob("*"):
         # The thread may have ended, and a sandbox may forbid this.
         with suppress(OSError):
             os.sched_setaffinity(int(thread.name), {core})
-            # A thread that preempts another only finds the GIL taken. Without this, a call takes twice the switches.
-            if os.sched_getscheduler(int(thread.name)) == os.SCHED_OTHER:
+            if set_aside and os.sched_getscheduler(int(thread.name)) == os.SCHED_OTHER:
                 os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))

@@ -35,7 +35,7 @@ def main(link: "Connection[object, WorkerConfig]") -> int:
         with worker_telemetry() as telemetry:
             server = _start(config, telemetry)
             if config.core is not None:
-                pin_to(config.core)
+                pin_to(config.core, config.settings.workers)
             _serve(server, telemetry, link)
     except _JustCompiledError:
         link.send(Compiled())
