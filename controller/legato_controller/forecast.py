@@ -99,7 +99,9 @@ def _representative(streams: Sequence[Observation], trouble_s: Callable[[Observa
         del episode[troubles_s.index(max(troubles_s))]
     if any(map(trouble_s, episode)):
         return episode
-    return [stream for stream in streams if not trouble_s(stream)] or streams
+    smooth = [stream for stream in streams if not trouble_s(stream)]
+    # A few words, as of an answer that broke off, do not show that the backend is smooth.
+    return smooth if sum(stream.tokens for stream in smooth) >= _RECOVERY_MIN_TOKENS else streams
 
 
 def _pool(streams: Sequence[Observation]) -> Latency:

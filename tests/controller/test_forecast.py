@@ -111,3 +111,9 @@ def test_short_gaps_in_a_fast_stream_are_bridged_with_little_lag(shipped_model):
     replayed = after(shipped_model, [stream] * 2).pace(stream)
     assert Observation.of(replayed.pacer.history.shown_timeline()).choppy_gaps == 0
     assert mean_lag_s(replayed) < 0.25
+
+
+def test_a_few_smooth_words_do_not_outweigh_the_one_whole_stream():
+    batches = Observation.of(Timeline(times_s=[0.5 * n for n in range(1, 11)], tokens=[16] * 10))
+    broken_off = Observation.of(Timeline(times_s=[0.01, 0.011], tokens=[2, 1.5]))
+    assert Forecaster([batches, broken_off]).forecast().choppy_share > 0.9
