@@ -38,6 +38,7 @@ class Column(IntEnum):
     STALLED_Q4_S = 21
     MID_CLAUSE_S = 22
     UNINDICATED_STALL_S = 23
+    # This is how bursts count. A measure of jump size would improve when a stall splits a jump.
     CHOPPY_S = 24
     MID_CLAUSE_COUNT = 25
     # Since format 2. New columns go last, so that the trees of earlier formats still read theirs.
