@@ -15,7 +15,7 @@ class Cache(Generic[T]):
 
     def __init__(self, size: int, ttl_s: float) -> None:
         self._size, self._ttl_s = size, ttl_s
-        self._entries: OrderedDict[str, tuple[float, T]] = OrderedDict()
+        self._entries: OrderedDict[str, tuple[float, Any]] = OrderedDict()
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
