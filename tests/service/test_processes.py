@@ -6,11 +6,14 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
+import grpc
 import psutil
 import pytest
+from google.protobuf.wrappers_pb2 import BytesValue
 
 from benchmarks.rollout import roll
 from legato.errors import UnavailableError
+from legato.values.ranges import MAX_MESSAGE_BYTES
 from legato_service.processes import pool
 from legato_service.settings import Settings
 from legato_service.telemetry.tally import MetricTotals
@@ -25,9 +28,9 @@ pytestmark = [
 PATIENT = {"lookup_timeout_s": 10, "write_timeout_s": 10, "max_wait_s": 600}
 
 
-def get_model(port):
+def get_model(port, request=b"", compression=None):
     with direct_channel(port) as channel:
-        channel.unary_unary("/legato.v1.QoeService/GetModel")(b"", timeout=30)
+        channel.unary_unary("/legato.v1.QoeService/GetModel")(request, timeout=30, compression=compression)
 
 
 def cores_of(*pids):
@@ -97,6 +100,16 @@ def test_probes_need_neither_redis_nor_the_workers_and_follow_a_shutdown(redis_s
                 os.kill(worker, signal.SIGCONT)
             assert replica.process.wait(50) == 0
             assert not is_running(worker)
+
+
+def test_a_worker_decompresses_requests_and_limits_their_size():
+    """A worker's gRPC filters are fused, unlike those of a server in this process."""
+    with Replica(**PATIENT) as replica:
+        get_model(replica.ready().port, BytesValue(value=bytes(10_000)).SerializeToString(), grpc.Compression.Gzip)
+        # gRPC checks the size after each KiB that it decompresses, except the last.
+        for compression, excess in ((None, 1), (grpc.Compression.Gzip, 2048)):
+            with pytest.raises(grpc.RpcError, match=r"(?s)RESOURCE_EXHAUSTED.*larger than max"):
+                get_model(replica.port, bytes(MAX_MESSAGE_BYTES + excess), compression)
 
 
 def test_a_hung_worker_is_killed(tmp_path, monkeypatch, caplog):

@@ -1,7 +1,6 @@
 """Keeps the workers running, and receives their reports."""
 
 import logging
-import os
 import socket
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 from legato.errors import UnavailableError
+from legato_service.processes.environment import worker_environment
 from legato_service.processes.messages import Compiled, Failed, Report, WorkerConfig
 from legato_service.processes.signals import TICK_S
 from legato_service.settings import Settings
@@ -23,13 +23,6 @@ log = logging.getLogger(__name__)
 HUNG_AFTER_S = 30.0
 _RETRY_AFTER_S = 5.0
 _RESTARTS: Series = (catalog.WORKER_RESTARTS, ())
-_WORKER_VARIABLES = {
-    # These libraries start a thread per core of the host as they load, whatever the CPU limit.
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
-    # By default glibc spreads threads over many heaps, and none reuses what another has freed. As new users turn
-    # the cache over, Python reallocates its 6 MB hash table on whichever thread is calling, so each would grow by it.
-    "MALLOC_ARENA_MAX": "1",
-}
 
 
 class _Worker:
@@ -41,7 +34,7 @@ class _Worker:
             # -P keeps files in the current folder from standing in for modules.
             command = [sys.executable, "-P", "-m", "legato_service.processes.worker", str(theirs.fileno())]
             self.process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=os.environ | _WORKER_VARIABLES
+                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=worker_environment()
             )
         self.link: Connection[WorkerConfig, Report | Compiled | Failed] = Connection(ours.detach())
         with suppress(ConnectionError):
