@@ -7,10 +7,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import numpy as np
 import pytest
+from msgspec import structs
 
 import legato
-from legato import Delivery, Feedback, Latency, Profile, ProfileSource, Timeline
+from legato import Delivery, Feedback, Latency, Profile, ProfileSource, Timeline, values
 from legato.transport import wire
 from legato.v1 import qoe_service_pb2
 
@@ -61,6 +63,35 @@ def test_a_value_of_the_wrong_type_is_named(alone):
         legato.Plan(speed="fast")
     with pytest.raises(legato.InvalidArgumentError, match="tokens: must be a number, not str"):
         Delivery(tokens_per_s=1, tokens="9")
+
+
+VALID = [
+    *(kind() for kind in (legato.Content, legato.Feedback, legato.Judgement, legato.Latency, legato.Limits)),
+    *(kind() for kind in (legato.Pause, legato.Profile, values.RecommendPacingRequest, values.ListBackendsRequest)),
+    SMOOTH,
+    values.PASSTHROUGH,
+    values.Speed(floor_tokens_per_s=1, ceiling_tokens_per_s=2),
+    values.Timeline(times_s=[1], tokens=[1]),
+    values.PredictRequest(delivery=SMOOTH),
+    values.BatchPredictRequest(tokens=np.ones(1), tokens_per_s=[1], pause_position=[0], pause_duration_s=[1]),
+    values.RecordAnswerRequest(answer_id="a"),
+    values.SubmitFeedbackRequest(answer_id="a", withdraw=True),
+    values.UpdateProfileRequest("u"),
+]
+
+
+@pytest.mark.parametrize("value", VALID, ids=lambda value: type(value).__name__)
+def test_no_field_takes_a_value_of_another_type(value):
+    for name in value.__struct_fields__:
+        for wrong in (object(), [object()], 5j):
+            with pytest.raises(legato.InvalidArgumentError, match=f"^{name}"):
+                type(value)(**structs.asdict(value) | {name: wrong})
+
+
+def test_text_is_not_taken_for_a_flag():
+    with pytest.raises(legato.InvalidArgumentError, match="pacing_off: must be True or False, not str"):
+        legato.Profile(pacing_off="no")
+    assert legato.Profile(pacing_off=np.True_).pacing_off
 
 
 @pytest.mark.parametrize("kind", [legato.Client, legato.AsyncClient])

@@ -62,7 +62,7 @@ class Speed(Checked, frozen=True, kw_only=True):
     """How fast to show text."""
 
     floor_tokens_per_s: Annotated[float, ranges.TOKENS_PER_S]
-    ceiling_tokens_per_s: float
+    ceiling_tokens_per_s: Annotated[float, ranges.TOKENS_PER_S]
     reserve_tokens: Annotated[float, ranges.TOKENS] = 0.0
     spread_s: Annotated[float, ranges.HOLD_S] = 0.0
     ease_s: Annotated[float, ranges.HOLD_S] = 0.0

@@ -67,6 +67,7 @@ MAX_CHUNKS = 200_000
 MAX_BATCH_ROWS = 10_000
 MAX_MEASURES = 64
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+_FLAGS = (False, True)
 
 
 def check_id(field: str, value: str, required: bool = False) -> None:
@@ -79,6 +80,17 @@ def check_id(field: str, value: str, required: bool = False) -> None:
         raise InvalidArgumentError(f"{field}: is not valid Unicode") from None
     if size > MAX_ID_BYTES or (required and not size):
         raise InvalidArgumentError(f"{field}: {size:,} bytes is outside {int(required)} to {MAX_ID_BYTES}")
+
+
+def check_flag(field: str, value: object) -> None:
+    """Any text is true to Python, even "no"."""
+    if value not in _FLAGS:
+        raise InvalidArgumentError(f"{field}: must be True or False, not {type(value).__name__}")
+
+
+def check_flags(field: str, values: Sequence[bool]) -> None:
+    for value in set(values):
+        check_flag(field, value)
 
 
 def check_type(field: str, value: object, kind: type) -> None:

@@ -57,6 +57,8 @@ class BatchPredictRequest(Request, frozen=True, kw_only=True):
         ranges.SECONDS.check_each("pause_duration_s", self.pause_duration_s)
         for field in ("accuracy", "density", "pause_position"):
             ranges.SHARE.check_each(field, getattr(self, field))
+        for field in ("indicator", "pause_at_boundary"):
+            ranges.check_flags(field, getattr(self, field))
         for task in set(self.task):
             ranges.check_choice("task", task, Task)
         for patience in set(self.patience):
