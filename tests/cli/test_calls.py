@@ -40,9 +40,14 @@ def test_recommend_keeps_to_the_limits_and_gives_reasons(legato):
     command = f"recommend {STALLING} --max-lag-s 2"
     result, text = legato(f"{command} --json"), legato(command)
     assert (result["plan"]["max_lag_s"], result["forecast"]["stall_s"]) == (2, 1.7)
-    for expected in (f"{result['paced']['overall']:.2f}", result["reasons"][0], "in reserve", "predicted, not rated"):
+    for expected in (
+        f"{result['paced']['overall']:.2f}",
+        result["reasons"][0],
+        "Most delay",
+        "predicted, not rated",
+    ):
         assert expected in text
-    assert "passthrough" in legato(f"{command} --pacing-off")
+    assert "shown as it comes" in legato(f"{command} --pacing-off")
 
 
 def test_a_profile_is_set_read_and_erased(legato):

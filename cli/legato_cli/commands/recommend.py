@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from legato.values import Advice, Content, Latency, Limits, Plan, ranges
+from legato.values import Advice, Content, Latency, Limits, ranges
 from legato_cli import options
 from legato_cli.printing import print_json, print_lines, print_table
+from legato_lab.plan_text import plan_rows
 
 _LATENCY = {
     "first_token_s": "the first wait",
@@ -54,7 +55,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json(result)
         return
-    print_lines([*_plan_lines(result.plan), f"Mean lag   {result.mean_lag_s:.2f} s", ""])
+    plan = plan_rows(result.plan) | {"Mean lag": f"{result.mean_lag_s:.2f} s"}
+    print_lines([*(f"{name:<27} {value}" for name, value in plan.items()), ""])
     scores = {"paced": result.paced, "unpaced": result.unpaced}
     print_table(
         ["predicted", "overall", "content", "responsiveness"],
@@ -62,21 +64,6 @@ def run(args: argparse.Namespace) -> None:
     )
     reasons = (f"- {reason}" for reason in result.reasons)
     print_lines(["", *reasons, *_advice_lines(result.advice), "", *options.provenance(result)])
-
-
-def _plan_lines(plan: Plan) -> Iterator[str]:
-    if plan.passthrough:
-        yield "Speed      passthrough: text shows as it arrives"
-    if speed := plan.speed:
-        capped = speed.ceiling_tokens_per_s < ranges.TOKENS_PER_S.high
-        ceiling = f" and at most {speed.ceiling_tokens_per_s:g}" if capped else ""
-        yield f"Speed      at least {speed.floor_tokens_per_s:g}{ceiling} tokens/s, {speed.reserve_tokens:g} in reserve"
-    if pauses := plan.pauses:
-        earliest = f", and none before {pauses.earliest_text_s:g} s" if pauses.earliest_text_s else ""
-        stop = f"; stop at a {pauses.stop_at}'s end when text runs low" if pauses.stop_at else ""
-        yield f"Pauses     first text held up to {pauses.first_hold_s:g} s{earliest}{stop}"
-    if indicator := plan.indicator:
-        yield f"Indicator  after {indicator.first_after_s:g} s at first, then {indicator.after_s:g} s of silence"
 
 
 def _advice_lines(advice: Advice) -> Iterator[str]:

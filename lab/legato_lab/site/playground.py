@@ -18,10 +18,10 @@ from legato.text.timeline import Span
 from legato.text.tokens import tokens_in
 from legato.values import Content, Latency, Mode, Prediction, Profile, Recommendation, Timeline
 from legato_lab.parsers import Stream
+from legato_lab.plan_text import differences, plan_rows
 from legato_lab.replay import Replayed
 from legato_lab.reports.document import describe_basis, describe_content, describe_reader
 from legato_lab.simulated import SAMPLE_ANSWER, STALLING, simulated_stream
-from legato_lab.site.plan_text import differences, plan_rows
 from legato_lab.site.recordings import Recording
 
 # One for each kind of fault. The figures are made up, to show it clearly in a short answer.
