@@ -56,10 +56,10 @@ def add_number(parser: argparse._ActionsContainer, field: str, summary: str, def
 def add_actions(
     parser: argparse.ArgumentParser, **actions: tuple[str, Callable[..., None]]
 ) -> Mapping[str, argparse.ArgumentParser]:
-    """A subcommand for each summary and function. The chosen one's function becomes `args.act`."""
+    """A subcommand for each summary and function. The chosen one's function becomes `args.run`."""
     subparsers = parser.add_subparsers(required=True, metavar="ACTION")
-    for name, (summary, act) in actions.items():
-        subparsers.add_parser(name, help=summary, description=summary).set_defaults(act=act)
+    for name, (summary, run) in actions.items():
+        subparsers.add_parser(name, help=summary, description=summary).set_defaults(run=run)
     return subparsers.choices
 
 

@@ -1,1 +1,1 @@
-"""One module per command, each with `configure(parser)` and `run(args)`."""
+"""One module per command, each with `configure(parser)` and, unless it has actions of its own, `run(args)`."""

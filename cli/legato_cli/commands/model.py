@@ -30,10 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     rollback.add_argument("version", nargs="?", metavar="VERSION", help="roll back to this version instead")
 
 
-def run(args: argparse.Namespace) -> None:
-    args.act(args)
-
-
 def _publish(args: argparse.Namespace) -> None:
     from legato_model.model import Model
     from legato_service.releases import publish

@@ -31,10 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
-    args.act(args)
-
-
 def _get(args: argparse.Namespace) -> None:
     with options.connect(args) as client:
         stored = client.get_profile(args.user_id)
