@@ -3,7 +3,6 @@
 numba's own cache notices edits only in a kernel's own file, so it would go on running an old callee.
 """
 
-import gc
 import hashlib
 import os
 import sys
@@ -16,7 +15,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
 from numba.core.typing.templates import infer_global
 from numba.extending import typeof_impl
 
@@ -40,25 +38,6 @@ def _as_constants(kind: Any) -> ModuleType:
     constants = ModuleType(kind.__name__)
     vars(constants).update({member.name: member.value for member in kind})
     return constants
-
-
-class _GcPause(event.Listener):  # type: ignore[misc]
-    """Pauses garbage collection while a kernel compiles, where it would take a tenth of the time."""
-
-    _paused_for: object = None
-
-    def on_start(self, compiling: Any) -> None:
-        if gc.isenabled() and compiling.data["dispatcher"].py_func.__module__ in _digests:
-            self._paused_for = compiling.data["dispatcher"]
-            gc.disable()
-
-    def on_end(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"] is self._paused_for:
-            self._paused_for = None
-            gc.enable()
-
-
-event.register("numba:compile", _GcPause())
 
 
 class Compiler:

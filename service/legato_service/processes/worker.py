@@ -46,6 +46,9 @@ def main(link: "Connection[object, WorkerConfig]") -> int:
 
 
 def _start(config: WorkerConfig, telemetry: Telemetry) -> "RunningServer":
+    # Loading and compiling make millions of lasting objects, and walking them would take a tenth of the time.
+    usual_thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
     from numba.core import event
 
     settings = config.settings
@@ -57,6 +60,7 @@ def _start(config: WorkerConfig, telemetry: Telemetry) -> "RunningServer":
                 raise _JustCompiledError
             # Each full collection would walk all that numba and the model have loaded, while every call waits.
             gc.freeze()
+            gc.set_threshold(*usual_thresholds)
             if config.alone:
                 vacant_port(settings.host, settings.port)
 
