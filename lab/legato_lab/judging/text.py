@@ -8,9 +8,9 @@ from legato_lab.judging.ranking import Estimate, SystemFigures
 from legato_lab.judging.report import MOST_VERDICTS, JudgeReport
 from legato_lab.reports.document import Document, Section, Sheet, figure, predicted_by
 from legato_lab.sessions.statistics import FEWEST_USERS
+from legato_lab.sessions.text import audit_section
 
 RANKING, CALIBRATION = "Systems, best first", "Calibration"
-_FIGURES = {"like_probability": "Chance of a like", "accuracy": "Accuracy", "density": "Density"}
 _BUILTIN_LIMITS = (
     "The built-in judge compares words. It catches invented content and misses most contradictions, it favours copying "
     "over paraphrase, and its density counts only repetition."
@@ -103,21 +103,12 @@ def _complaints(systems: Sequence[SystemFigures]) -> Section:
 
 
 def _audit(audit: Audit, verdicts: int) -> list[Section]:
-    rows = [
-        [_FIGURES[a.judge], figure(a.pass_mark, "g"), f"{a.likes:,}", f"{a.dislikes:,}"]
-        + [figure(share, ".0%") for share in (a.like_recall, a.dislike_recall, a.balanced_accuracy)]
-        + [figure(a.auc)]
-        for a in audit.figures
-    ]
-    columns = ("Figure", "Pass mark", "Likes", "Dislikes", "Like recall", "Dislike recall", "Balanced", "AUC")
-    notes = ["AUC is the chance that a liked answer outscores a disliked one: 0.5 is a coin toss."]
-    if verdicts > MOST_VERDICTS:
-        notes.append(f"The audit uses an even sample of {MOST_VERDICTS:,} of the {verdicts:,} verdicts.")
+    sampled = f"The audit uses an even sample of {MOST_VERDICTS:,} of the {verdicts:,} verdicts."
     error = (
         f"The predicted chance is off by {audit.calibration_error:.0%} on average. --learn corrects a lenient judge."
     )
     sections = [
-        Section("The judge against people's verdicts", Sheet(columns, rows), notes),
+        audit_section(audit.figures, *[sampled] * (verdicts > MOST_VERDICTS)),
         Section(CALIBRATION, _bands("Predicted chance", audit.by_chance), [error]),
         Section("Bias toward length", _bands("Length", audit.by_length)),
         Section("Bias toward a system", _bands("System", audit.by_system)),

@@ -18,6 +18,7 @@ _LEAD = (
     f"by user, with Holm's correction; {FEWEST_USERS} users or more). ↑ marks a measure where higher is better, "
     "↓ lower."
 )
+_AUDIT_COLUMNS = ("Judge", "Mark", "Likes", "Dislikes", "Like recall", "Dislike recall", "Balanced", "Leniency", "AUC")
 _ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 
 
@@ -30,7 +31,8 @@ def sessions_document(evaluation: Evaluation, series: Sequence[Series]) -> Docum
     if any(system.like_rate is not None for system in evaluation.verdicts):
         sections += _likes(evaluation.verdicts), _recovery(evaluation.verdicts)
     if evaluation.judges:
-        sections.append(_judges(evaluation.judges))
+        note = "A pass mark is guessed from the scores' range unless --judge NAME=MARK gives it. AUC needs none."
+        sections.append(audit_section(evaluation.judges, note))
     findings = [*_disagreements(evaluation.divergences, series), *evaluation.notes]
     return Document("How the systems served their users", _LEAD, findings, sections)
 
@@ -138,27 +140,16 @@ def _recovery(systems: Sequence[SystemVerdicts]) -> Section:
     return Section("After a dislike", Sheet(columns, rows), notes)
 
 
-def _judges(audits: Sequence[JudgeAudit]) -> Section:
+def audit_section(audits: Sequence[JudgeAudit], *notes: str) -> Section:
     rows = [
-        [a.judge.replace("_", " "), figure(a.pass_mark, "g"), f"{a.likes + a.dislikes:,}"]
+        [a.judge.replace("_", " "), figure(a.pass_mark, "g"), f"{a.likes:,}", f"{a.dislikes:,}"]
         + [figure(share, ".0%") for share in (a.like_recall, a.dislike_recall, a.balanced_accuracy)]
         + [figure(a.leniency, "+z.0%"), figure(a.auc)]
         for a in audits
     ]
-    columns = (
-        "Judge",
-        "Pass mark",
-        "Verdicts",
-        "Like recall",
-        "Dislike recall",
-        "Balanced accuracy",
-        "Leniency",
-        "AUC",
-    )
-    notes = [
-        "Leniency is the share of answers that the judge passes, less the share that users like.",
+    meanings = [
         "Like recall is the share of liked answers that it passes, and dislike recall of disliked ones that it fails.",
+        "Balanced is their mean. Leniency is the share of answers that it passes, less the share that users like.",
         "AUC, the area under the ROC curve, is the chance that it scores a liked answer above a disliked one.",
-        "A pass mark is guessed from the scores' range unless --judge NAME=MARK gives it. AUC needs none.",
     ]
-    return Section("Judges against real likes", Sheet(columns, rows), notes)
+    return Section("Judges against real likes", Sheet(_AUDIT_COLUMNS, rows), [*meanings, *notes])
