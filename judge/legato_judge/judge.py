@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from cachetools import TTLCache
 from msgspec import structs
@@ -37,7 +38,7 @@ class Examination(NamedTuple):
     features: Features
 
 
-class Judge:
+class Judge(AbstractContextManager["Judge"]):
     """Reads answers in this process. Threads may share one.
 
     With an `endpoint`, the figures are that model's. `likes` is a file from `legato judge --learn`. `share` is the
@@ -103,9 +104,6 @@ class Judge:
         """Takes no more answers. Those that are waiting are still judged, and closing the client waits for them."""
         for threads in (self._threads, self._complaint_thread):
             threads.shutdown(wait=False)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

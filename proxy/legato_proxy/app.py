@@ -4,7 +4,7 @@ import logging
 
 from aiohttp import HttpVersion11, web
 from aiohttp.typedefs import Handler
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from yarl import URL
 
 from legato_proxy import endpoints
@@ -71,7 +71,8 @@ class Proxy:
         return web.Response(status=503, text="draining\n") if self.draining else web.Response(text="ok\n")
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        return web.Response(body=self._resources.metrics.render(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+        body = generate_latest(self._resources.metrics)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _unknown_endpoint(self, request: web.Request) -> web.Response:
         raise ProxyError(

@@ -3,7 +3,6 @@
 import mmap
 from collections.abc import Iterator
 
-from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -40,9 +39,6 @@ class Metrics(Collector):
     def open_requests(self) -> int:
         """In this worker."""
         return self._cells[self._row + _COLUMNS[OPEN_REQUESTS, ""]]
-
-    def render(self) -> bytes:
-        return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily(f"legato_proxy_{OPEN_REQUESTS}", "Requests in progress.", self._total(OPEN_REQUESTS))

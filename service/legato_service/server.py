@@ -3,8 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Self
+from contextlib import AbstractContextManager, ExitStack
 
 import grpc
 from grpc_health.v1 import health_pb2
@@ -31,7 +30,7 @@ _CHECK_OVERLOAD_EVERY_S = 1.0
 _MAX_QUEUED_CALLS = 1000
 
 
-class RunningServer:
+class RunningServer(AbstractContextManager["RunningServer"]):
     """Serves from when it is made until `stop`, or the end of its `with` block. It starts no workers or probes."""
 
     def __init__(
@@ -67,9 +66,6 @@ class RunningServer:
         """Lets calls in progress finish. Calling it again does nothing."""
         self._health.enter_graceful_shutdown()
         self._stack.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()

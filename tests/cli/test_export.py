@@ -22,7 +22,7 @@ def test_it_writes_the_rated_answers_only(connect_service, store_fields, tmp_pat
     printed = capsys.readouterr()
     assert printed.out == out.read_text(encoding="utf-8")
     assert "exported 1 rated answer from" in printed.err
-    assert [msgspec.json.decode(printed.out, type=RatedAnswer)] == list(store.rated_answers())
+    assert [msgspec.json.decode(printed.out, type=RatedAnswer)] == list(store.answers.rated())
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
 
 

@@ -42,7 +42,7 @@ def record(connect_service, name):
         arrived, shown = answer.timelines()
         scores = client.record_answer(answer_id=name, backend="b", arrived=arrived, shown=shown, outcome=answer.outcome)
         client.submit_feedback(answer_id=name, feedback=Feedback(regenerated=True))
-        (row,) = store.rated_answers()
+        (row,) = store.answers.rated()
         return scores, client.recommend_pacing(backend="b").forecast, row
 
     return record

@@ -79,6 +79,6 @@ def test_answers_through_litellm_are_paced_whole_and_recorded_from_the_request(l
     assert pieces > 1
     with legato.Client(server.address) as client, open_store(server.settings) as store:
         client.submit_feedback(user_id="u1", answer_id=answer_id, feedback=legato.Feedback(verdict="like"))
-        (row,) = wait_until(lambda: [row for row in store.rated_answers() if row.features])
+        (row,) = wait_until(lambda: [row for row in store.answers.rated() if row.features])
     assert (row.backend, row.conversation_id, row.outcome) == ("m", "chat-0001", legato.Outcome.CUT_OFF)
     assert row.features["wait_s"] >= 1

@@ -70,7 +70,7 @@ def test_every_ending_is_recorded_by_the_time_the_client_has_closed(connect, sta
         with client.pace(Script("Hi", threading.Event()), answer_id="stopped", **options) as paced:
             next(event for event in paced if isinstance(event, Text))
     with open_store(server.settings) as store:
-        assert {answer.answer_id: answer.outcome for answer in store.rated_answers()} == {o: o for o in Outcome}
+        assert {answer.answer_id: answer.outcome for answer in store.answers.rated()} == {o: o for o in Outcome}
     with pytest.raises(legato.LegatoError, match="closed"):
         client.get_mode()
 

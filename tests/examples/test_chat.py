@@ -49,7 +49,7 @@ def ask(page, question):
 
 def rated(qoe):
     with open_store(qoe.settings) as store:
-        return [(a.outcome, a.verdict, list(a.reasons)) for a in store.rated_answers()]
+        return [(a.outcome, a.verdict, list(a.reasons)) for a in store.answers.rated()]
 
 
 def test_the_indicator_covers_late_headers_then_text_stays_text_and_thumbs_are_stored(page, site, llm, qoe):

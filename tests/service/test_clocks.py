@@ -21,7 +21,7 @@ BRIEF = Timeline(times_s=[0.001], tokens=[5])
 def served(start_service):
     server = start_service()
     with legato.Client(server.address, timeout_s=9) as client, grpc.insecure_channel(server.address) as channel:
-        yield client, QoeServiceStub(channel), lambda: [row.answer_id for row in server.engine.store.rated_answers()]
+        yield client, QoeServiceStub(channel), lambda: [row.answer_id for row in server.engine.store.answers.rated()]
 
 
 @pytest.fixture(params=[-3600, -5, -0.05, 0, 5, 3600])

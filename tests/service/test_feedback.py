@@ -46,7 +46,7 @@ def test_record_and_feedback_make_one_row(served, user_id, order):
         )
     assert scores.paced.overall > scores.unpaced.overall
     assert scores.hidden_stall_s == pytest.approx(1.25)
-    [row] = store.rated_answers()
+    [row] = store.answers.rated()
     assert (row.user_id, row.answer_id, row.conversation_id, row.backend, row.mbti) == (user_id, "a", "c", "b", "INTJ")
     assert (row.overall_rating, row.accuracy, row.measures, row.plan) == (4, 0.7, {"judge": 8}, light_plan())
     assert (row.features["tokens"], row.features["stall_count"], row.stopped) == (200, 1, True)
@@ -58,7 +58,7 @@ def test_racing_retries_feed_the_backend_once(served):
     with ThreadPoolExecutor(6) as threads:
         list(threads.map(lambda _: client.record_answer(answer_id="a", backend="b", arrived=stream()), range(6)))
     assert len(store.backends.recent("b")) == 1
-    assert not list(store.rated_answers())
+    assert not list(store.answers.rated())
 
 
 def test_a_failed_answer_with_no_text_scores_one_and_feeds_no_state(served):
@@ -73,7 +73,7 @@ def test_the_latest_verdict_wins_and_can_be_withdrawn(served):
 
     def say(ago_s, feedback=None):
         client.submit_feedback(answer_id="a", feedback=feedback, withdraw=not feedback, given_unix_s=now - ago_s)
-        return [(row.verdict, row.reasons) for row in store.rated_answers()]
+        return [(row.verdict, row.reasons) for row in store.answers.rated()]
 
     assert say(30, WRONG) == [("dislike", ("wrong",))]
     assert say(20, LIKE) == [("like", ())]
@@ -119,10 +119,10 @@ def test_unrated_and_rated_answers_have_their_own_retention(connect_service, sto
         forgetful.record_answer(user_id="u", answer_id=answer_id, arrived=stream())
     time.sleep(0.05)
     forgetful.submit_feedback(user_id="u", answer_id="unrated", feedback=LIKE)
-    assert {row.answer_id: bool(row.features) for row in store.rated_answers()} == {"rated": True, "unrated": False}
+    assert {row.answer_id: bool(row.features) for row in store.answers.rated()} == {"rated": True, "unrated": False}
     brief, _ = connect_service(**store_fields, rated_retention_days=instant)
     brief.submit_feedback(user_id="u", answer_id="rated", feedback=WRONG)
-    wait_for(lambda: [row.answer_id for row in store.rated_answers()] == ["unrated"])
+    wait_for(lambda: [row.answer_id for row in store.answers.rated()] == ["unrated"])
 
 
 @pytest.mark.parametrize("user_id", ["u", ""])
@@ -174,7 +174,7 @@ def test_erasure_is_for_good_and_the_user_can_come_back(served):
     answer("u", "old", earlier)
     answer("u", "in flight", earlier)
     client.submit_feedback(user_id="u", answer_id="old", feedback=LIKE)
-    assert [row.answer_id for row in store.rated_answers()] == ["theirs"]
+    assert [row.answer_id for row in store.answers.rated()] == ["theirs"]
     result = client.recommend_pacing(user_id="u", conversation_id="c")
     assert (result.profile_source, list(result.advice.recovery)) == ("default", [])
     with pytest.raises(NotFoundError):
@@ -182,7 +182,7 @@ def test_erasure_is_for_good_and_the_user_can_come_back(served):
 
     client.update_profile("u", Profile(language="fr"))
     answer("u", "new", time.time())
-    assert {row.answer_id: row.verdict for row in store.rated_answers()} == {"theirs": "dislike", "new": "dislike"}
+    assert {row.answer_id: row.verdict for row in store.answers.rated()} == {"theirs": "dislike", "new": "dislike"}
     assert client.get_profile("u").profile == Profile(language="fr")
 
 
@@ -206,4 +206,4 @@ def test_an_erasure_between_a_writes_read_and_its_commit_wins(served, monkeypatc
 
     monkeypatch.setattr(store.database, "write", erase_first)
     write(client)
-    assert (store.users.get("u"), list(store.rated_answers())) == (None, [])
+    assert (store.users.get("u"), list(store.answers.rated())) == (None, [])

@@ -55,9 +55,9 @@ def test_a_judgement_is_exported_apart_and_is_not_trained_on(served):
     client, store = served
     record(client, "a", content=POOR.content)
     client.submit_feedback(user_id="u", answer_id="a", judgement=CORRECTION)
-    assert list(store.rated_answers()) == []
+    assert list(store.answers.rated()) == []
     client.submit_feedback(user_id="u", answer_id="a", feedback=Feedback(overall=2), withdraw=True)
-    [row] = store.rated_answers()
+    [row] = store.answers.rated()
     assert row.judgement == Judgement(judge="j", accuracy=0.1, density=0.5, complaint=Complaint.CORRECTION)
     assert (row.accuracy, row.density, row.verdict, row.reasons) == (None, None, None, ())
     assert str(from_rated(row, "")) == str(from_rated(structs.replace(row, judgement=None), ""))

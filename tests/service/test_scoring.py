@@ -101,7 +101,7 @@ def test_holdout_users_get_passthrough_and_their_records_say_so(connect_service)
         client.record_answer(user_id=user, answer_id="a", arrived=stream())
         client.submit_feedback(user_id=user, answer_id="a", feedback=Feedback(overall=3))
     arms = {user: "holdout" if result.exempt else "paced" for user, result in results.items()}
-    assert {answer.user_id: answer.arm for answer in store.rated_answers()} == arms | {"": None, "in shadow": None}
+    assert {answer.user_id: answer.arm for answer in store.answers.rated()} == arms | {"": None, "in shadow": None}
 
 
 def test_the_pooled_state_follows_a_backend_on_every_replica(connect_service, store_fields):

@@ -83,9 +83,9 @@ def test_no_command_crosses_a_cluster_slot(connect_service, tmp_path):
             client.record_answer(user_id=user_id, answer_id="a", conversation_id="c", backend="b", arrived=stream())
             client.submit_feedback(user_id=user_id, answer_id="a", feedback=Feedback(overall=1))
         assert not client.recommend_pacing(user_id="u", conversation_id="c", backend="b").store_unavailable
-        assert len(list(store.rated_answers())) == 2
+        assert len(list(store.answers.rated())) == 2
         client.delete_user("u")
-        assert [answer.user_id for answer in store.rated_answers()] == [""]
+        assert [answer.user_id for answer in store.answers.rated()] == [""]
 
 
 def test_a_password_works_and_is_never_shown(tmp_path):

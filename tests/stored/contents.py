@@ -15,7 +15,7 @@ def contents(store):
     switches = store.control.switches()
     found = {
         "user": store.users.get("u1"),
-        "answers": sorted(store.rated_answers(), key=lambda answer: answer.user_id),
+        "answers": sorted(store.answers.rated(), key=lambda answer: answer.user_id),
         "disliked_for": store.conversations.disliked_for("u1", "c1"),
         "mode": switches.mode,
         "releases": store.control.releases(),

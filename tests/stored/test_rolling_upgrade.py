@@ -31,4 +31,4 @@ def test_a_cut_off_answer_is_stored_in_terms_that_the_last_release_knows(tmp_pat
         [stored] = store.database.scan("rated:")
         assert stored[0] == 1
         assert msgspec.msgpack.decode(stored[1:], type=OldAnswer).record.features["tokens"] == 9
-        assert [(rated.outcome, rated.measures) for rated in store.rated_answers()] == [("cut_off", {})]
+        assert [(rated.outcome, rated.measures) for rated in store.answers.rated()] == [("cut_off", {})]

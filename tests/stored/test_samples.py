@@ -49,7 +49,7 @@ def test_redis_records_open_whole_and_can_still_be_erased(sample, redis_server):
     with open_store(Settings(redis_url=redis_server.url, lookup_timeout_s=10)) as store:
         assert contents(store) == expected(sample)["redis"]
         store.users.erase("u1")
-        assert (store.users.get("u1"), [answer.user_id for answer in store.rated_answers()]) == (None, [""])
+        assert (store.users.get("u1"), [answer.user_id for answer in store.answers.rated()]) == (None, [""])
 
 
 @samples

@@ -23,7 +23,7 @@ def stored(service):
 
     def find(site):
         eventually(lambda: not site.database.unsent() and not site.database.unerased())
-        answers = service.engine.store.rated_answers()
+        answers = service.engine.store.answers.rated()
         return sorted((a for a in answers if site.database.id in a.user_id), key=lambda a: a.answer_id)
 
     return find

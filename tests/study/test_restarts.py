@@ -55,7 +55,7 @@ def old_study(tmp_path):
 def test_a_restart_with_no_options_erases_from_the_first_store(tmp_path, monkeypatch):
     def count_stored():
         with open_store(Settings(redis_url=None, sqlite_path=tmp_path / "store")) as store:
-            return len(list(store.rated_answers()))
+            return len(list(store.answers.rated()))
 
     monkeypatch.setenv("LEGATO_SQLITE_PATH", str(tmp_path / "default"))
     with command("--file", tmp_path / "study", "--sqlite-path", tmp_path / "store") as site:

@@ -66,7 +66,7 @@ def test_the_study_survives_a_restart_and_ratings_wait_for_the_service(tmp_path,
         assert (site.progress()["unsent"], site.progress()["comments"][0]["text"]) == (2, "Kept")
         service = start_service(port=service.port)
         eventually(lambda: not site.progress()["unsent"] and not site.progress()["problems"])
-    assert [bool(answer.features) for answer in service.engine.store.rated_answers()] == [True, True]
+    assert [bool(answer.features) for answer in service.engine.store.answers.rated()] == [True, True]
 
 
 def test_a_rating_that_waited_for_days_keeps_its_timing(tmp_path, monkeypatch, start_site, stored):

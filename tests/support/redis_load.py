@@ -37,7 +37,7 @@ class Load:
 
     def lost(self, store):
         """The acknowledged writes that are not in the store."""
-        rated = {answer.answer_id for answer in store.rated_answers()}
+        rated = {answer.answer_id for answer in store.answers.rated()}
         return [name for name in self.acknowledged if name not in rated and store.users.get(name) is None]
 
     def _send(self, job, per_s):

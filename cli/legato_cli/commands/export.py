@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     output = written_whole(args.out, private=True) if args.out else nullcontext(sys.stdout.buffer)
     count = 0
     with existing_store(args) as store, output as out, progress("Exporting", None) as advance:
-        for answer in chain(store.rated_answers(), store.answers.judged_only() if args.judged else ()):
+        for answer in chain(store.answers.rated(), store.answers.judged_only() if args.judged else ()):
             out.write(msgspec.json.encode(answer) + b"\n")
             count += 1
             advance(1)

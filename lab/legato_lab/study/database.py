@@ -8,9 +8,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from msgspec import json, structs
 
@@ -39,7 +39,7 @@ _SCHEMA = (
 )
 
 
-class StudyDatabase:
+class StudyDatabase(AbstractContextManager["StudyDatabase"]):
     def __init__(self, path: Path, choices: Mapping[str, Any] | None = None) -> None:
         """`choices` are fields of Design. Those left out stay as they were, and none can change once people joined."""
         self.path, self._lock = path, threading.RLock()
@@ -57,9 +57,6 @@ class StudyDatabase:
                 raise
         except sqlite3.Error as error:
             raise InvalidArgumentError(f"{path}: cannot be opened as a study: {error}") from None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         with self._lock:

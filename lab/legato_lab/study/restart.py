@@ -49,4 +49,4 @@ def _sent_elsewhere(database: StudyDatabase, default: Destination) -> bool:
     if default.sqlite_path and not Path(default.sqlite_path).exists():
         return True
     with open_store(default.settings()) as store:
-        return not any(database.id in answer.user_id for answer in store.rated_answers())
+        return not any(database.id in answer.user_id for answer in store.answers.rated())

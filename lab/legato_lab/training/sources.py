@@ -58,7 +58,7 @@ class Sources:
         self.names.append("the store")
         with open_store(settings, must_exist=True) as store:
             # A store scans in no fixed order, and the same answers must give the same model.
-            ordered = sorted(store.rated_answers(), key=lambda r: (r.started_unix_s, r.user_id, r.answer_id))
+            ordered = sorted(store.answers.rated(), key=lambda r: (r.started_unix_s, r.user_id, r.answer_id))
         self._add(from_rated(rated, f"the store: answer {rated.answer_id}", self.assumed_tokens) for rated in ordered)
 
     def _add_file(self, path: Path) -> None:

@@ -64,7 +64,7 @@ class _ExperimentSums:
 
 
 def read_experiment(store: Store) -> Experiment | None:
-    return latest_experiment(store.experiments.participants(), store.rated_answers())
+    return latest_experiment(store.experiments.participants(), store.answers.rated())
 
 
 def latest_experiment(participants: Iterable[Participant], rated_answers: Iterable[RatedAnswer]) -> Experiment | None:

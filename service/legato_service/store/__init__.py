@@ -29,10 +29,6 @@ class Store:
         self.totals = Totals(database)
         self.control = Control(database)
 
-    def rated_answers(self) -> Iterator[RatedAnswer]:
-        """Every answer that has feedback, in no particular order and in constant memory."""
-        return self.answers.rated()
-
 
 @contextmanager
 def open_store(settings: Settings, *, must_exist: bool = False) -> Iterator[Store]:

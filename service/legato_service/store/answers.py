@@ -81,6 +81,7 @@ class Answers:
         return changed
 
     def rated(self) -> Iterator[RatedAnswer]:
+        """Every answer that has feedback, in no particular order and in constant memory."""
         return (_loaded(unpack(data, StoredAnswer)).joined() for data in self._database.scan(_RATED))
 
     def judged_only(self) -> Iterator[RatedAnswer]:
