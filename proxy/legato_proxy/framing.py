@@ -58,11 +58,11 @@ class Framing(ABC):
     @abstractmethod
     def _split(self, data: bytes) -> list[Event]: ...
 
-    @abstractmethod
-    def _parse(self, raw: bytes) -> Event: ...
+    def _parse(self, raw: bytes) -> Event:
+        return _event(raw, raw)
 
-    @abstractmethod
-    def _frame(self, chunk: dict[str, Any]) -> bytes: ...
+    def _frame(self, chunk: dict[str, Any]) -> bytes:
+        return _encode(chunk)
 
 
 class ServerSentEvents(Framing):
@@ -123,9 +123,6 @@ class JsonLines(Framing):
         self._buffer += rest
         return [self._parse(line + b"\n") for line in lines]
 
-    def _parse(self, raw: bytes) -> Event:
-        return _event(raw, raw)
-
     def _frame(self, chunk: dict[str, Any]) -> bytes:
         return _encode(chunk) + b"\n"
 
@@ -178,11 +175,7 @@ class JsonArray(Framing):
         return events
 
     def _parse(self, raw: bytes) -> Event:
-        raw = raw.lstrip(b"[, \t\r\n")
-        return _event(raw, raw)
-
-    def _frame(self, chunk: dict[str, Any]) -> bytes:
-        return _encode(chunk)
+        return super()._parse(raw.lstrip(b"[, \t\r\n"))
 
 
 def _event(raw: bytes, data: bytes) -> Event:
