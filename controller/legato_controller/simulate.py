@@ -37,12 +37,17 @@ def paced_row(row: Floats, timeline: Timeline, plan: Plan, breaks: Sequence[floa
         positions = np.cumsum(source[:, Segment.TOKENS])[source[:, Segment.AT_BOUNDARY] > 0]
     else:
         positions = np.array(breaks, float)
-    # As the search's are, so that one compiled `simulate` serves both.
-    positions.setflags(write=False)
-    shown = scratch(len(source), len(positions))
     paced = row.copy()
-    extract(shown[: simulate(source, positions, knobs_of(plan), shown)[0]], paced)
+    extract_paced(source, positions, knobs_of(plan), paced)
     return paced
+
+
+def extract_paced(source: Floats, breaks: Floats, knobs: Floats, row: Floats) -> None:
+    """Fills in the delivery columns of `row` for the source as the plan would show it."""
+    # As the search's are, so that one compiled `simulate` serves both.
+    breaks.setflags(write=False)
+    shown = scratch(len(source), len(breaks))
+    extract(shown[: simulate(source, breaks, knobs, shown)[0]], row)
 
 
 @kernel.helper

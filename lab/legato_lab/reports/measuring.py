@@ -14,7 +14,7 @@ from legato.text.boundaries import boundary_positions
 from legato.text.tokens import LETTERS_PER_TOKEN, tokens_in
 from legato.values import Plan, ranges
 from legato_controller.knobs import knobs_of
-from legato_controller.simulate import scratch, simulate
+from legato_controller.simulate import extract_paced
 from legato_lab.parsers.streams import EvenChunks, Stream
 from legato_model.columns import Column, Floats
 from legato_model.features import SEGMENT_WIDTH, Segment, extract
@@ -23,7 +23,6 @@ from legato_model.rows import context_row, segments_of
 
 kernel = compiler(__name__, "legato.text.tokens", "legato.values.ranges", "legato_model.features")
 
-_NO_BREAKS = np.frombuffer(b"")
 _LATEST_S, _MOST_TOKENS = ranges.SECONDS.high, ranges.TOKENS.high
 _context_row = lru_cache(maxsize=1024)(context_row)
 _knobs_of = lru_cache(maxsize=1024)(knobs_of)
@@ -35,16 +34,13 @@ def measure(stream: Stream, plan: Plan, row: Floats, paced: Floats) -> None:
     source = _segments(stream, text, ends)
     row[:] = _context_row(stream.content, stream.profile)
     extract(source, row)
-    breaks = _NO_BREAKS
+    breaks = np.empty(0)
     if row[Column.STALL_COUNT] > 0 or (plan.pauses and plan.pauses.stop_at):
         breaks = np.array(boundary_positions(text))
-        # The search passes read-only arrays, and numba would compile `simulate` again for a writable one.
-        breaks.setflags(write=False)
         _mark_boundaries(source, breaks)
         extract(source, row)
     paced[:] = row
-    shown = scratch(len(source), len(breaks))
-    extract(shown[: simulate(source, breaks, _knobs_of(plan), shown)[0]], paced)
+    extract_paced(source, breaks, _knobs_of(plan), paced)
 
 
 def _joined(chunks: Sequence[str]) -> tuple[str, NDArray[np.int64]]:
