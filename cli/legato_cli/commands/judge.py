@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
     from legato_lab.judging.text import judge_document, judge_sheet
     from legato_model.model import Model
 
-    _check_outputs(args)
+    # Before the judging, so that a long run is not wasted.
+    if args.learn and args.learn.exists() and args.learn.stat().st_size:
+        _check_replaceable(args.learn)
     model, size = Model.load(args.model), args.file.stat().st_size if args.file.is_file() else None
     with judge_of(args) as judge, printing.progress("Judging", size) as advance:
         builder, warned = ReportBuilder(judge.name, model.version), False
@@ -66,18 +68,13 @@ def run(args: argparse.Namespace) -> int:
     return int(bool(report.failed) or not kept)
 
 
-def _check_outputs(args: argparse.Namespace) -> None:
-    """Checks the output options first, so that a long run is not wasted."""
-    if args.learn:
-        from legato_judge.likes import LikeModel
+def _check_replaceable(path: Path) -> None:
+    from legato_judge.likes import LikeModel
 
-        try:
-            if args.learn.exists() and args.learn.stat().st_size:
-                LikeModel.load(args.learn)
-        except InvalidArgumentError:
-            raise InvalidArgumentError(
-                f"--learn: {args.learn} exists and is not a like model; name a new file"
-            ) from None
+    try:
+        LikeModel.load(path)
+    except InvalidArgumentError:
+        raise InvalidArgumentError(f"--learn: {path} exists and is not a like model; name a new file") from None
 
 
 def _learn(rated: Sequence["Rated"], judge: str, path: Path) -> bool:

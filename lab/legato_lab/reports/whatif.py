@@ -1,12 +1,13 @@
 """Sweeps QoNext's five factors, and the first wait, through the model."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import structs
 
 from legato.values import Basis, Content, Delivery, Pause, Profile, Scores, Task, ranges
+from legato.values.base import Checked
 from legato_model.columns import Floats
 from legato_model.model import Model
 from legato_model.rows import answer_row
@@ -39,7 +40,7 @@ _PAIRS = (
 )
 
 
-class Case(msgspec.Struct, frozen=True, kw_only=True):
+class Case(Checked, frozen=True, kw_only=True):
     """The answer that the sweeps start from."""
 
     accuracy: float
@@ -48,12 +49,8 @@ class Case(msgspec.Struct, frozen=True, kw_only=True):
     first_token_s: float
     tokens_per_s: float
     tokens: float
-    pause_s: float
-    pause_position: float
-
-    def __post_init__(self) -> None:
-        ranges.SECONDS.check("pause_s", self.pause_s)
-        ranges.SHARE.check("pause_position", self.pause_position)
+    pause_s: Annotated[float, ranges.SECONDS]
+    pause_position: Annotated[float, ranges.SHARE]
 
     def row(self, profile: Profile) -> Floats:
         pauses = [Pause(position=self.pause_position, duration_s=self.pause_s)] if self.pause_s else []
