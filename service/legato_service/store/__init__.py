@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from legato.errors import InvalidArgumentError
-from legato_service.rated import RatedAnswer
 from legato_service.settings import Settings
 from legato_service.store.answers import Answers
 from legato_service.store.backends import Backends
