@@ -43,7 +43,7 @@ class RunningServer(AbstractContextManager["RunningServer"]):
             self.engine: Engine = stack.enter_context(open_engine(settings))
             observe_database(self.engine.store.database, telemetry)
             if telemetry.tally:
-                self.engine.reporting.collector.observer = backend_observer(telemetry.tally)
+                self.engine.managing.collector.observer = backend_observer(telemetry.tally)
             stack.enter_context(every(_REREAD_SECRETS_EVERY_S, guard.reread))
             threads = stack.enter_context(CallThreads())
             server = grpc.server(threads, options=_options(settings))  # type: ignore[arg-type]

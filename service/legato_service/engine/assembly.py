@@ -23,7 +23,6 @@ from legato_service.engine.durability import DurabilityCheck
 from legato_service.engine.managing import Managing
 from legato_service.engine.models import ServedModel
 from legato_service.engine.recording import Recording
-from legato_service.engine.reporting import Reporting
 from legato_service.engine.scoring import Scoring
 from legato_service.engine.store_cache import SYNC_EVERY_S, StoreCache
 from legato_service.live.collector import Collector
@@ -38,7 +37,6 @@ class Engine(NamedTuple):
     scoring: Scoring
     recording: Recording
     managing: Managing
-    reporting: Reporting
     store: Store
 
 
@@ -68,8 +66,7 @@ def open_engine(settings: Settings) -> Iterator[Engine]:
         stack.enter_context(every(_SWEEP_EVERY_S, sweep))
         stack.enter_context(collector.flushing(lambda: cache.breaker.opened_at is None))
         recording = Recording(cache, served, scoring, collector, settings)
-        reporting = Reporting(cache, collector, settings)
-        yield Engine(scoring, recording, Managing(cache), reporting, store)
+        yield Engine(scoring, recording, Managing(cache, collector, settings), store)
 
 
 def _warm(scoring: Scoring) -> None:

@@ -99,9 +99,9 @@ class QoeService:
         return None, pb.SetModeResponse()
 
     def ListBackends(self, message: pb.ListBackendsRequest, context: Context) -> Reply:
-        result = self._engine.reporting.list_backends(decode(message, values.ListBackendsRequest))
+        result = self._engine.managing.list_backends(decode(message, values.ListBackendsRequest))
         return result, encode(result, pb.ListBackendsResponse)
 
     def GetExperiment(self, message: pb.GetExperimentRequest, context: Context) -> Reply:
-        result = self._engine.reporting.get_experiment()
+        result = self._engine.managing.get_experiment()
         return result, encode(result, pb.GetExperimentResponse)
