@@ -3,6 +3,7 @@
 import io
 import math
 from array import array
+from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
 from legato.pacing.events import Event, ThinkingStarted
@@ -56,33 +57,25 @@ class TextLog:
         return [text[start:end] for start, end in pairwise([0, *self._ends])]
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class History:
-    __slots__ = (
-        "_busy_s",
-        "_busy_since_s",
-        "_run_starts",
-        "_text",
-        "arrived",
-        "observed",
-        "reasoning",
-        "shown",
-        "thinking_s",
-    )
+    arrived: TextLog = field(init=False)
+    shown: TextLog = field(init=False)
+    observed: Observation = field(default_factory=Observation)
+    # When the indicator showed.
+    thinking_s: list[Span] = field(default_factory=list)
+    # Whether the latest text was reasoning.
+    reasoning: bool = False
+    _text: io.StringIO = field(default_factory=io.StringIO)
+    # Where in the text each run starts. Runs of the answer and of reasoning alternate.
+    _run_starts: "array[int]" = field(default_factory=lambda: array("q", [0]))
+    _busy_s: list[Span] = field(default_factory=list)
+    _busy_since_s: float | None = None
 
-    def __init__(self) -> None:
-        self._text = io.StringIO()
+    def __post_init__(self) -> None:
         # Until it has been read, a StringIO keeps each string in a list, which every garbage collection would walk.
         self._text.readline()
         self.arrived, self.shown = TextLog(self._text), TextLog(self._text)
-        self.observed = Observation()
-        # When the indicator showed.
-        self.thinking_s: list[Span] = []
-        # Whether the latest text was reasoning.
-        self.reasoning = False
-        # Where in the text each run starts. Runs of the answer and of reasoning alternate.
-        self._run_starts = array("q", [0])
-        self._busy_s: list[Span] = []
-        self._busy_since_s: float | None = None
 
     def add_arrival(self, now_s: float, text: str, tokens: float, reasoning: bool) -> None:
         busy_s = 0.0

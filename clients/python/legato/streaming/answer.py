@@ -5,6 +5,7 @@ It does no I/O and reads no clock. Times are seconds from the request.
 
 import math
 from collections import deque
+from dataclasses import dataclass, field
 from typing import Any
 
 from legato.errors import InvalidArgumentError, SourceTimeoutError
@@ -24,49 +25,36 @@ MAX_WAITING_TOKENS = 250_000
 HEARTBEAT_S = 15.0
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class LiveAnswer:
-    __slots__ = (
-        "_deadline_s",
-        "_heartbeat_s",
-        "_must_understand",
-        "_options",
-        "_reader",
-        "_taken_characters",
-        "_thinking",
-        "_waited_until_s",
-        "ended",
-        "error",
-        "full",
-        "outcome",
-        "pacer",
-        "ready",
-        "wake_s",
-    )
+    _options: PaceOptions
+    pacer: Pacer = field(init=False)
+    ready: deque[Step] = field(default_factory=deque)
+    # What to raise after the last step.
+    error: BaseException | None = None
+    # Whether the source has ended, or is no longer wanted.
+    ended: bool = False
+    # Set once nothing more will be taken in or shown.
+    outcome: Outcome | None = None
+    # When to call `poll` again if nothing else happens.
+    wake_s: float = 0.0
+    # Whether to stop reading the source until some of what waits has been taken.
+    full: bool = False
+    _reader: ChunkReader = field(init=False)
+    _sends_text: bool = False
+    # When the reader stopped waiting for more text, if they ever waited in vain.
+    _waited_until_s: float | None = None
+    # The last heartbeat, or infinity if none is wanted.
+    _heartbeat_s: float = math.inf
+    # When next to see about a heartbeat or giving up. Chunks only postpone both, so they need not move it.
+    _deadline_s: float = 0.0
+    _taken_characters: int = 0
+    _thinking: bool = False
 
-    def __init__(self, options: PaceOptions) -> None:
+    def __post_init__(self) -> None:
+        options = self._options
         self.pacer = Pacer(light_plan(options.request.limits))
-        self.ready: deque[Step] = deque()
-        # What to raise after the last step.
-        self.error: BaseException | None = None
-        # Whether the source has ended, or is no longer wanted.
-        self.ended = False
-        # Set once nothing more will be taken in or shown.
-        self.outcome: Outcome | None = None
-        # When to call `poll` again if nothing else happens.
-        self.wake_s = 0.0
-        # Whether to stop reading the source until some of what waits has been taken.
-        self.full = False
-        self._options = options
         self._reader = ChunkReader(self.pacer, options.adapter, options.reasoning, options.starts_in_reasoning)
-        self._must_understand = options.reasoning == "hide"
-        # When the reader stopped waiting for more text, if they ever waited in vain.
-        self._waited_until_s: float | None = None
-        # The last heartbeat, or infinity if none is wanted.
-        self._heartbeat_s = math.inf
-        # When next to see about a heartbeat or giving up. Chunks only postpone both, so they need not move it.
-        self._deadline_s = 0.0
-        self._taken_characters = 0
-        self._thinking = False
 
     def count_silence_from(self, now_s: float) -> None:
         """Reading begins or resumes, so the time before this was not the source's silence."""
@@ -74,7 +62,7 @@ class LiveAnswer:
 
     def send_as_text(self, now_s: float) -> None:
         """The consumer gets only text, over HTTP. So silence needs heartbeats, and unread chunks would be lost."""
-        self._must_understand, self._heartbeat_s = True, now_s
+        self._sends_text, self._heartbeat_s = True, now_s
         self._deadline_s = self.wake_s = 0.0
 
     def set_plan(self, plan: Plan) -> None:
@@ -175,7 +163,8 @@ class LiveAnswer:
         return self._reader.ending.outcome if self.error is None else Outcome.FAILED
 
     def _finish(self) -> None:
-        if self.error is None and self._must_understand and (unreadable := self._reader.unreadable_type):
+        drops_unread_chunks = self._sends_text or self._options.reasoning == "hide"
+        if self.error is None and drops_unread_chunks and (unreadable := self._reader.unreadable_type):
             self.error = InvalidArgumentError(f"source: cannot read chunks of {unreadable}; give pace() an adapter")
         self.outcome = self._source_outcome()
         self.ready.append(End(self._options.answer_id, self.outcome))
