@@ -15,6 +15,7 @@ from legato_service.ports import address_of, bind
 from legato_service.rpc.handling import Handler
 from legato_service.rpc.methods import SERVICE, QoeService
 from legato_service.rpc.overload import OverloadMonitor
+from legato_service.rpc.predict_handler import PredictHandler
 from legato_service.rpc.standard import add_health, add_reflection, add_service
 from legato_service.rpc.threads import CallThreads, SlowCallers
 from legato_service.security.guard import load_guard
@@ -72,10 +73,10 @@ class RunningServer(AbstractContextManager["RunningServer"]):
 
     def _add_services(self, server: grpc.Server, tokens: Tokens | None, telemetry: Telemetry) -> None:
         service, slow_callers = QoeService(self.engine), SlowCallers()
-        methods = {
-            name: Handler(service, name, slow_callers, tokens, telemetry).for_grpc() for name in SERVICE.methods_by_name
-        }
-        add_service(server, SERVICE.full_name, methods)
+        shared = slow_callers, tokens, telemetry
+        handlers = {name: Handler(service, name, *shared) for name in SERVICE.methods_by_name if name != "Predict"}
+        handlers["Predict"] = PredictHandler(service, *shared)
+        add_service(server, SERVICE.full_name, {name: handler.for_grpc() for name, handler in handlers.items()})
         add_reflection(server, slow_callers, [SERVICE.full_name])
         self._health = add_health(server, slow_callers)
         self._health.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)

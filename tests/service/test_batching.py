@@ -13,7 +13,7 @@ from legato.values import PredictRequest
 from legato_service.rpc.batching import Batcher
 from legato_service.store.base import Put
 from legato_service.store.users import PROFILE, user_space
-from tests.support.replica import direct_channel
+from tests.support.replica import direct_channel, eventually
 
 
 def outcome_of(future):
@@ -43,6 +43,21 @@ def test_calls_made_together_get_the_replies_that_they_get_alone(start_service, 
 
     assert together == alone
     assert sum(isinstance(outcome, tuple) for outcome in alone) == 2
+
+
+def test_a_bug_in_a_batch_is_logged_and_fails_no_call(start_service, monkeypatch, caplog):
+    server = start_service()
+    monkeypatch.setattr(server.engine.scoring, "predict_together", lambda requests: 1 / 0)
+    request = pb.PredictRequest(delivery={"tokens_per_s": 20, "tokens": 200}).SerializeToString()
+
+    with direct_channel(server.port) as channel:
+        predict = channel.unary_unary("/legato.v1.QoeService/Predict")
+
+        def burst_was_batched():
+            assert {call.code() for call in [predict.future(request) for _ in range(100)]} == {grpc.StatusCode.OK}
+            return "A batch of Predict failed with ZeroDivisionError" in caplog.text
+
+        eventually(burst_was_batched)
 
 
 def test_the_engine_leaves_out_only_the_users_that_it_cannot_read(start_service, store_fields):

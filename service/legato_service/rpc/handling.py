@@ -5,7 +5,6 @@ It is all in the handler, since an interceptor costs more than any of it.
 
 import random
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from functools import cache
 from time import perf_counter
 from typing import Any, NoReturn
@@ -16,7 +15,6 @@ from google.protobuf.message_factory import GetMessageClass
 from opentelemetry import trace
 
 from legato.errors import InvalidArgumentError, LegatoError, ResourceExhaustedError
-from legato_service.rpc.batching import Batcher
 from legato_service.rpc.methods import SERVICE, QoeService, Reply
 from legato_service.rpc.statuses import SERVER_FAULTS, status_of
 from legato_service.rpc.threads import SlowCallers, only_request
@@ -31,7 +29,7 @@ from legato_service.telemetry.traces import callers_context
 _PUSHBACK_MS = (300, 1200)
 _NO_HEADERS: Mapping[str, str] = {}
 # The engine's result, and the response as it is sent.
-_Answer = tuple[object, bytes]
+Response = tuple[object, bytes]
 
 
 class Handler:
@@ -40,7 +38,6 @@ class Handler:
     ) -> None:
         self._name, self._full_name = name, f"{SERVICE.full_name}/{name}"
         self._method: Callable[[Any, grpc.ServicerContext], Reply] = getattr(service, name)
-        self._service, self._batcher = service, Batcher(self._predict_together) if name == "Predict" else None
         self._request_type = GetMessageClass(SERVICE.methods_by_name[name].input_type)
         self._slow_callers, self._tokens = slow_callers, tokens
         self._tally, self._traces = telemetry
@@ -50,7 +47,7 @@ class Handler:
         self._succeeded = self._durations("OK")
 
     def for_grpc(self) -> "grpc.RpcMethodHandler[Any, bytes]":
-        return grpc.stream_unary_rpc_method_handler(self.handle, self._batcher.enqueue if self._batcher else None)
+        return grpc.stream_unary_rpc_method_handler(self.handle)
 
     def handle(self, requests: Iterator[Any], context: grpc.ServicerContext) -> bytes:
         headers = _headers(context) if self._reads_headers else _NO_HEADERS
@@ -76,13 +73,9 @@ class Handler:
             request = only_request(requests, context)
         finally:
             self._slow_callers.discard(context)
-        started = request.arrived_s if self._batcher else perf_counter()
+        started = self._arrived_s(request)
         try:
-            if self._batcher and span:
-                # A trace shows the call's own work.
-                self._batcher.withdraw(request)
-            batched = self._batcher and self._batcher.reply_to(request)
-            result, response = batched or self._answer(request.data if self._batcher else request, context)
+            result, response = self._answer(request, context, span)
         except Exception as error:
             self._fail(error, context, span, started)
         if self._succeeded:
@@ -93,16 +86,12 @@ class Handler:
             span.set_attributes({"rpc.response.status_code": "OK", **span_attributes(result)})
         return response
 
-    def _answer(self, data: bytes, context: grpc.ServicerContext) -> _Answer:
-        result, response = self._method(self._parse(data), context)
-        return result, response.SerializeToString()
+    def _arrived_s(self, request: Any) -> float:
+        return perf_counter()
 
-    def _predict_together(self, requests: list[bytes]) -> list[_Answer | None]:
-        # If one fails, each call answers its own, so that the error goes to its sender alone.
-        with suppress(Exception):
-            replies = self._service.predict_together([self._parse(data) for data in requests])
-            return [reply and (reply[0], reply[1].SerializeToString()) for reply in replies]
-        return [None] * len(requests)
+    def _answer(self, request: Any, context: grpc.ServicerContext, span: trace.Span | None) -> Response:
+        result, response = self._method(self._parse(request), context)
+        return result, response.SerializeToString()
 
     def _parse(self, data: bytes) -> Any:
         """Here and not in grpcio, which reports a message that it cannot parse as INTERNAL."""
