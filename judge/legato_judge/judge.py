@@ -79,7 +79,7 @@ class Judge(AbstractContextManager["Judge"]):
 
     def judge_later(self, *, answer: str, question: Question = "", sources: Sources = ()) -> Future[Judgement] | None:
         """Returns at once. None if the answer is not in the sampled share."""
-        if random.random() >= self._share:
+        if random.SystemRandom().random() >= self._share:
             return None
         if not self._queue_slots.acquire(blocking=False):
             dropped: Future[Judgement] = Future()

@@ -1,6 +1,7 @@
 """The unary calls, against the real service."""
 
 import inspect
+import random
 import socket
 import subprocess
 import sys
@@ -54,6 +55,13 @@ def test_bad_input_is_refused_before_it_is_sent(alone):
         alone.predict(delivery=SMOOTH, revise_below=2)
     with pytest.raises(legato.InvalidArgumentError, match="target"):
         legato.Client("http://localhost:50051")
+
+
+def test_a_call_leaves_the_applications_random_numbers_alone(alone):
+    before = random.getstate()
+    with pytest.raises(legato.UnavailableError):
+        alone.predict(delivery=SMOOTH, timeout_s=0.05)
+    assert random.getstate() == before
 
 
 def test_a_value_of_the_wrong_type_is_named(alone):

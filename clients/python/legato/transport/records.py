@@ -170,7 +170,7 @@ class RecordQueue:
 
     def _back_off(self, now: float) -> None:
         if now >= self._retry_s:
-            wait_s = random.uniform(0.5, 1) * self._backoff_s
+            wait_s = random.SystemRandom().uniform(0.5, 1) * self._backoff_s
             self._retry_s, self._backoff_s = now + wait_s, min(2 * self._backoff_s, _MAX_BACKOFF_S)
             timer = threading.Timer(wait_s, self._dispatch)
             timer.daemon = True

@@ -6,6 +6,8 @@ import time
 # Each refusal keeps this much of the share of calls that are sent. The share is whole again within `_RECOVERY_S`.
 _KEPT_PER_REFUSAL = 0.95
 _RECOVERY_S = 1.0
+# Not the module's own generator, which the application may have seeded for itself.
+_random = random.SystemRandom()
 
 
 class Throttle:
@@ -16,7 +18,7 @@ class Throttle:
         self._whole_at_s = 0.0
 
     def allows(self) -> bool:
-        return random.random() < self._share(time.monotonic())
+        return _random.random() < self._share(time.monotonic())
 
     def note_refusal(self) -> None:
         now = time.monotonic()
