@@ -39,6 +39,8 @@ def main(link: "Connection[object, WorkerConfig]") -> int:
             _serve(server, telemetry, link)
     except _JustCompiledError:
         link.send(Compiled())
+        # The next worker waits for this one, and a normal exit would first walk all of the compiler's objects.
+        os._exit(0)
     except (LegatoError, OSError) as error:
         link.send(Failed(str(error)))
         return 2
@@ -47,8 +49,7 @@ def main(link: "Connection[object, WorkerConfig]") -> int:
 
 def _start(config: WorkerConfig, telemetry: Telemetry) -> "RunningServer":
     # Loading and compiling make millions of lasting objects, and walking them would take a tenth of the time.
-    usual_thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.disable()
     from numba.core import event
 
     settings = config.settings
@@ -58,9 +59,11 @@ def _start(config: WorkerConfig, telemetry: Telemetry) -> "RunningServer":
         def before_listening() -> None:
             if compiling.done and config.exit_if_compiled:
                 raise _JustCompiledError
+            if compiling.done:
+                gc.collect()
             # Each full collection would walk all that numba and the model have loaded, while every call waits.
             gc.freeze()
-            gc.set_threshold(*usual_thresholds)
+            gc.enable()
             if config.alone:
                 vacant_port(settings.host, settings.port)
 
