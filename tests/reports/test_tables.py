@@ -20,6 +20,7 @@ from legato_lab.tables.numbers import parse_number
         "NAME\tWAIT-S\na\t50%\nb\t1 200\n",
         'name, wait_s,\n a , "0.5",\n\n,,\nb,"1,200",\n',
         "Results, May\n\nname;wait_s\na;,5\nb;1,2E+03\n",
+        "```csv\nname,wait_s\na,0.5\nb,1200\n```\n",
         "sep=;\nname;wait_s\na;0,5\nname;wait_s\nb;1200\n",
     ],
 )

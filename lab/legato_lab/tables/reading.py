@@ -62,7 +62,9 @@ def delimited_rows(
         if any(map(str.strip, cells[len(names) :])):
             raise row.error(f"has {len(cells)} cells under {len(names)} headings; quote cells that hold {delimiter!r}")
         # Files joined end to end repeat their header.
-        if not all(_is_heading(cell, name) for name, cell in zip(names, cells, strict=False)):
+        is_header = all(_is_heading(cell, name) for name, cell in zip(names, cells, strict=False))
+        # A table copied from a chat ends in a Markdown fence.
+        if not is_header and cells != ["```"]:
             yield row
 
 
