@@ -5,6 +5,8 @@ import threading
 from contextlib import closing
 
 import pytest
+from langchain_core.messages import AIMessageChunk
+from pydantic_ai.messages import PartStartEvent, TextPart
 
 import legato
 from legato import Limits, Outcome
@@ -41,6 +43,24 @@ def as_plain(item):
     if isinstance(item, dict):
         return {name: as_plain(value) for name, value in item.items()}
     return list(map(as_plain, item)) if isinstance(item, tuple | list) else item
+
+
+def test_a_langchain_chunk_of_several_blocks_adds_up_to_the_same_message():
+    blocks = [
+        {"type": "thinking", "thinking": "Let me think about it.", "index": 0},
+        {"type": "text", "text": ANSWER, "index": 1},
+    ]
+    chunk = AIMessageChunk(blocks, usage_metadata={"input_tokens": 3, "output_tokens": 9, "total_tokens": 12})
+    first, *rest = outputs([chunk], as_chunks, reasoning="show")
+    assert len(rest) > 1
+    assert ((first + rest).content, (first + rest).usage_metadata) == (blocks, chunk.usage_metadata)
+
+
+@pytest.mark.parametrize("form", [lambda event: event, as_plain], ids=["objects", "dicts"])
+def test_a_pydantic_ai_part_that_is_cut_starts_once_and_goes_on_in_deltas(form):
+    start, *deltas = as_plain(outputs([form(PartStartEvent(index=2, part=TextPart(ANSWER)))], as_chunks))
+    assert {(event["event_kind"], event["index"]) for event in deltas} == {("part_delta", 2)}
+    assert start["part"]["content"] + "".join(event["delta"]["content_delta"] for event in deltas) == ANSWER
 
 
 def test_text_and_reasoning_are_read_and_the_chunks_can_be_cut(provider, pace):

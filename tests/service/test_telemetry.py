@@ -1,6 +1,7 @@
 """Metrics, spans and logs of a real `legato serve`, as Prometheus and an OTLP collector receive them."""
 
 import json
+import logging
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,7 +20,7 @@ import legato
 from legato.errors import UnavailableError
 from legato_service.telemetry import catalog
 from legato_service.telemetry.environment import exporter_names
-from legato_service.telemetry.logs import JsonFormatter
+from legato_service.telemetry.logs import JsonFormatter, TextFormatter
 from legato_service.telemetry.setup import worker_telemetry
 from legato_service.telemetry.tally import MetricTotals, Tally
 from tests.support.redis_server import RedisServer
@@ -125,6 +126,17 @@ def test_the_log_is_json_and_nothing_is_personal_or_secret(seen):
     assert any("Redis did not answer" in json.loads(line)["message"] for line in seen.log.splitlines())
     assert all(json.loads(line)["level"] for line in seen.log.splitlines())
     assert [secret for secret in SECRETS if secret in seen.log + seen.scrape + seen.exported] == []
+
+
+@pytest.mark.parametrize("formatter", [JsonFormatter, TextFormatter])
+def test_a_logged_exception_gives_its_type_and_place_but_not_its_text(formatter):
+    password = "hunter2"
+    with pytest.raises(KeyError) as raised:
+        raise KeyError(password)
+    line = formatter().format(logging.makeLogRecord({"exc_info": (raised.type, raised.value, raised.tb)}))
+    assert "KeyError" in line
+    assert "test_telemetry.py" in line
+    assert password not in line
 
 
 def test_a_bug_is_logged_with_the_callers_trace_id_though_tracing_is_off(service, monkeypatch, caplog):
