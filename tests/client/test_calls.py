@@ -91,9 +91,16 @@ VALID = [
 @pytest.mark.parametrize("value", VALID, ids=lambda value: type(value).__name__)
 def test_no_field_takes_a_value_of_another_type(value):
     for name in value.__struct_fields__:
-        for wrong in (object(), [object()], 5j):
+        for wrong in (object(), [object()], [[1]], 5j):
             with pytest.raises(legato.InvalidArgumentError, match=f"^{name}"):
                 type(value)(**structs.asdict(value) | {name: wrong})
+
+
+def test_only_the_field_at_fault_is_named():
+    with pytest.raises(legato.InvalidArgumentError, match=r"^tokens\[1\]: must be a number, not NoneType"):
+        values.Timeline(times_s=range(2), tokens=[np.float64(1), None], at_boundary=[0, np.True_])
+    with pytest.raises(legato.InvalidArgumentError, match=r"^indicator: must be True or False, not ndarray"):
+        legato.Limits(indicator=np.ones(2))
 
 
 def test_text_is_not_taken_for_a_flag():

@@ -79,7 +79,8 @@ class Timeline(Checked, frozen=True, kw_only=True):
         for field in ("times_s", "indicator_s", "busy_s"):
             ranges.SECONDS.check_each(field, getattr(self, field))
         ranges.TOKENS.check_each("tokens", self.tokens)
-        ranges.check_flags("at_boundary", self.at_boundary)
+        for flag in ranges.distinct("at_boundary", self.at_boundary):
+            ranges.check_flag("at_boundary", flag)
         if self.ends_in_silence and (not len(times) or self.tokens[-1]):
             raise InvalidArgumentError("ends_in_silence: needs a last chunk of 0 tokens, to say when the silence ended")
         if any(map(operator.gt, times, islice(times, 1, None))):

@@ -1,7 +1,7 @@
 """What all values share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from types import NoneType, UnionType
 from typing import Annotated, Any, get_args, get_origin
@@ -15,6 +15,12 @@ from legato.values import ranges
 _Check = Callable[[str, Any], None]
 Id = Annotated[str, ranges.check_id]
 RequiredId = Annotated[str, lambda field, value: ranges.check_id(field, value, required=True)]
+_PLAIN_CHECKS: dict[object, _Check] = {
+    bool: ranges.check_flag,
+    str: ranges.check_text,
+    Sequence: ranges.check_list,
+    Mapping: ranges.check_mapping,
+}
 
 
 class Value(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
@@ -24,7 +30,7 @@ class Value(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=
 class Checked(Value, frozen=True):
     """A value that callers make. Before its own `__post_init__`, each field is checked against its annotation.
 
-    An annotation may name a flag, an enum or another value, or be `Annotated` with a range or a check.
+    An annotation may name a plain type, an enum or another value, or be `Annotated` with a range or a check.
     """
 
     def __init_subclass__(cls) -> None:
@@ -42,12 +48,8 @@ class Checked(Value, frozen=True):
                     # Most checks refuse None themselves, and say what they would take.
                     check(name, None)
                     raise InvalidArgumentError(f"{name}: is required")
-            try:
-                if check_the_rest:
-                    check_the_rest(self)
-            except (TypeError, AttributeError):
-                _check_types(self)
-                raise
+            if check_the_rest:
+                check_the_rest(self)
 
         cls.__post_init__ = check_fields  # type: ignore[attr-defined]
 
@@ -59,23 +61,13 @@ def _rule_for(hint: Any) -> tuple[_Check, bool] | None:
     optional = NoneType in others
     if notes:
         return notes[0].check if isinstance(notes[0], ranges.Range) else notes[0], optional
-    if kind is bool:
-        return ranges.check_flag, optional
+    if check := _PLAIN_CHECKS.get(get_origin(kind) or kind):
+        return check, optional
     if isinstance(kind, type) and issubclass(kind, StrEnum):
         return lambda field, value: ranges.check_choice(field, value or "", kind), optional
     if isinstance(kind, type) and issubclass(kind, Value):
         return lambda field, value: ranges.check_type(field, value, kind), optional
     return None
-
-
-def _check_types(value: Checked) -> None:
-    """Names a field of the wrong type. It reads every item of every column, so it runs only once a check has broken."""
-    for field in msgspec.structs.fields(value):
-        content = getattr(value, field.name)
-        try:
-            msgspec.convert(content.tolist() if hasattr(content, "tolist") else content, field.type)
-        except msgspec.ValidationError as error:
-            raise InvalidArgumentError(f"{field.name}: {error}") from None
 
 
 class Request(Checked, frozen=True, kw_only=True):

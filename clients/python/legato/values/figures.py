@@ -23,7 +23,7 @@ class ListBackendsRequest(Request, frozen=True, kw_only=True):
     history: bool = False
 
     def __post_init__(self) -> None:
-        if self.step_s is not None and self.step_s not in RETENTION_S:
+        if self.step_s not in (None, *RETENTION_S):
             raise InvalidArgumentError(f"step_s: {self.step_s!r} must be one of {', '.join(map(str, RETENTION_S))}")
 
 

@@ -1,11 +1,14 @@
 """The one home of every limit on input, for calls and files alike."""
 
 import math
-from collections.abc import Sequence, Sized
+from collections.abc import Hashable, Mapping, Sequence, Sized
 from enum import StrEnum
-from typing import Any
+from numbers import Real
+from typing import Any, TypeVar
 
 from legato.errors import InvalidArgumentError
+
+T = TypeVar("T")
 
 
 class Range:
@@ -29,14 +32,18 @@ class Range:
     def check_each(self, field: str, values: Sequence[float]) -> None:
         if len(values) and not self._holds_all(values):
             for index, value in enumerate(values):
+                _require(isinstance(value, Real), f"{field}[{index}]", "a number", value)
                 self.check(f"{field}[{index}]", value if isinstance(value, int) else float(value))
 
     def _holds_all(self, values: Any) -> bool:
-        if hasattr(values, "flat"):
-            # A numpy array. These methods are its fastest by far, and they stop at a NaN.
-            return bool(self.low <= values.flat[values.argmin()] and values.flat[values.argmax()] <= self.high)
-        # min and max can step over a NaN; a sum cannot.
-        return self.low <= min(values) and max(values) <= self.high and not math.isnan(sum(values))
+        try:
+            if hasattr(values, "flat"):
+                # A numpy array. These methods are its fastest by far, and they stop at a NaN.
+                return bool(self.low <= values.flat[values.argmin()] and values.flat[values.argmax()] <= self.high)
+            # min and max can step over a NaN; a sum cannot.
+            return self.low <= min(values) and max(values) <= self.high and not math.isnan(sum(values))
+        except TypeError:
+            return False
 
     def clamp(self, value: float) -> float:
         return min(max(value, self.low), self.high)
@@ -67,7 +74,6 @@ MAX_CHUNKS = 200_000
 MAX_BATCH_ROWS = 10_000
 MAX_MEASURES = 64
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
-_FLAGS = (False, True)
 
 
 def check_id(field: str, value: str, required: bool = False) -> None:
@@ -83,14 +89,34 @@ def check_id(field: str, value: str, required: bool = False) -> None:
 
 
 def check_flag(field: str, value: object) -> None:
-    """Any text is true to Python, even "no"."""
-    if value not in _FLAGS:
-        raise InvalidArgumentError(f"{field}: must be True or False, not {type(value).__name__}")
+    """Takes 0, 1 and numpy's booleans too, but no text: to Python, even "no" is true."""
+    _require(type(value) is bool or (isinstance(value, Hashable) and value in (0, 1)), field, "True or False", value)
 
 
-def check_flags(field: str, values: Sequence[bool]) -> None:
-    for value in set(values):
-        check_flag(field, value)
+def check_text(field: str, value: object) -> None:
+    _require(isinstance(value, str), field, "a string", value)
+
+
+def check_list(field: str, value: object) -> None:
+    """Takes arrays too."""
+    _require(hasattr(value, "__len__") and not isinstance(value, (str, dict)), field, "a list", value)
+
+
+def check_mapping(field: str, value: object) -> None:
+    _require(isinstance(value, Mapping), field, "a dict", value)
+
+
+def distinct(field: str, values: Sequence[T]) -> set[T]:
+    """So that a long column of a few values is checked quickly."""
+    try:
+        return set(values)
+    except TypeError:
+        raise InvalidArgumentError(f"{field}: must hold single values, not lists or dicts") from None
+
+
+def _require(is_right: bool, field: str, expected: str, value: object) -> None:
+    if not is_right:
+        raise InvalidArgumentError(f"{field}: must be {expected}, not {type(value).__name__}")
 
 
 def check_type(field: str, value: object, kind: type) -> None:

@@ -58,12 +58,14 @@ class BatchPredictRequest(Request, frozen=True, kw_only=True):
         for field in ("accuracy", "density", "pause_position"):
             ranges.SHARE.check_each(field, getattr(self, field))
         for field in ("indicator", "pause_at_boundary"):
-            ranges.check_flags(field, getattr(self, field))
-        for task in set(self.task):
+            for flag in ranges.distinct(field, getattr(self, field)):
+                ranges.check_flag(field, flag)
+        for task in ranges.distinct("task", self.task):
             ranges.check_choice("task", task, Task)
-        for patience in set(self.patience):
+        for patience in ranges.distinct("patience", self.patience):
             ranges.check_choice("patience", patience, Patience)
-        for mbti in set(self.mbti):
+        for mbti in ranges.distinct("mbti", self.mbti):
+            ranges.check_text("mbti", mbti or "")
             normalise_mbti(mbti)
 
     def _check_lengths(self) -> None:
