@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -93,17 +93,21 @@ class Model:
         return math.sqrt(self.manifest.rater_noise * (overall - 1) * (5 - overall))
 
 
+class _Header(msgspec.Struct):
+    format_version: int
+
+
 def _read_manifest(files: Mapping[str, str]) -> Manifest:
     if MANIFEST_FILE not in files:
         raise InvalidArgumentError(f"{MANIFEST_FILE}: is missing; `legato train` writes one")
     try:
-        fields = msgspec.json.decode(files[MANIFEST_FILE], type=dict[str, Any])
-        found = fields.get("format_version")
-        if found not in list(TREE_WIDTHS):
+        found = msgspec.json.decode(files[MANIFEST_FILE], type=_Header).format_version
+        if found not in TREE_WIDTHS:
             raise InvalidArgumentError(
                 f"{MANIFEST_FILE}: has format {found}, and this Legato reads 1 to {FORMAT_VERSION}"
             )
         # Migrated in memory only: the files stay as they are, since their digest is the model's version.
+        fields = msgspec.json.decode(files[MANIFEST_FILE])
         if found == 1 and isinstance(fields.get("parameters"), dict):
             fields["parameters"] = ADDED_SINCE_FORMAT_1 | fields["parameters"]
         return msgspec.convert(fields, Manifest)
