@@ -36,6 +36,7 @@ _SETTINGS = (
     _Setting("Kept for a stall", "speed.reserve_tokens", "keeps less text in reserve", "keeps more text in reserve"),
     _Setting("Bursts spread over", "speed.spread_s", "shows bursts sooner", "spreads bursts out more"),
     _Setting("First text held up to", "pauses.first_hold_s", "starts the text sooner", "starts the text later"),
+    _Setting("No text before", "pauses.earliest_text_s", "makes a shorter pause first", "makes a longer pause first"),
     _Setting("Most delay", "max_lag_s", "allows less delay", "allows more delay"),
     _Setting("Indicator at first after", "indicator.first_after_s", "marks a wait sooner", "marks a wait later"),
     _Setting("Indicator in a pause after", "indicator.after_s", "marks a pause sooner", "marks a pause later"),

@@ -18,7 +18,10 @@ _LEAD = (
     f"by user, with Holm's correction; {FEWEST_USERS} users or more). ↑ marks a measure where higher is better, "
     "↓ lower."
 )
-_AUDIT_COLUMNS = ("Judge", "Mark", "Likes", "Dislikes", "Like recall", "Dislike recall", "Balanced", "Leniency", "AUC")
+_AUDIT_COLUMNS = (
+    *("Score", "Pass mark", "Likes", "Dislikes"),
+    *("Like recall", "Dislike recall", "Balanced", "Leniency", "AUC"),
+)
 _ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 
 
@@ -148,8 +151,8 @@ def audit_section(audits: Sequence[JudgeAudit], *notes: str) -> Section:
         for a in audits
     ]
     meanings = [
-        "Like recall is the share of liked answers that it passes, and dislike recall of disliked ones that it fails.",
-        "Balanced is their mean. Leniency is the share of answers that it passes, less the share that users like.",
-        "AUC, the area under the ROC curve, is the chance that it scores a liked answer above a disliked one.",
+        "Like recall is the share of liked answers that pass the mark, and dislike recall of disliked ones that fail.",
+        "Balanced is their mean. Leniency is the share of answers that pass, less the share that users like.",
+        "AUC, the area under the ROC curve, is the chance that a liked answer scores above a disliked one.",
     ]
     return Section("Judges against real likes", Sheet(_AUDIT_COLUMNS, rows), [*meanings, *notes])
