@@ -53,6 +53,18 @@ def test_the_figures_reach_the_record_and_the_live_score_by_the_time_the_client_
         wait_for(lambda: scores() and scores()[0] < unjudged_score - 1)
 
 
+@pytest.mark.parametrize("question", [QUESTION, [{"role": "user", "content": QUESTION}]], ids=["text", "messages"])
+@pytest.mark.parametrize(
+    "sources",
+    [lambda: SOURCES[0], lambda: {"text": SOURCES[0]}, lambda: iter(SOURCES), lambda: None],
+    ids=["one", "dict", "iterator", "none"],
+)
+def test_pace_takes_whatever_the_judge_takes(client, judge, user, judged, question, sources):
+    list(client.pace([INVENTED], user_id=user, answer_id="a", judge=judge, question=question, sources=sources()))
+    client.close()
+    assert judged() == {"a": judge.judge(question=question, answer=INVENTED, sources=sources())}
+
+
 def test_a_complaint_marks_the_previous_answer_and_advises_this_one(client, judge, user, judged):
     def turn(answer_id, question):
         def answer():

@@ -1,12 +1,12 @@
 """What the caller chose for one answer."""
 
 import time
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 from legato.errors import InvalidArgumentError
 from legato.reading.base import Adapter
 from legato.reading.reader import Reasoning
-from legato.streaming.judging import Judge, Question, Sources
+from legato.streaming.judging import Judge, Question
 from legato.values import RecommendPacingRequest, ranges
 from legato.values.base import Checked, RequiredId
 
@@ -23,7 +23,8 @@ class PaceOptions(Checked, frozen=True, kw_only=True):
     started_unix_s: Annotated[float | None, ranges.UNIX_S] = None
     judge: Judge | None = None
     question: Question = ""
-    sources: Sources = ()
+    # The judge checks these, and takes a lone source or an iterator too.
+    sources: Any = ()
 
     def __post_init__(self) -> None:
         if self.reasoning not in get_args(Reasoning):

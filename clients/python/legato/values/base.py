@@ -31,6 +31,7 @@ class Checked(Value, frozen=True):
     """A value that callers make. Before its own `__post_init__`, each field is checked against its annotation.
 
     An annotation may name a plain type, an enum or another value, or be `Annotated` with a range or a check.
+    Any other, such as a union of two types, is left to `__post_init__`.
     """
 
     def __init_subclass__(cls) -> None:
@@ -61,6 +62,8 @@ def _rule_for(hint: Any) -> tuple[_Check, bool] | None:
     optional = NoneType in others
     if notes:
         return notes[0].check if isinstance(notes[0], ranges.Range) else notes[0], optional
+    if set(others) - {NoneType}:
+        return None
     if check := _PLAIN_CHECKS.get(get_origin(kind) or kind):
         return check, optional
     if isinstance(kind, type) and issubclass(kind, StrEnum):
