@@ -8,11 +8,16 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from legato_proxy.errors import ProxyError
+from legato_proxy.framing import Event
 
 Json = dict[str, Any]
 
 _ANTHROPIC_ERRORS = {401: "authentication_error", 403: "permission_error", 413: "request_too_large"}
 _GOOGLE_STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 502: "UNAVAILABLE"}
+_LAST_EVENT_TYPES = (
+    *("message_stop", "error"),
+    *("response.completed", "response.incomplete", "response.failed", "response.cancelled"),
+)
 
 
 def _message(error: ProxyError) -> str:
@@ -98,6 +103,11 @@ def answering_api(path: str) -> Api | None:
     """None if the path is not one that gives an answer."""
     match = _ANSWER_PATH.search(path)
     return APIS[str(match.lastgroup)] if match else None
+
+
+def is_last_event(event: Event | Json) -> bool:
+    """Whether callers stop reading at this event, though the upstream may close its stream only later."""
+    return event.get("type") in _LAST_EVENT_TYPES if isinstance(event, dict) else b"[DONE]" in event.raw
 
 
 def likely_api(path: str) -> Api:

@@ -8,13 +8,14 @@ from typing import Any
 from aiohttp import ClientResponse, web
 
 import legato
-from legato_proxy.apis import Api
+from legato_proxy.apis import Api, is_last_event
 from legato_proxy.errors import UpstreamError
 from legato_proxy.framing import Event, Framing
 from legato_proxy.relay import break_off
 from legato_proxy.upstream import read_some
 
 _STREAM_HEADERS = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
+_THINKING = {True: b": thinking on\n\n", False: b": thinking off\n\n"}
 _POLL_SLOW_CALLER_S = 0.05
 # When a connection breaks, JavaScript's fetch drops what it has received but not yet handed on.
 _LINGER_AFTER_ERROR_S = 0.5
@@ -38,6 +39,7 @@ async def read_events(
 class StreamWriter:
     def __init__(self, request: web.Request, response: web.StreamResponse, framing: Framing, api: Api) -> None:
         self._request, self._response, self._framing, self._api = request, response, framing, api
+        self._thinking = False
 
     async def send(self, paced: legato.AsyncPacedStream[Any], heartbeat_s: float) -> None:
         """Sends the headers and every chunk. If the upstream fails, raises UpstreamError after all its text."""
@@ -51,7 +53,10 @@ class StreamWriter:
             """Unlike aiohttp's own, it never waits for a slow caller. `read_events` does that."""
             if connection is None or connection.is_closing():
                 raise ConnectionResetError
-            if data := encode(chunk):
+            data = encode(chunk)
+            if self._thinking and is_last_event(chunk):
+                self._thinking, data = False, _THINKING[False] + data
+            if data:
                 connection.write(b"%x\r\n%b\r\n" % (len(data), data) if chunked else data)
 
         heartbeats = asyncio.create_task(self._send_heartbeats(heartbeat_s))
@@ -69,15 +74,17 @@ class StreamWriter:
         break_off(self._request)
 
     async def _show_thinking(self, on: bool) -> None:
-        await self._comment(b"thinking on" if on else b"thinking off")
+        if on != self._thinking and self._takes_comments:
+            self._thinking = on
+            await self._response.write(_THINKING[on])
 
     async def _send_heartbeats(self, every_s: float) -> None:
         with suppress(ConnectionError):
             while True:
                 await asyncio.sleep(every_s)
-                if not self._request.protocol.writing_paused:
-                    await self._comment(b"heartbeat")
+                if self._takes_comments and not self._request.protocol.writing_paused:
+                    await self._response.write(b": heartbeat\n\n")
 
-    async def _comment(self, text: bytes) -> None:
-        if self._api.has_comments and self._framing.allows_comments:
-            await self._response.write(b": %b\n\n" % text)
+    @property
+    def _takes_comments(self) -> bool:
+        return self._api.has_comments and self._framing.allows_comments

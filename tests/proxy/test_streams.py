@@ -62,6 +62,22 @@ def test_the_indicator_and_heartbeats_are_comments(upstream, start_proxy):
     assert "no-transform" in response.headers["Cache-Control"]
 
 
+@pytest.mark.parametrize("name", ["chat", "completions", "responses", "anthropic"])
+def test_the_indicator_stops_before_the_last_event_at_which_callers_stop_reading(upstream, proxy, name):
+    provider, go_on, close = PROVIDERS[name], threading.Event(), threading.Event()
+    *frames, last = provider.stream(["Hi"])
+    upstream.play([b": hello\n\n", go_on, *frames, last, close])
+    with proxy.ask(provider) as response:
+        lines = response.iter_lines()
+        read_until(lines, ": thinking on")
+        go_on.set()
+        before_last = list(itertools.takewhile(last.decode().splitlines()[0].__ne__, lines))
+        close.set()
+        assert before_last.count(": thinking off") == 1 + before_last.count(": thinking on")
+        after_last = list(lines)
+    assert after_last.count(": thinking off") == after_last.count(": thinking on")
+
+
 @pytest.mark.parametrize(("name", "shows"), [("chat", True), ("ollama-chat", False), ("gemini", False)])
 def test_only_a_stream_that_carries_the_indicator_is_planned_with_one(name, shows, upstream, proxy, record_of):
     provider = PROVIDERS[name]
