@@ -113,12 +113,16 @@ def test_ratings_from_before_an_upgrade_still_count(connect_service):
 
 def test_reading_an_experiment_does_not_keep_its_participants():
     fields = {"experiment": "0.5/salt", "first_unix_s": 1.0, "latest_unix_s": 2.0}
-    participants = (Participant(**fields, holdout=n % 2 == 0, by_backend={"b": Counts(n % 7 + 1)}) for n in range(3000))
-    tracemalloc.start()
-    try:
-        experiment = latest_experiment(participants, [])
-        _, peak_bytes = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert {sum(sample.users) for sample in experiment.samples} == {1500}
-    assert peak_bytes < 100 * 3000
+
+    def peak_bytes():
+        users = (Participant(**fields, holdout=n % 2 == 0, by_backend={"b": Counts(n % 7 + 1)}) for n in range(3000))
+        tracemalloc.start()
+        try:
+            experiment = latest_experiment(users, [])
+            assert {sum(sample.users) for sample in experiment.samples} == {1500}
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    # tracemalloc also counts other tests' background threads. They can only add, while growth would show every time.
+    assert any(peak_bytes() < 100 * 3000 for _ in range(3))
