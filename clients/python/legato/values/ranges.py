@@ -25,14 +25,15 @@ class Range:
             if value is None or self.low <= value <= self.high:
                 return
         except TypeError:
-            raise InvalidArgumentError(f"{field}: must be a number, not {type(value).__name__}") from None
+            raise _wrong_type(field, "a number", value) from None
         shown = "the value" if self.personal else repr(value)
         raise InvalidArgumentError(f"{field}: {shown} is outside {self.low:,.12g} to {self.high:,.12g}")
 
     def check_each(self, field: str, values: Sequence[float]) -> None:
         if len(values) and not self._holds_all(values):
             for index, value in enumerate(values):
-                _require(isinstance(value, Real), f"{field}[{index}]", "a number", value)
+                if not isinstance(value, Real):
+                    raise _wrong_type(f"{field}[{index}]", "a number", value)
                 self.check(f"{field}[{index}]", value if isinstance(value, int) else float(value))
 
     def _holds_all(self, values: Any) -> bool:
@@ -81,7 +82,7 @@ def check_id(field: str, value: str, required: bool = False) -> None:
     try:
         size = len(value.encode())
     except AttributeError:
-        raise InvalidArgumentError(f"{field}: must be a string, not {type(value).__name__}") from None
+        raise _wrong_type(field, "a string", value) from None
     except UnicodeEncodeError:
         raise InvalidArgumentError(f"{field}: is not valid Unicode") from None
     if size > MAX_ID_BYTES or (required and not size):
@@ -90,20 +91,24 @@ def check_id(field: str, value: str, required: bool = False) -> None:
 
 def check_flag(field: str, value: object) -> None:
     """Takes 0, 1 and numpy's booleans too, but no text: to Python, even "no" is true."""
-    _require(type(value) is bool or (isinstance(value, Hashable) and value in (0, 1)), field, "True or False", value)
+    if not (type(value) is bool or (isinstance(value, Hashable) and value in (0, 1))):
+        raise _wrong_type(field, "True or False", value)
 
 
 def check_text(field: str, value: object) -> None:
-    _require(isinstance(value, str), field, "a string", value)
+    if not isinstance(value, str):
+        raise _wrong_type(field, "a string", value)
 
 
 def check_list(field: str, value: object) -> None:
     """Takes arrays too."""
-    _require(hasattr(value, "__len__") and not isinstance(value, (str, dict)), field, "a list", value)
+    if not hasattr(value, "__len__") or isinstance(value, (str, dict)):
+        raise _wrong_type(field, "a list", value)
 
 
 def check_mapping(field: str, value: object) -> None:
-    _require(isinstance(value, Mapping), field, "a dict", value)
+    if not isinstance(value, Mapping):
+        raise _wrong_type(field, "a dict", value)
 
 
 def distinct(field: str, values: Sequence[T]) -> set[T]:
@@ -114,14 +119,13 @@ def distinct(field: str, values: Sequence[T]) -> set[T]:
         raise InvalidArgumentError(f"{field}: must hold single values, not lists or dicts") from None
 
 
-def _require(is_right: bool, field: str, expected: str, value: object) -> None:
-    if not is_right:
-        raise InvalidArgumentError(f"{field}: must be {expected}, not {type(value).__name__}")
+def _wrong_type(field: str, expected: str, value: object) -> InvalidArgumentError:
+    return InvalidArgumentError(f"{field}: must be {expected}, not {type(value).__name__}")
 
 
 def check_type(field: str, value: object, kind: type) -> None:
     if not isinstance(value, kind):
-        raise InvalidArgumentError(f"{field}: must be a legato.{kind.__name__}, not {type(value).__name__}")
+        raise _wrong_type(field, f"a legato.{kind.__name__}", value)
 
 
 def check_count(field: str, items: Sized, most: int) -> None:
