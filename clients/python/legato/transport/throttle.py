@@ -18,7 +18,8 @@ class Throttle:
         self._whole_at_s = 0.0
 
     def allows(self) -> bool:
-        return _random.random() < self._share(time.monotonic())
+        share = self._share(time.monotonic())
+        return share == 1 or _random.random() < share
 
     def note_refusal(self) -> None:
         now = time.monotonic()
