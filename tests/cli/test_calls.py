@@ -43,6 +43,7 @@ def test_recommend_keeps_to_the_limits_and_gives_reasons(legato):
     for expected in (
         f"{result['paced']['overall']:.2f}",
         result["reasons"][0],
+        "Kept for a stall",
         "Most delay",
         "predicted, not rated",
     ):
